@@ -53,6 +53,10 @@ class CheckOptions:
     run_all: bool = False
     only: Collection[str] | None = None
     """Test files to run, in place of those that the change affects."""
+    accept_weakened: bool = False
+    """A person accepts all of this change's weakenings."""
+    accepted: Collection[str] = ()
+    """The ids of the weakenings that a person has accepted before."""
     map_file: Path | None = None
     """The selection map."""
     shard: str | None = None

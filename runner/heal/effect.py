@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from runner.heal.fingerprint import VALUE, Generaliser
+from runner.requests import is_write
 from runner.suite.lock import Effect, Write
 
-READS = ("GET", "HEAD", "OPTIONS")
 CHOICE = re.compile(r"[^\W\d]{1,16}(-[^\W\d]{1,16})?")
 CREDENTIAL = re.compile(r"token|csrf|xsrf|nonce|session|secret|password|key$", re.IGNORECASE)
 MOST_CHOICES = 12
@@ -35,7 +35,7 @@ def write_of(
     method: str, url: str, body: str, status: int | None, general: Generaliser
 ) -> Write | None:
     """None for a request that only reads."""
-    if method in READS:
+    if not is_write(method):
         return None
     request = f"{method} {path_pattern(url, general)}"
     fields = fields_of(body)

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 from runner.browser.traffic import WAITED_FOR, Exchange
 from runner.heal import effect as effects
 from runner.heal.fingerprint import VALUE, Generaliser
 from runner.play.session import Session, StepFailed
 from runner.play.stage import StepId
+from runner.requests import is_own
 from runner.result.attempt import Heal, StepRecord
 from runner.suite.lock import Effect, Entry, Write
 
@@ -124,7 +124,7 @@ def _caused_by(deed: Deed, exchanges: list[Exchange]) -> Iterator[Exchange]:
 
 def _effect(session: Session, deed: Deed) -> Effect:
     earlier = [e for e in session.traffic.exchanges if e.started < deed.started]
-    own = [e for e in deed.exchanges if _site(e.request.url) == _site(session.stage.app.url)]
+    own = [e for e in deed.exchanges if is_own(e.request.url, session.stage.app.url)]
     caused = {id(exchange) for past in session.past_deeds for exchange in past.exchanges}
     writes = _writes(deed, own, {e.route for e in earlier if id(e) not in caused})
     before, after = (
@@ -156,9 +156,3 @@ def _writes(deed: Deed, exchanges: list[Exchange], background: set[str]) -> list
         if write and write not in writes:
             writes.append(write)
     return sorted(writes, key=lambda write: write.request)
-
-
-def _site(url: str) -> list[str]:
-    """An app's API may be on another port or sub-domain."""
-    host = urlsplit(url).hostname or ""
-    return ["localhost"] if host in ("127.0.0.1", "::1") else host.split(".")[-2:]

@@ -95,13 +95,19 @@ class Result(BaseModel):
     def conclusion(self) -> Literal["success", "failure"]:
         """`success` or `failure`. It is derived, so no diagnosis or model can set it."""
         blocked = any(test.blocks for test in self.tests)
-        return "failure" if blocked or any(w.protected for w in self.weakened) else "success"
+        return "failure" if blocked or any(w.blocks for w in self.weakened) else "success"
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def model_calls(self) -> int:
         """The same as `usage.calls`."""
         return self.usage.calls
+
+    @property
+    def all_warnings(self) -> list[str]:
+        """The warnings of the run and of each test. Every renderer shows this list."""
+        own = [f"{t.file}: {w}" for t in self.tests for a in t.attempts for w in a.warnings]
+        return list(dict.fromkeys([*self.warnings, *own]))
 
     def having(self, status: Status) -> list[TestResult]:
         return [test for test in self.tests if test.status == status]

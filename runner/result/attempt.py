@@ -11,6 +11,9 @@ FailureKind = Literal[
     "ambiguous",  # several are
     "blocked",  # the target is there, but disabled, read-only or covered
     "expectation",  # a check did not hold
+    "effect",  # a step no longer makes the write that it made when it was locked
+    "error",  # the app threw an exception, answered with a 5xx, or died
+    "inconclusive",  # nothing could show whether a check holds
     "variable",  # an environment variable or secret is not set
     "model",  # a step needs a model, and there is none or it gave no usable answer
     "browser",  # it crashed or hung

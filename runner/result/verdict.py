@@ -27,9 +27,17 @@ class Weakening(BaseModel):
     file: str
     what: str
     protected: bool = False
-    """Base's settings protect this test, so the check fails."""
+    """Base's settings protect this test."""
     base_status: Literal["passed", "failed"] | None = None
     """How base's version of the test did on head."""
+    id: str = ""
+    """The same for the same edit on a later push, so that accepting it accepts no other."""
+    accepted: bool = False
+    """A person with write access has accepted it."""
+
+    @property
+    def blocks(self) -> bool:
+        return self.protected and not self.accepted
 
 
 class Suspect(BaseModel):

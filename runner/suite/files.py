@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field, PrivateAttr
 
 from runner.suite.model import Name, Words, Written
+from runner.suite.settings.policy import ErrorPolicy
 from runner.suite.settings.running import Screen
 from runner.suite.steps import AnyStep, Block, Step, walk
 from runner.suite.validation import validate
@@ -60,6 +61,8 @@ class TestFile(Script):
     """No other test runs beside this one."""
     login: Words | None = None
     """One of the settings' `logins`, whose session the test starts with."""
+    errors: ErrorPolicy | None = None
+    """Overrides the settings' `errors`."""
     browser: Screen = Screen()
     """Overrides the settings' viewport, device, locale or time zone."""
     vars: dict[Name, str] = {}

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from runner.suite.model import Name, Words, Written
 from runner.suite.settings.coverage import CoverageSettings
-from runner.suite.settings.policy import Quarantine, TriageSettings
+from runner.suite.settings.policy import ErrorPolicy, Quarantine, TriageSettings
 from runner.suite.settings.running import AppSettings, BrowserSettings, ModelSettings
 from runner.suite.settings.team import NotifySettings
 
@@ -25,6 +25,11 @@ class Settings(Written):
     """How many tests use the app at a time."""
     timeout: Annotated[float, Field(gt=0, le=600)] = 5
     """Seconds that a step waits for its target or expectation."""
+    errors: ErrorPolicy = "new"
+    """What an uncaught exception or a 5xx answer of the app does to a test.
+
+    With `new`, it fails under `check` unless base has it too, and warns under `run`.
+    """
     browser: BrowserSettings = BrowserSettings()
     """The browser that every test gets."""
     vars: dict[Name, str] = {}

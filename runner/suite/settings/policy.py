@@ -1,11 +1,13 @@
 """Settings for judging a change."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from runner.suite.model import Words, Written
+
+ErrorPolicy = Literal["new", "fail", "warn"]
 
 
 class TriageSettings(Written):

@@ -25,13 +25,16 @@ class AppSettings(Written):
     url: Words | None = None
     """Instead of `start`: an app that already runs."""
     disposable: bool = False
-    """With `url` or `--url`: its data may be damaged, so heals may be tried on it."""
+    """The data of the app that `start` or `url` names may be damaged, so guesses may write."""
     headers: dict[Words, str] = {}
     """Sent to the app's own origin and nowhere else. Values may use `${secrets.X}`."""
 
     def may_be_damaged(self, url: str | None) -> bool:
-        """Whether we may try things on it. `url` is an address that overrides the settings'."""
-        return self.disposable or not (url or self.url)
+        """Whether the settings show the data to be disposable. `url` overrides their address."""
+        if url and url.rstrip("/") != (self.url or "").rstrip("/"):
+            return False
+        has_own_data = self.reset is not None or "INTENTLY_DATA" in (self.start or "")
+        return self.disposable or (self.start is not None and has_own_data)
 
     @field_validator("url")
     @classmethod
