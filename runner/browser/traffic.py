@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from playwright.async_api import BrowserContext, Error, Request, Response
+from playwright.async_api import BrowserContext, Error, Page, Request, Response, WebSocket
 
 from runner.browser.headers import origin_of
 
@@ -32,6 +32,8 @@ class Exchange:
     answered: float | None = None
     ended: float | None = None
     error: str | None = None
+    mocked: bool = False
+    """A `mock` step answered it, or refused it as `offline`."""
     answer: asyncio.Task[str] | None = None
     """Its body, where answers are kept. It is read at once, since a navigation discards it."""
 
@@ -54,6 +56,17 @@ class Exchange:
 
 
 @dataclass
+class Message:
+    """A message on one of the page's WebSockets. Its content is not kept."""
+
+    url: str
+    step: int
+    at: float
+    sent: bool
+    """The page sent it. Otherwise the page received it."""
+
+
+@dataclass
 class LongPolls:
     """The routes that a run has waited for in vain."""
 
@@ -68,12 +81,14 @@ class Traffic:
         self, context: BrowserContext, app_url: str, step: Callable[[], int], long_polls: LongPolls
     ) -> None:
         self.exchanges: list[Exchange] = []
+        self.messages: list[Message] = []
         self.keeps_answers = False
         self.origin = origin_of(app_url)
         self._step = step
         self._long_polls = long_polls
         self._given_up: set[str] = set()
         self._open: dict[Request, Exchange] = {}
+        context.on("page", self._watch_sockets)
         context.on("request", self._started)
         context.on("response", self._answered)
         context.on("requestfinished", self._ended)
@@ -81,6 +96,14 @@ class Traffic:
 
     def since(self, moment: float) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.started >= moment]
+
+    def sent_since(self, moment: float) -> list[Message]:
+        """The messages that the page has sent on its WebSockets since `moment`."""
+        return [message for message in self.messages if message.sent and message.at >= moment]
+
+    def mark_mocked(self, request: Request) -> None:
+        if exchange := self._open.get(request):
+            exchange.mocked = True
 
     def relative(self, url: str) -> str:
         """Without the app's own origin, whose port differs from copy to copy."""
@@ -136,6 +159,16 @@ class Traffic:
             if time.monotonic() > deadline:
                 return set()
             rounds.update({exchange.route for exchange in waiting})
+
+    def _watch_sockets(self, page: Page) -> None:
+        page.on("websocket", self._socket_opened)
+
+    def _socket_opened(self, socket: WebSocket) -> None:
+        def record(*, sent: bool) -> None:
+            self.messages.append(Message(socket.url, self._step(), time.monotonic(), sent))
+
+        socket.on("framesent", lambda _: record(sent=True))
+        socket.on("framereceived", lambda _: record(sent=False))
 
     def _started(self, request: Request) -> None:
         if request.url.startswith("http"):

@@ -105,8 +105,9 @@ async def mock(session: Session, step: Mock) -> None:
 
     async def answer(intercepted: Route) -> None:
         if not is_route(route, intercepted.request.method, intercepted.request.url):
-            await intercepted.fallback()
-        elif step.status == "offline":
+            return await intercepted.fallback()
+        session.traffic.mark_mocked(intercepted.request)
+        if step.status == "offline":
             await intercepted.abort("connectionrefused")
         else:
             await intercepted.fulfill(status=step.status, body=body, content_type=kind)
