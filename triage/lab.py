@@ -14,6 +14,9 @@ from triage.checkout import Checkout
 from triage.comparison import Comparison
 from triage.observed.signature import decisive
 
+LINGER = 0.5
+"""Seconds after a test's last action for which a check still listens for the app's errors."""
+
 
 class CannotRun(Exception):
     """An experiment, and why it did not run."""

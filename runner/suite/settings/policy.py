@@ -10,6 +10,10 @@ from runner.suite.model import Words, Written
 ErrorPolicy = Literal["new", "fail", "warn"]
 
 
+def stricter(one: ErrorPolicy, other: ErrorPolicy) -> ErrorPolicy:
+    return max(one, other, key=("warn", "new", "fail").index)
+
+
 class TriageSettings(Written):
     budget: Annotated[float, Field(ge=0)] = 300
     """Seconds for all experiments of one check."""
