@@ -52,7 +52,6 @@ async def run_check(order: Order) -> None:
         url=order.url,
         history=order.history,
         run_all=order.run_all,
-        only=order.only,
         map_file=order.map_file if order.map_file.exists() else None,
         progress=lambda test: tell(ChildMessage(test=test)),
         note=lambda note: tell(ChildMessage(note=note)),

@@ -119,7 +119,6 @@ async def _order(service: Service, run: Run, task: Literal["check", "map"]) -> A
             limits=Limits(config.memory_mb, config.disk_mb),
             url=run.url,
             run_all=run.run_all or not run.pull,
-            only=run.only or None,
             history=service.runs.last_statuses(repository.id, run.base_ref or run.branch),
         )
         if run.pull and repository.map_commit:

@@ -23,11 +23,9 @@ async def of_pull(plan: Planner, number: int) -> Run | None:
         await plan.cancel(topic, "The pull request was closed.")
         await pull_closed(plan.service, plan.repository, pull, plan.event.sender)
         return None
-    approved = plan.service.runs.latest(
-        Run.repository_id == plan.repository.id,
-        Run.topic == topic,
-        Run.sha == pull.sha,
-        Run.approved_by.is_not(None),
+    # What people asked for holds for the commit, so that no later run of it tests less.
+    earlier = plan.service.runs.find(
+        Run.repository_id == plan.repository.id, Run.topic == topic, Run.sha == pull.sha
     )
     return Run(
         topic=topic,
@@ -35,7 +33,8 @@ async def of_pull(plan: Planner, number: int) -> Run | None:
         branch=pull.branch,
         base_ref=pull.base,
         pull=pull.model_dump(mode="json", exclude={"body"}),
-        approved_by=approved and approved.approved_by,
+        approved_by=next((run.approved_by for run in earlier if run.approved_by), None),
+        run_all=any(run.run_all for run in earlier),
     )
 
 

@@ -28,7 +28,6 @@ class Order(BaseModel):
     limits: Limits
     url: str | None = None
     run_all: bool = False
-    only: list[str] | None = None
     history: dict[str, Status] = {}
 
     @property

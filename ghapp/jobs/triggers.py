@@ -10,7 +10,7 @@ from ghapp.jobs.events import Event
 from ghapp.jobs.plan import Planner
 from ghapp.jobs.report import report
 from ghapp.jobs.sweep import sweep
-from ghapp.publish import APPROVE, RERUN_FAILED, RUN_ALL
+from ghapp.publish import APPROVE, RUN_ALL
 from ghapp.service import Service
 from ghapp.store.database import upsert
 from ghapp.store.tables import Preview, Run, now
@@ -76,10 +76,7 @@ async def _rerun(plan: Planner) -> Runs:
         if run.approved_by or not await _may_push(plan, event.sender):
             return [await plan.admit(run)]
         run.approved_by = event.sender
-    run.run_all = event.button == RUN_ALL
-    if event.button == RERUN_FAILED and earlier and earlier.base_ref == run.base_ref:
-        result = runs.result(earlier)
-        run.only = sorted({test.file for test in result.having("failed")}) if result else None
+    run.run_all = run.run_all or event.button == RUN_ALL
     return [await plan.admit(run, again=True)]
 
 

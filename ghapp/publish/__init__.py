@@ -1,13 +1,13 @@
 """Turns a result into what a team sees: the check, the fix pull request and the chat message."""
 
-from ghapp.publish.check import APPROVE, RERUN_FAILED, RUN_ALL, Check
+from ghapp.publish.check import APPROVE, RERUN, RUN_ALL, Check
 from ghapp.publish.fixpull import close_fix, open_fixes
 from ghapp.publish.publisher import Outlets, Published, publish
 from ghapp.publish.subject import Links, Subject
 
 __all__ = [
     "APPROVE",
-    "RERUN_FAILED",
+    "RERUN",
     "RUN_ALL",
     "Check",
     "Links",

@@ -17,9 +17,9 @@ from runner.result import TestResult
 
 Conclusion = Literal["success", "failure", "neutral", "cancelled", "action_required"]
 
-RERUN_FAILED, RUN_ALL, APPROVE = "rerun-failed", "run-all", "approve"
+RERUN, RUN_ALL, APPROVE = "rerun", "run-all", "approve"
 _BUTTONS = {
-    RERUN_FAILED: ("Rerun failures", "Run the tests that failed again"),
+    RERUN: ("Run again", "Run all of this check's tests again"),
     RUN_ALL: ("Run all", "Run every test, affected or not"),
     APPROVE: ("Approve and run", "Run this commit's code and tests"),
 }

@@ -7,7 +7,7 @@ from typing import Literal
 from ghapp.github import Repository
 from ghapp.notify import Chat, Delivery, Link, News, Threads, send_news
 from ghapp.publish.annotations import Annotation, annotations
-from ghapp.publish.check import RERUN_FAILED, RUN_ALL, Check
+from ghapp.publish.check import RERUN, RUN_ALL, Check
 from ghapp.publish.fixpull import offer_fix
 from ghapp.publish.offer import Offer
 from ghapp.publish.subject import Links, Subject
@@ -76,7 +76,7 @@ def _patch(result: Result, out: Path) -> str:
 
 
 def _buttons(result: Result) -> list[str]:
-    rerun = [RERUN_FAILED] if any(test.blocks for test in result.tests) else []
+    rerun = [RERUN] if any(test.blocks for test in result.tests) else []
     return rerun + ([RUN_ALL] if any(not choice.selected for choice in result.selection) else [])
 
 

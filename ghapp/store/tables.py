@@ -107,6 +107,7 @@ class Run(Table):
     """That preview."""
     run_all: Mapped[bool] = mapped_column(default=False)
     only: Mapped[list[str] | None]
+    """In a run of the first release, the test files that were rerun without the others."""
     approved_by: Mapped[str | None]
 
     state: Mapped[State]

@@ -65,7 +65,7 @@ intently run tests/intent/checkout.yaml
 Took 12 s · 1 model call, 1,234 tokens · [full report](https://ci.example/runs/1)"""
     )
     assert notes(story.check) == [("failure", "shop/cart.py", 41), ("failure", CHECKOUT, 5)]
-    assert buttons(story.check) == ["Rerun failures", "Run all"]
+    assert buttons(story.check) == ["Run again", "Run all"]
     assert story.fixes == []
 
 
