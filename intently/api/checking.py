@@ -17,6 +17,7 @@ async def check(
     base: str,
     *,
     run_all: bool = False,
+    accept_weakened: bool = False,
     url: str | None = None,
     map_file: FilePath | None = None,
     shard: str | None = None,
@@ -34,6 +35,7 @@ async def check(
     options = CheckOptions(
         url=url,
         run_all=run_all,
+        accept_weakened=accept_weakened,
         map_file=as_path(map_file) or kept_map(project.root),
         shard=shard,
         progress=progress,

@@ -23,6 +23,12 @@ def command(
     run_all: Annotated[
         bool, typer.Option("--all", help="Run every test, affected or not.")
     ] = False,
+    accept_weakened: Annotated[
+        bool,
+        typer.Option(
+            "--accept-weakened", help="Accept this change's weakenings. They are still listed."
+        ),
+    ] = False,
     url: Url = None,
     map_file: Map = None,
     shard: Shard = None,
@@ -38,6 +44,7 @@ def command(
     checking = intently.check(
         base,
         run_all=run_all,
+        accept_weakened=accept_weakened,
         url=url,
         map_file=map_file,
         shard=shard,
@@ -49,4 +56,7 @@ def command(
     result = run_async(checking)
     if result.selection and not result.tests and not shard:
         typer.echo(f"No test ran: no change since {base} affects one. --all runs them.", err=True)
+    if any(weakening.blocks for weakening in result.weakened):
+        mend = "If a person has decided that this is right, pass --accept-weakened."
+        typer.echo(f"This change weakens its tests. {mend}", err=True)
     finish(result, out, json, junit)

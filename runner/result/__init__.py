@@ -4,10 +4,10 @@ Files of the repository are relative to the folder of `intently.yaml`. Pictures,
 the patch are relative to the output folder. All text is already free of declared secrets.
 """
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, computed_field, field_validator
 
 from runner.result.attempt import Attempt, Failure, Heal
 from runner.result.verdict import (
@@ -53,6 +53,15 @@ class TestResult(BaseModel):
         return any(step.model_judged for attempt in self.attempts for step in attempt.steps)
 
 
+def conclude(
+    tests: Iterable[TestResult], weakened: Iterable[Weakening], *, trial: bool = False
+) -> Literal["success", "failure", "neutral"]:
+    """The conclusion of a run or check. In `trial` mode, what would fail is neutral."""
+    if any(test.blocks for test in tests) or any(weakening.blocks for weakening in weakened):
+        return "neutral" if trial else "failure"
+    return "success"
+
+
 class ModelUsage(BaseModel):
     model: str | None = None
     calls: int = 0
@@ -90,12 +99,19 @@ class Result(BaseModel):
     usage: ModelUsage = ModelUsage()
     versions: Versions = Versions()
 
+    @field_validator("weakened", mode="before")
+    @classmethod
+    def _keep_stored_conclusion(cls, weakened: Any) -> Any:
+        """A weakening that was stored without `kind` blocked only if its test was protected."""
+        if not isinstance(weakened, list):
+            return weakened
+        return [{"kind": "changed"} | w if isinstance(w, dict) else w for w in weakened]
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def conclusion(self) -> Literal["success", "failure"]:
         """`success` or `failure`. It is derived, so no diagnosis or model can set it."""
-        blocked = any(test.blocks for test in self.tests)
-        return "failure" if blocked or any(w.blocks for w in self.weakened) else "success"
+        return "success" if conclude(self.tests, self.weakened) == "success" else "failure"
 
     @computed_field  # type: ignore[prop-decorator]
     @property

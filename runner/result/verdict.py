@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 Cause = Literal["product", "test", "data", "infra"]
 Confidence = Literal["high", "medium", "low"]
+WeakeningKind = Literal["loosened", "changed", "emptied"]
 
 
 class Commits(BaseModel):
@@ -26,18 +27,26 @@ class Selection(BaseModel):
 class Weakening(BaseModel):
     file: str
     what: str
+    kind: WeakeningKind = "loosened"
+    """`loosened` checks less, `changed` checks something else, and `emptied` leaves no test."""
     protected: bool = False
     """Base's settings protect this test."""
     base_status: Literal["passed", "failed"] | None = None
-    """How base's version of the test did on head."""
+    """How base's version of the test did on head; none if it could not be run."""
     id: str = ""
     """The same for the same edit on a later push, so that accepting it accepts no other."""
     accepted: bool = False
     """A person with write access has accepted it."""
 
     @property
+    def needs_acceptance(self) -> bool:
+        """Whether the check fails unless a person accepts it."""
+        may_hide_a_failure = self.kind == "loosened" and self.base_status != "passed"
+        return self.protected or self.kind == "emptied" or may_hide_a_failure
+
+    @property
     def blocks(self) -> bool:
-        return self.protected and not self.accepted
+        return self.needs_acceptance and not self.accepted
 
 
 class Suspect(BaseModel):
