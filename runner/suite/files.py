@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, field_validator
 
 from runner.suite.model import Name, Words, Written
 from runner.suite.settings.policy import ErrorPolicy
 from runner.suite.settings.running import Screen
 from runner.suite.steps import AnyStep, Block, Step, walk
 from runner.suite.validation import validate
+from runner.suite.variables import REFERENCE
 from runner.suite.yamlfile import Document, KeyPath, parse_yaml
+
+_NOT_SKIPPED = ("false", "no", "n", "off", "0", "null", "~", "none", "nil", "never")
+"""YAML's and people's ways to say no. Every scalar reaches us as text, and is no reason to skip."""
 
 
 class Script(Written):
@@ -56,7 +60,7 @@ class TestFile(Script):
     tags: list[Words] = []
     """Labels to filter and route by."""
     skip: Words | None = None
-    """Why the test is not run. It is never counted as passed."""
+    """Why the test is not run. It is never counted as passed. With `false`, it runs."""
     alone: bool = False
     """No other test runs beside this one."""
     login: Words | None = None
@@ -71,6 +75,13 @@ class TestFile(Script):
     """Rows of values. The test runs once for each."""
     teardown: list[AnyStep] = []
     """Steps that run at the end, whatever happened."""
+
+    @field_validator("skip")
+    @classmethod
+    def _is_a_reason(cls, reason: str | None) -> str | None:
+        if reason and REFERENCE.match(reason):
+            raise ValueError("is a reason, not a condition. Write why, or remove it")
+        return None if reason is None or reason.lower() in _NOT_SKIPPED else reason
 
     def sections(self) -> dict[str, Sequence[Step]]:
         return {"steps": self.steps, "teardown": self.teardown}
@@ -102,7 +113,7 @@ def step_paths(steps: Sequence[Step], path: KeyPath) -> Iterator[tuple[KeyPath, 
 
 
 def is_yaml(file: str) -> bool:
-    return file.endswith((".yaml", ".yml"))
+    return file.lower().endswith((".yaml", ".yml"))
 
 
 def is_flow(file: str) -> bool:

@@ -35,6 +35,7 @@ class Findings:
 def lint(project: Project, paths: Sequence[Path] = ()) -> Findings:
     loader, findings = Loader(project), Findings()
     found = list(_in_text(project.document))
+    skipped = 0
     for file in project.script_files(paths):
         try:
             if is_flow(file):
@@ -43,9 +44,15 @@ def lint(project: Project, paths: Sequence[Path] = ()) -> Findings:
             else:
                 test = loader.tests(file)[0]
                 findings.tests += 1
+                skipped += test.script.skip is not None
                 found += [*_in_script(test.script), *_in_test(test)]
         except UserError as error:
             findings.errors.append(str(error))
+    if not paths and not findings.errors and skipped == findings.tests:
+        problem = "every test is skipped" if skipped else "there is no test"
+        found.append(
+            (project.document.place(("tests",)), f"{problem} below {project.settings.tests}/")
+        )
     findings.errors = list(dict.fromkeys(findings.errors))
     ordered = sorted(set(found), key=lambda warning: (warning[0].file, warning[0].line, warning[1]))
     findings.warnings = [f"{place}: warning: {message}" for place, message in ordered]

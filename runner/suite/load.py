@@ -1,12 +1,15 @@
 """Tests that are ready to run: each with its shared flows and locks, and its variables checked."""
 
+import json
 import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.errors import Place, UserError, did_you_mean
-from runner.suite.files import Flow, Script, TestFile, is_flow, lock_file, parse_script
+from runner.suite.files import Flow, Script, TestFile, is_flow, is_yaml, lock_file, parse_script
 from runner.suite.lock import NO_LOCK, Lock, parse_lock
 from runner.suite.project import Project
 from runner.suite.steps import Block, Remember, Run, Step, Upload, Use
@@ -29,6 +32,8 @@ class Test:
     locks: Mapping[str, Lock] = field(default_factory=dict)
     """By the file of the test or flow that each belongs to."""
     uploads: frozenset[str] = frozenset()
+    link_targets: frozenset[str] = frozenset()
+    """Where those of its files that are links, or lie in a linked folder, really are."""
 
     @property
     def file(self) -> str:
@@ -42,7 +47,7 @@ class Test:
     def inputs(self) -> set[str]:
         """The files that it is made of: a change to one of them affects it."""
         files = [script.file for script in self.scripts]
-        return {*files, *map(lock_file, files), *self.uploads}
+        return {*files, *map(lock_file, files), *self.uploads, *self.link_targets}
 
     @property
     def secret_names(self) -> set[str]:
@@ -69,6 +74,7 @@ class Loader:
         self.rebuild_locks = rebuild_locks
         self._flows: dict[str, Flow] = {}
         self._locks: dict[str, Lock] = {}
+        self._by_lock: dict[str, defaultdict[str, list[str]]] = {}
         self.globals = {"unique"}
         document, app = project.document, project.settings.app
         _define(project.settings.vars, self.globals, document.place(("vars",)))
@@ -92,8 +98,10 @@ class Loader:
         reach.follow([*script.steps, *script.teardown], known, set(), (script.file,))
         locks = {file: self.lock(file) for file in (script.file, *reach.flows)}
         name = script.name or Path(script.file).stem
+        files = {*locks, *map(lock_file, locks), *reach.uploads}
+        targets = frozenset(map(self.project.real_name, files)) - files
         return [
-            Test(script, title, row, login, reach.flows, locks, frozenset(reach.uploads))
+            Test(script, title, row, login, reach.flows, locks, frozenset(reach.uploads), targets)
             for title, row in _rows(name, script.data)
         ]
 
@@ -108,14 +116,31 @@ class Loader:
     def lock(self, script_file: str) -> Lock:
         file = lock_file(script_file)
         if file not in self._locks:
-            try:
-                exists = (self.project.root / file).exists()
-                self._locks[file] = parse_lock(self.project.read(file), file) if exists else NO_LOCK
-            except UserError:
-                if not self.rebuild_locks:
-                    raise
-                self._locks[file] = NO_LOCK
+            self._refuse_shared_lock(script_file)
+            self._locks[file] = self._read_lock(file)
         return self._locks[file]
+
+    def _read_lock(self, file: str) -> Lock:
+        if not (self.project.root / file).exists():
+            return NO_LOCK
+        data = self.project.read(file)
+        try:
+            return parse_lock(data, file)
+        except UserError:
+            if not self.rebuild_locks or _is_of_later_version(data):
+                raise
+            return NO_LOCK
+
+    def _refuse_shared_lock(self, script_file: str) -> None:
+        folder, name = posixpath.split(script_file)
+        if folder not in self._by_lock:
+            self._by_lock[folder] = defaultdict(list)
+            for path in sorted((self.project.root / folder).glob("*")):
+                if is_yaml(path.name) and path.is_file():
+                    self._by_lock[folder][lock_file(path.name)].append(path.name)
+        if len(names := self._by_lock[folder][lock_file(name)]) > 1:
+            problem = f"{' and '.join(names)} would share {lock_file(name)}. Rename one"
+            raise UserError(problem, Place(posixpath.join(folder, names[-1])))
 
     def require(self, file: str, asked_at: Place) -> None:
         path, folder = self.project.root / file, self.project.tests_folder
@@ -191,6 +216,14 @@ class _Reach:
             raise UserError(f"{file} needs a value for `{name}`. Give it under `with`", place)
         self.follow(flow.steps, known, set(flow.params), (*stack, file))
         return flow
+
+
+def _is_of_later_version(lock: bytes) -> bool:
+    """It searches the text, since a lock with conflict markers in it has a version too."""
+    text = lock.decode(json.detect_encoding(lock), errors="replace")
+    return any(
+        int(found) > Lock().version for found in re.findall(r'"version"\s*:\s*(\d{1,9})', text)
+    )
 
 
 def _rows(name: str, data: list[dict[str, str]]) -> list[tuple[str, dict[str, str]]]:

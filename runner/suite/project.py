@@ -1,7 +1,7 @@
 """A checkout's settings, and which of its files are tests."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,15 +28,19 @@ class Project:
     def read(self, file: str) -> bytes:
         """A file below the root. A link cannot lead out of it: the checkout may be a stranger's."""
         path = self.root / file
-        if not path.resolve().is_relative_to(self.root):
-            raise UserError("this links to a file outside the project. Copy it in", Place(file))
+        if not Path(os.path.realpath(path)).is_relative_to(self.root):
+            raise UserError("this links to a place outside the project. Copy it in", Place(file))
+        if path.is_symlink() and not path.exists():
+            raise UserError("this link leads nowhere. Mend or remove it", Place(file))
         return _read(path, file)
 
     def script_files(self, paths: Sequence[Path] = ()) -> list[str]:
         """The tests and shared flows at or below `paths`, or all of them, in order."""
         files: set[str] = set()
         for path in paths:
-            whole = Path(os.path.normpath(path.absolute().parent.resolve() / path.name))
+            whole = Path(os.path.abspath(path))
+            if not whole.is_relative_to(self.tests_folder):  # a link may lead to the project
+                whole = Path(os.path.normpath(path.absolute().parent.resolve() / path.name))
             if not whole.exists():
                 raise UserError(f"{path}: there is no such file or folder")
             if self.tests_folder.is_relative_to(whole):
@@ -51,14 +55,29 @@ class Project:
     def test_files(self, paths: Sequence[Path] = ()) -> list[str]:
         return [file for file in self.script_files(paths) if not is_flow(file)]
 
-    def _yaml_below(self, path: Path) -> list[str]:
-        found = [path] if path.is_file() else path.rglob("*.y*ml")
-        return [
-            file.relative_to(self.root).as_posix()
-            for file in found
-            # Editors and macOS leave hidden copies beside a file.
-            if is_yaml(file.name) and not file.name.startswith(".") and not file.is_dir()
-        ]
+    def real_name(self, file: str) -> str:
+        """The name that git has for a file's content, after following any links."""
+        return Path(os.path.relpath(os.path.realpath(self.root / file), self.root)).as_posix()
+
+    def _yaml_below(self, path: Path, above: tuple[Path, ...] = ()) -> Iterator[str]:
+        """Follows links. One that cannot be followed is listed, so that reading it names it."""
+        name, real = path.relative_to(self.root).as_posix(), Path(os.path.realpath(path))
+        # Editors and macOS leave hidden copies beside a file.
+        hidden = path.name.startswith(".")
+        if not path.is_dir():
+            lost_folder = path.is_symlink() and not path.exists() and not path.suffix
+            if (is_yaml(name) or lost_folder) and not hidden:
+                yield name
+        elif not real.is_relative_to(self.root):
+            yield name
+        elif not any(folder.is_relative_to(real) for folder in above):  # a link may form a circle
+            try:
+                children = list(path.iterdir())
+            except OSError as error:
+                problem = f"the folder cannot be read: {error.strerror}"
+                raise UserError(problem, Place(name)) from None
+            for child in children:
+                yield from self._yaml_below(child, (*above, real))
 
 
 def load_project(config: Path | None = None) -> Project:
