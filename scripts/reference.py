@@ -1,4 +1,4 @@
-"""`make reference`: writes docs/reference.md from the code, and notes each new public name."""
+"""`make reference`: writes docs/reference.md from the code."""
 
 import ast
 import asyncio
@@ -27,8 +27,6 @@ from runner.suite.steps import VERBS, ExpectedRequest, Step
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/reference.md"
-NAMES = ROOT / "tests/released/names.txt"
-"""Every public name that there has been. It only grows."""
 OPENING = """\
 # Reference
 
@@ -95,32 +93,36 @@ def _default(field: FieldInfo) -> str:
     return f"`{value if isinstance(value, str | Path) else json.dumps(value)}`"
 
 
-def _keys(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, str, str]]:
+def _path(prefix: str, name: str, field: FieldInfo) -> str:
+    """A field's JSON path, as the start of the paths inside it."""
+    is_list = list in map(get_origin, _parts(field.annotation))
+    return prefix + (field.alias or name) + ("[]." if is_list else ".")
+
+
+def key_paths(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, str, str]]:
+    """The path, default and meaning of each key of a model, and of the models inside it."""
     for name, field in model.model_fields.items():
-        key = prefix + (field.alias or name)
-        yield key, _default(field), _meaning(model, name)
+        yield prefix + (field.alias or name), _default(field), _meaning(model, name)
         if inner := _inner(field):
-            yield from _keys(
-                inner, key + ("[]." if list in map(get_origin, _parts(field.annotation)) else ".")
-            )
+            yield from key_paths(inner, _path(prefix, name, field))
 
 
 def files() -> Iterator[Table]:
     columns = ("Key", "Default", "Meaning")
-    yield Table("intently.yaml", columns, list(_keys(Settings)))
-    yield Table("A test", columns, list(_keys(TestFile)))
-    own = [row for row in _keys(Flow) if row[0] not in Script.model_fields]
+    yield Table("intently.yaml", columns, list(key_paths(Settings)))
+    yield Table("A test", columns, list(key_paths(TestFile)))
+    own = [row for row in key_paths(Flow) if row[0] not in Script.model_fields]
     yield Table("A shared flow", columns, own, "It has `version`, `name`, `steps`, and:")
     verbs, keys = [], {}
     for verb, step in VERBS.items():
-        rows = [row for row in _keys(step) if row[0] != verb and "." not in row[0]]
+        rows = [row for row in key_paths(step) if row[0] != verb and "." not in row[0]]
         verbs.append((verb, step.__doc__ or "", ", ".join(f"`{row[0]}`" for row in rows)))
         for row in rows:
             keys.setdefault(row, []).append(f"`{verb}`")
     yield Table("Verbs", ("Verb", "What it does", "Keys"), verbs)
     shared = [(key, ", ".join(on), *rest) for (key, *rest), on in sorted(keys.items())]
     yield Table("Keys of a step", ("Key", "On", "Default", "Meaning"), shared)
-    yield Table("An entry of requests", columns, list(_keys(ExpectedRequest)))
+    yield Table("An entry of requests", columns, list(key_paths(ExpectedRequest)))
 
 
 def commands() -> Iterator[Table]:
@@ -142,14 +144,17 @@ def action() -> Iterator[Table]:
     yield Table("Outputs", ("Output", "Meaning"), outputs)
 
 
-def service() -> Iterator[Table]:
-    rows = [
+def service_variables() -> list[tuple[str, str, str]]:
+    return [
         (str(field.validation_alias or f"INTENTLY_{name.upper()}"), _default(field), meaning)
         for name, field in Config.model_fields.items()
         if (meaning := _meaning(Config, name))
     ]
+
+
+def service() -> Iterator[Table]:
     intro = "A list is separated by spaces or commas."
-    yield Table("Variables", ("Variable", "Default", "Meaning"), rows, intro)
+    yield Table("Variables", ("Variable", "Default", "Meaning"), service_variables(), intro)
 
 
 def tools() -> Iterator[Table]:
@@ -160,40 +165,40 @@ def tools() -> Iterator[Table]:
         yield Table(f"The tool {tool.name}", ("Argument", "Meaning"), rows, _cell(summary))
 
 
+def _argument(parameter: inspect.Parameter) -> tuple[str, str]:
+    if parameter.kind is parameter.VAR_POSITIONAL:
+        return f"*{parameter.name}", ""
+    if parameter.default is parameter.empty:
+        return parameter.name, "required"
+    return parameter.name, f"`{parameter.default!r}`"
+
+
 def api() -> Iterator[Table]:
     for name in intently.__all__:
         if inspect.isfunction(function := getattr(intently, name)):
-            parameters = inspect.signature(function).parameters.values()
-            rows = [
-                (
-                    "*" * (p.kind is p.VAR_POSITIONAL) + p.name,
-                    ""
-                    if p.kind is p.VAR_POSITIONAL
-                    else "required"
-                    if p.default is p.empty
-                    else f"`{p.default!r}`",
-                )
-                for p in parameters
-            ]
-            kind = "A coroutine. " * inspect.iscoroutinefunction(function)
-            yield Table(
-                f"intently.{name}", ("Argument", "Default"), rows, f"{kind}{function.__doc__}"
-            )
+            rows = list(map(_argument, inspect.signature(function).parameters.values()))
+            intro = inspect.getdoc(function) or ""
+            if inspect.iscoroutinefunction(function):
+                intro = f"A coroutine. {intro}"
+            yield Table(f"intently.{name}", ("Argument", "Default"), rows, intro)
 
 
 def result() -> Iterator[Table]:
-    models = [intently.Result]
-    for model in models:
+    """A table for each kind of object, titled with the shortest path at which it stands."""
+    models = [(intently.Result, "")]
+    for model, prefix in models:
         rows = []
         for name, field in model.model_fields.items():
             meaning = _meaning(model, name)
             if inner := _inner(field):
-                many = "A list of " * (get_origin(field.annotation) is list)
-                meaning = f"{many}[{inner.__name__}](#{inner.__name__.lower()}). {meaning}"
-                models += [inner] * (inner not in models)
+                if inner not in dict(models):
+                    models.append((inner, _path(prefix, name, field)))
+                title = dict(models)[inner].rstrip(".")
+                meaning = f"{meaning} See [`{title}`](#{re.sub(r'[][.]', '', title)})."
             rows.append((name, meaning))
         rows += [(name, field.description) for name, field in model.model_computed_fields.items()]
-        yield Table(model.__name__, ("Field", "Meaning"), rows, model.__doc__ or "")
+        title = f"`{prefix.rstrip('.')}`" if prefix else "The top level"
+        yield Table(title, ("Field", "Meaning"), rows, inspect.cleandoc(model.__doc__ or ""))
 
 
 CHAPTERS = {
@@ -215,14 +220,5 @@ def page() -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def names() -> set[str]:
-    """Each name that a user's program may rely on, with the title of its table."""
-    tables = [table for tables in CHAPTERS.values() for table in tables()]
-    named = {f"{table.title}: {row[0].split()[0]}" for table in tables for row in table.rows}
-    return named | {table.title for table in tables}
-
-
 if __name__ == "__main__":
     PAGE.write_text(page(), "utf-8")
-    kept = names().union(NAMES.read_text("utf-8").splitlines())
-    NAMES.write_text("".join(f"{name}\n" for name in sorted(kept)), "utf-8")

@@ -19,7 +19,7 @@ from runner.suite.files import TestFile, parse_script
 from runner.suite.settings import Settings
 from runner.suite.validation import validate
 from runner.suite.yamlfile import parse_yaml
-from scripts import reference
+from scripts import public_names, reference
 from tests.support.repo import GitRepo
 
 ROOT = Path(__file__).parents[2]
@@ -61,7 +61,7 @@ def shop(tmp_path):
 
 def test_the_reference_is_up_to_date():
     assert reference.PAGE.read_text("utf-8") == reference.page(), "run `make reference`"
-    assert reference.names() <= set(reference.NAMES.read_text("utf-8").splitlines())
+    assert public_names.current() <= public_names.released(), "run `make reference`"
 
 
 @each([example for example in examples("yaml") if "OWNER/intently" not in example.text])

@@ -12,7 +12,7 @@ import pytest
 
 from runner.result import Result
 from runner.suite.lock import parse_lock
-from scripts import reference
+from scripts import public_names
 
 KEPT = Path(__file__).with_name("1")
 
@@ -46,4 +46,4 @@ def test_a_result_keeps_every_field():
 
 
 def test_no_public_name_is_gone():
-    assert set(reference.NAMES.read_text("utf-8").splitlines()) - reference.names() == set()
+    assert public_names.released() - public_names.current() == set()
