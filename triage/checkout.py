@@ -1,13 +1,13 @@
 """A copy of one commit, or of the working tree, that the app can be started in."""
 
 import posixpath
-import shutil
-import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.app.copy import open_copy
 from runner.errors import UserError
 from runner.suite.load import Loader, Test
 from runner.suite.project import Project, load_project
@@ -61,19 +61,30 @@ class Checkouts:
         self.out = out
         self.local = local
         self.made: dict[str | None, Checkout] = {}
-        self.folders: list[Path] = []
+        self._copies = ExitStack()
+        self._making = threading.Lock()
+        self._closing = threading.Event()
 
     def at(self, commit: str | None) -> Checkout:
-        if commit not in self.made:
-            self.made[commit] = self._make(commit)
-        return self.made[commit]
+        with self._making:
+            if self._closing.is_set():
+                raise UserError("the check has ended")
+            if commit not in self.made:
+                self.made[commit] = self._make(commit)
+            return self.made[commit]
+
+    def close(self) -> None:
+        """Remove the copies. After Ctrl-C, a thread may still be making one."""
+        self._closing.set()
+        with self._making:
+            self._copies.close()
 
     def git_path(self, file: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, file))
 
     def _make(self, commit: str | None) -> Checkout:
-        top = Path(tempfile.mkdtemp(prefix="intently-")).resolve()
-        self.folders.append(top)
+        copy = self._copies.enter_context(open_copy())
+        top = copy.top
         if commit:
             export_commit(self.repo, commit, top)
             paths = list(self.repo.entries(commit))
@@ -97,5 +108,4 @@ def open_checkouts(repo: Repo, config: str, out: Path, *, local: bool) -> Iterat
     try:
         yield checkouts
     finally:
-        for folder in checkouts.folders:
-            shutil.rmtree(folder, ignore_errors=True)
+        checkouts.close()

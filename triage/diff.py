@@ -6,9 +6,8 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from runner.app.scratch import temporary_folder
 from triage.git import Repo
 
 _HUNK = re.compile(r"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@.*\n((?:[-+\\].*\n)*)", re.MULTILINE)
@@ -73,9 +72,9 @@ def changed_files(repo: Repo, base: str, head: str | None = None) -> list[FileCh
     """With git's paths. With no `head`, the working tree, untracked files included."""
     if head:
         return list(_parse(repo.run("diff", *_FORMAT, base, head, "--")))
-    with TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         index = repo.path / repo.line("rev-parse", "--git-path", "index")
-        env = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+        env = {"GIT_INDEX_FILE": str(scratch / "index")}
         if index.exists():
             shutil.copy2(index, env["GIT_INDEX_FILE"])
         # A repository inside this one that has no commit cannot be added; the rest still is.

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.app.processes import without_repository
 from runner.errors import UserError, did_you_mean
 
 FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
@@ -13,8 +14,6 @@ FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 TRUNKS = ("main", "master", "trunk")
 
 _QUIET = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
-_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
-"""Set when we are called from a hook, and wrong as soon as we look at another folder."""
 
 
 class GitError(UserError):
@@ -47,7 +46,7 @@ class Repo:
         return cls(Path(top).resolve())
 
     def popen(self, *args: str, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
-        inherited = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
+        inherited = without_repository(os.environ)
         own = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
         try:
             return subprocess.Popen(

@@ -3,21 +3,16 @@
 import asyncio
 import http.client
 import os
-import signal
 import socket
-import tempfile
 import uuid
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import psutil
-
-MARK = "INTENTLY_COMMAND"
-"""Inherited by all that a command starts, so that a daemon which left its group is still found."""
-GRACE_SECONDS = 5
+from runner.app.processes import MARK, end_processes, without_repository
+from runner.app.scratch import OF_COMMANDS, note_session, note_stop, temporary_folder
 
 
 @dataclass(frozen=True)
@@ -29,10 +24,12 @@ class LocalHost:
 
     @asynccontextmanager
     async def box(self, checkout: Path) -> AsyncIterator["LocalBox"]:
-        with tempfile.TemporaryDirectory(prefix="intently-", ignore_cleanup_errors=True) as data:
-            port = free_port()
+        with temporary_folder(OF_COMMANDS) as folder:
+            port, data = free_port(), folder / "data"
+            data.mkdir()
             environ = self.variables if self.environ is None else self.environ
-            yield LocalBox(checkout, port, {**environ, "PORT": str(port), "INTENTLY_DATA": data})
+            env = without_repository(environ) | {"PORT": str(port), "INTENTLY_DATA": str(data)}
+            yield LocalBox(checkout, port, env, folder)
 
 
 @dataclass(frozen=True)
@@ -40,12 +37,13 @@ class LocalBox:
     checkout: Path
     port: int
     env: Mapping[str, str]
+    folder: Path
     proxy: str | None = None
 
     async def spawn(
         self, command: str, log: Path, env: Mapping[str, str], *, online: bool = False
     ) -> "LocalProcess":
-        mark = uuid.uuid4().hex
+        mark = f"{self.folder}/{uuid.uuid4().hex}"
         with log.open("ab") as output:
             process = await asyncio.create_subprocess_shell(
                 command,
@@ -56,7 +54,12 @@ class LocalBox:
                 stderr=output,
                 start_new_session=True,
             )
+        note_session(self.folder, process.pid)
         return LocalProcess(process, mark)
+
+    def run_if_killed(self, command: str, env: Mapping[str, str]) -> None:
+        """Have `command` run if this process is killed before the box is closed."""
+        note_stop(self.folder, command, self.checkout, {**self.env, **env})
 
     async def status(self, url: str, headers: Mapping[str, str]) -> int | None:
         return await asyncio.to_thread(_status, url, headers)
@@ -75,33 +78,8 @@ class LocalProcess:
         return await self.process.wait()
 
     async def stop(self) -> None:
-        family = self._family()
-        for sent in (signal.SIGTERM, signal.SIGKILL):
-            for member in family:
-                with suppress(psutil.Error):
-                    member.send_signal(sent)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(GRACE_SECONDS):
-                    while any(map(_is_alive, family)):
-                        await asyncio.sleep(0.005)
-            family = [member for member in {*family, *self._family()} if _is_alive(member)]
+        await asyncio.to_thread(end_processes, self.mark, {self.process.pid})
         await self.process.wait()
-
-    def _family(self) -> list[psutil.Process]:
-        found = set()
-        for other in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
-                ours = os.getsid(other.pid) == self.process.pid
-                if ours or other.environ().get(MARK) == self.mark:
-                    found |= {other, *other.children(recursive=True)}
-        return list(found)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
 
 
 def free_port() -> int:

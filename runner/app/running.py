@@ -4,17 +4,27 @@ import asyncio
 import re
 import tempfile
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from runner.app.copy import Copy, copy_holding
 from runner.app.host import Box, Host, Process
+from runner.app.local import LocalBox
+from runner.app.scratch import temporary_folder
 from runner.suite.settings.running import AppSettings
 
 INSTALL_SECONDS = 1800
 REMOTE_SECONDS = 10
 """How long an app that already runs gets to answer."""
+RESTART_SECONDS = 5
+"""How long an app may be silent while it restarts itself."""
+OPEN_INPUT = (
+    'mkfifo "$INTENTLY_DATA/.input" && exec <>"$INTENTLY_DATA/.input" '
+    '&& rm "$INTENTLY_DATA/.input"; '
+)
+"""Gives a command an input that never ends, in any box. Some dev servers exit when theirs does."""
 LOG_LIMIT = 40_000
 LARGEST_OUTPUT = 20_000_000
 """Of a command, an answer or a download that a step looks into."""
@@ -53,6 +63,29 @@ class App:
     log: Log
     headers: Mapping[str, str]
     env: Mapping[str, str]
+    process: Process | None = None
+    """The start command. None for an app that we did not start."""
+    ready: str = "/"
+
+    async def died(self) -> str | None:
+        """A sentence that says how the app has died, or None if it lives or is not ours.
+
+        A start command that exits with 0 may have put the app in the background.
+        """
+        if self.process is None or (status := self.process.returncode) is None:
+            return None
+        if status == 0 and await self._answers():
+            return None
+        how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        return f"The app died: `app.start` {how}" + ("" if status else ", and nothing answers")
+
+    async def _answers(self) -> bool:
+        deadline = time.monotonic() + RESTART_SECONDS
+        while await self.box.status(self.address(self.ready), self.headers) is None:
+            if time.monotonic() > deadline:
+                return False
+            await asyncio.sleep(0.1)
+        return True
 
     def address(self, path: str) -> str:
         if path.startswith(("http://", "https://")):
@@ -77,11 +110,17 @@ class App:
 async def running(
     settings: AppSettings, root: Path, host: Host, env: Mapping[str, str], *, install: bool
 ) -> AsyncIterator[App]:
-    """`settings` has its variables expanded. With `url`, nothing is installed or started."""
+    """`settings` has its variables expanded. With `url`, nothing is installed or started.
+
+    In a `Copy`, each start finds the files as `install` left them, whatever the last app wrote.
+    """
     async with AsyncExitStack() as stack:
+        if copy := copy_holding(root):
+            await _in_thread(copy, copy.prepare)
+            stack.push_async_callback(_in_thread, copy, copy.restore)
         box = await stack.enter_async_context(host.box(root))
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="intently-log-"))
-        log = Log(Path(folder, "app.log"))
+        folder = stack.enter_context(temporary_folder())
+        log = Log(folder / "app.log")
         log.path.touch()
         # The name reaches an app on 127.0.0.1 and one on ::1, which is where Vite listens.
         app = App(settings.url or f"http://localhost:{box.port}", box, log, settings.headers, env)
@@ -90,14 +129,29 @@ async def running(
         else:
             if settings.stop:
                 stack.push_async_callback(app.run, settings.stop, settings.timeout, {})
+                if isinstance(box, LocalBox):  # a sandbox dies with us
+                    box.run_if_killed(settings.stop, env)
             if install and settings.install:
                 await _prepare(app, stack, "install", settings.install, INSTALL_SECONDS)
+            if copy:
+                await _in_thread(copy, copy.save)
             if settings.reset:
                 await _prepare(app, stack, "reset", settings.reset, settings.timeout)
-            process = await box.spawn(settings.start, log.path, env)
+            process = await box.spawn(OPEN_INPUT + settings.start, log.path, env)
             stack.push_async_callback(process.stop)
             await _until_ready(app, settings.ready, settings.timeout, process)
+            app = replace(app, process=process, ready=settings.ready)
         yield app
+
+
+async def _in_thread(copy: Copy, work: Callable[[], None]) -> None:
+    """A thread cannot be cancelled, so the copy's next user has to wait for it."""
+
+    def alone() -> None:
+        with copy.turn:
+            work()
+
+    await asyncio.to_thread(alone)
 
 
 async def _prepare(

@@ -1,5 +1,6 @@
 """Settings that say how tests run: the app, the browser and the model."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
@@ -24,17 +25,34 @@ class AppSettings(Written):
     """Seconds that `reset`, and then `start`, may take."""
     url: Words | None = None
     """Instead of `start`: an app that already runs."""
+    environments: list[Words] = []
+    """The environments whose deployments may be tested, beside transient ones. Read from base.
+
+    `*` matches anything, as in `preview-*`.
+    """
     disposable: bool = False
     """The data of the app that `start` or `url` names may be damaged, so guesses may write."""
     headers: dict[Words, str] = {}
     """Sent to the app's own origin and nowhere else. Values may use `${secrets.X}`."""
 
+    @property
+    def is_reset(self) -> bool:
+        """Whether the settings show that each start of the app has fresh data.
+
+        `$INTENTLY_DATA` in `install` does not: that runs once, and each start gets a new folder.
+        """
+        if self.start is None:
+            return False
+        return self.reset is not None or bool(re.search(r"\bINTENTLY_DATA\b", self.start))
+
     def may_be_damaged(self, url: str | None) -> bool:
-        """Whether the settings show the data to be disposable. `url` overrides their address."""
+        """Whether the settings show the data to be disposable. `url` overrides their address.
+
+        An address with variables is compared as it is written, so `--url` never matches one.
+        """
         if url and url.rstrip("/") != (self.url or "").rstrip("/"):
             return False
-        has_own_data = self.reset is not None or "INTENTLY_DATA" in (self.start or "")
-        return self.disposable or (self.start is not None and has_own_data)
+        return self.disposable or self.is_reset
 
     @field_validator("url")
     @classmethod
