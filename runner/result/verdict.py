@@ -37,6 +37,8 @@ class Weakening(BaseModel):
     """The same for the same edit on a later push, so that accepting it accepts no other."""
     accepted: bool = False
     """A person with write access has accepted it."""
+    accepted_by: str | None = None
+    """Who accepted it, on GitHub."""
 
     @property
     def needs_acceptance(self) -> bool:

@@ -29,7 +29,7 @@ class Project:
         """A file below the root. A link cannot lead out of it: the checkout may be a stranger's."""
         path = self.root / file
         if not Path(os.path.realpath(path)).is_relative_to(self.root):
-            raise UserError("this links to a place outside the project. Copy it in", Place(file))
+            raise UserError("this links to a file outside the project. Copy it in", Place(file))
         if path.is_symlink() and not path.exists():
             raise UserError("this link leads nowhere. Mend or remove it", Place(file))
         return _read(path, file)
