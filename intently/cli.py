@@ -51,3 +51,9 @@ def main() -> None:
     except UserError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
+    except OSError as error:  # the machine's trouble, such as a full disk, and no bug of ours
+        if error.errno is None:
+            raise
+        place = f"{error.filename2 or error.filename}: " if error.filename else ""
+        print(f"intently could not go on: {place}{error.strerror}", file=sys.stderr)
+        sys.exit(2)

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from ghapp.probe import Probe
 from runner.app.running import AppDidNotStart
+from runner.app.scratch import temporary_folder
 from runner.browser.launch import Browsers, open_browsers
 from runner.errors import UserError
 from runner.model import KEY
@@ -31,8 +31,8 @@ async def examine(config: Path | None, *, needs_project: bool) -> list[Probe]:
         async with open_browsers("chromium") as browsers:
             probes.append(await _browser(browsers))
         return probes + [Probe("settings", False, str(error))] * needs_project
-    with tempfile.TemporaryDirectory() as out:
-        async with open_runner(project.settings, Path(out)) as runner:
+    with temporary_folder() as out:
+        async with open_runner(project.settings, out) as runner:
             browser = await _browser(runner.browsers)
             settings = Probe("settings", True, str(project.root / project.document.file))
             probes += [browser, settings, *_tests(project)]

@@ -4,11 +4,12 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
+from runner.app.copy import copy_holding
 from runner.app.host import Host
 from runner.app.local import LocalHost
 from runner.app.running import AppDidNotStart, running
@@ -18,6 +19,7 @@ from runner.browser.traffic import LongPolls
 from runner.errors import UserError, require_web_address
 from runner.evidence.folder import PORTRAITS, portrait_name
 from runner.evidence.redact import Redactor
+from runner.evidence.secrets import declared_names, dotenv_secrets, is_dotenv
 from runner.locking import changed_locks
 from runner.model import KEY, open_model
 from runner.play.stage import Options, Stage
@@ -28,7 +30,7 @@ from runner.suite.lock import Lock
 from runner.suite.project import Project
 from runner.suite.settings import Settings
 from runner.suite.settings.running import AppSettings
-from runner.suite.variables import UnsetVariable, Variables, secret_names
+from runner.suite.variables import UnsetVariable, Variables
 
 __all__ = ["Options", "Runner", "SuiteRun", "open_runner"]
 
@@ -65,6 +67,8 @@ class Runner:
         self.model = open_model(settings.model, self.redactor)
         self._started = time.monotonic()
         self._installed: set[Path] = set()
+        self._known: set[Path] = set()
+        self._warnings: list[str] = []
         self._long_polls = LongPolls()
 
     def redact(self, text: str) -> str:
@@ -79,7 +83,9 @@ class Runner:
                 portrait = f"{PORTRAITS}/{portrait_name(heal.file, heal.title, heal.old)}"
                 heal.old.picture = portrait if (self.out / portrait).exists() else None
         return Result(
-            tests=tests,
+            # Again, since a later attempt may have shown an earlier text to hold a token.
+            tests=[self.redactor.scrub(test) for test in tests],
+            warnings=list(map(self.redact, dict.fromkeys(self._warnings))),
             seconds=round(time.monotonic() - self._started, 2),
             usage=self.model.usage if self.model else ModelUsage(),
             versions=Versions(intently=version("intently"), browser=self.browsers.version),
@@ -142,12 +148,27 @@ class Runner:
             self.progress(result)
 
     def _learn(self, project: Project, tests: Sequence[Test]) -> None:
-        names = secret_names(project.document.value).union(*(test.secret_names for test in tests))
+        names = {name for test in tests for name in test.secret_names}
+        if project.root not in self._known:
+            self._known.add(project.root)
+            names |= declared_names(project)
+            self._learn_files(project)
         for name in names:
             self.redactor.add(self.host.variables.get(name, ""))
         notes = f"{project.settings.tests}/{NOTES}"
         if self.model and (project.root / notes).is_file():
             self.model.notes = project.read(notes).decode(errors="replace")[:LONGEST_NOTES]
+
+    def _learn_files(self, project: Project) -> None:
+        values: set[str] = set()
+        for file in filter(is_dotenv, project.root.iterdir()):
+            with suppress(UserError):
+                values |= dotenv_secrets(project.read(file.name))
+        if copy := copy_holding(project.root):
+            values |= copy.secrets
+            self._warnings += copy.warnings
+        for value in values:
+            self.redactor.add(value, declared=False)
 
     def _app_settings(self, project: Project, options: Options) -> AppSettings:
         app, place = project.settings.app, project.document.place(("app",))

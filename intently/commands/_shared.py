@@ -74,10 +74,12 @@ def run_async(work: Coroutine[Any, Any, T]) -> T:
 
 
 def out_folder(out: Path | None, config: Path | None) -> Path:
-    from runner.report import DEFAULT_OUT
+    """The folder that this command will write to, which no other run can then take."""
+    from runner.report.out import DEFAULT_OUT, claim_out
     from runner.suite.project import load_project
 
-    return (out or load_project(config).root / DEFAULT_OUT).absolute()
+    root = load_project(config).root
+    return claim_out(out or root / DEFAULT_OUT)
 
 
 def finish(result: "Result", out: Path, json: Path | None, junit: Path | None) -> NoReturn:

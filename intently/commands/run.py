@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -49,12 +50,13 @@ def command(
 
     from runner.browser.driver import started_ahead
 
-    async def work() -> "intently.Result":
+    async def work() -> tuple["intently.Result", Path]:
         async with started_ahead():  # while the runner is imported, which takes as long
             run = await asyncio.to_thread(lambda: intently.run)
             from runner.report.terminal import Progress
 
-            return await run(
+            folder = out_folder(out, config)
+            result = await run(
                 *paths or (),
                 url=url,
                 update=update,
@@ -66,8 +68,9 @@ def command(
                 trace=trace,
                 headed=headed,
                 config=config,
-                out=out,
+                out=folder,
                 progress=Progress(),
             )
+            return result, folder
 
-    finish(run_async(work()), out_folder(out, config), json, junit)
+    finish(*run_async(work()), json, junit)

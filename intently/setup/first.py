@@ -1,8 +1,6 @@
 """The first test, written from what the app's first page really shows."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from intently.walk.draft import Draft, Written
 from intently.walk.keep import file_for, keep
@@ -10,6 +8,7 @@ from intently.walk.naming import literal
 from intently.walk.rest import come_to_rest
 from intently.walk.walk import Walk, open_walk
 from runner.app.running import AppDidNotStart
+from runner.app.scratch import temporary_folder
 from runner.page.lens import Query
 from runner.runner import open_runner
 from runner.suite.project import Project
@@ -25,8 +24,8 @@ class NoFirstTest(Exception):
 async def write_first_test(project: Project, pages: Sequence[str], preface: str) -> str:
     """Returns its file."""
     draft = Draft(file_for(project, "first-page"), {"name": "The first page opens"})
-    with tempfile.TemporaryDirectory() as out:
-        async with open_runner(project.settings, Path(out)) as runner:
+    with temporary_folder() as out:
+        async with open_runner(project.settings, out) as runner:
             try:
                 async with open_walk(runner, project, draft) as walk:
                     draft.steps = await _steps(walk, pages)

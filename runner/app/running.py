@@ -44,6 +44,12 @@ class Log:
     def size(self) -> int:
         return self.path.stat().st_size
 
+    def line_start(self, size: int) -> int:
+        """Where the line begins that was being written at this size. A cut could halve a secret."""
+        with self.path.open("rb") as file:
+            start = file.seek(max(size - LOG_LIMIT, 0))
+            return start + file.read(size - start).rfind(b"\n") + 1
+
     def read(self, start: int = 0, end: int | None = None) -> str:
         """The stretch between two sizes; of a long one, its last whole lines."""
         end = self.size() if end is None else end

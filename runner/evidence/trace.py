@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +16,11 @@ SESSION_KEYS: dict[str, Any] = {
     "proxy": None,
 }
 """With what each is replaced."""
-SHORTEST_TOKEN = 12
 
 
-def session_values(state: Any) -> Iterator[str]:
-    """The cookies and stored tokens of a browser context, wherever else they may be echoed."""
-    stored = [item for origin in state["origins"] for item in origin["localStorage"]]
-    for item in (*state["cookies"], *stored):
-        if len(item["value"]) >= SHORTEST_TOKEN:
-            yield item["value"]
-
-
-def scrub_trace(raw: Path, clean: Path, secrets: Redactor, tokens: Sequence[str]) -> bool:
+def scrub_trace(raw: Path, clean: Path, secrets: Redactor) -> bool:
     """Write `clean`. If a secret can still be found in it, withhold it and return False."""
-
-    def redact(text: str) -> str:
-        for token in tokens:
-            text = text.replace(token, MASK)
-        return secrets(text)
-
+    redact = secrets.mask
     with (
         zipfile.ZipFile(raw) as source,
         zipfile.ZipFile(clean, "w", zipfile.ZIP_DEFLATED) as target,

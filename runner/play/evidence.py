@@ -1,15 +1,16 @@
 """Gathers what an attempt observed into its record."""
 
 import asyncio
-import tempfile
 from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
+from zipfile import BadZipFile
 
 from playwright.async_api import Error
 
+from runner.app.scratch import temporary_folder
 from runner.browser.traffic import CALLS, Exchange
-from runner.evidence.trace import scrub_trace, session_values
+from runner.evidence.secrets import learn_tokens, stored_tokens, tokens_in
+from runner.evidence.trace import scrub_trace
 from runner.page.lens import BadSelector, Query
 from runner.play.session import HUNG_SECONDS, Session, StepFailed
 from runner.result.attempt import Request
@@ -27,6 +28,7 @@ async def at_failure(session: Session, failed: StepFailed) -> None:
     attempt.failure = failure
     if failure.kind == "browser":
         return
+    await _learn_tokens(session)
     with suppress(Error, TimeoutError, BadSelector):
         async with asyncio.timeout(HUNG_SECONDS):
             record.text = session.stage.redact.cut((await session.lens.read()).text, 10_000)
@@ -41,6 +43,7 @@ async def at_failure(session: Session, failed: StepFailed) -> None:
 
 async def collect(session: Session) -> None:
     attempt, redact, traced = session.attempt, session.stage.redact, session.stage.options.trace
+    await _learn_tokens(session)
     exchanges = session.traffic.exchanges
     if len(exchanges) > MOST_REQUESTS:
         exchanges = [e for e in exchanges if _matters(e)][-MOST_REQUESTS:]
@@ -50,7 +53,7 @@ async def collect(session: Session) -> None:
     for line in attempt.console:
         line.text = redact.cut(line.text, 4_000)
     log = session.stage.app.log
-    marks = [*session.log_marks[1:], log.size()]
+    marks = [*map(log.line_start, session.log_marks[1:]), log.size()]
     for record, (start, end) in zip(attempt.steps, pairwise(marks), strict=False):
         if end > start:
             text = redact(log.read(start, end))
@@ -60,6 +63,15 @@ async def collect(session: Session) -> None:
             (record.screenshot for record in reversed(attempt.steps) if record.screenshot), None
         )
         await _keep_trace(session)
+
+
+async def _learn_tokens(session: Session) -> None:
+    redact, exchanges = session.stage.redact, session.traffic.exchanges
+    answers = [e.answer.result() for e in exchanges if e.answer and e.answer.done()]
+    for text in (*answers, *(call.answer or "" for call in session.attempt.network)):
+        redact.add_tokens(tokens_in(text))
+    ended = [e.response for e in exchanges if e.response and e.ended]
+    await learn_tokens(session.context, ended, redact)
 
 
 def _matters(exchange: Exchange) -> bool:
@@ -86,18 +98,20 @@ def _request(session: Session, exchange: Exchange) -> Request:
 
 
 async def _keep_trace(session: Session) -> None:
-    name, path = session.folder.place("trace.zip")
-    with tempfile.TemporaryDirectory() as private:
-        raw = Path(private, "trace.zip")
-        try:
+    redact, warn = session.stage.redact, session.attempt.warnings.append
+    try:
+        with temporary_folder() as private:
+            raw, clean = private / "raw.zip", private / "clean.zip"
             async with asyncio.timeout(3 * HUNG_SECONDS):
                 await session.context.tracing.stop(path=raw)
                 state = await session.context.storage_state()
-        except (Error, TimeoutError):
-            return session.attempt.warnings.append("there is no trace: the browser did not give it")
-        tokens = list(session_values(state))
-        if await asyncio.to_thread(scrub_trace, raw, path, session.stage.redact, tokens):
-            session.attempt.trace = name
-        else:
-            session.attempt.warnings.append("the trace is withheld: a secret could not be removed")
-    return None
+            stored = [item for origin in state["origins"] for item in origin["localStorage"]]
+            redact.add_tokens(stored_tokens((item["name"], item["value"]) for item in stored))
+            if await asyncio.to_thread(scrub_trace, raw, clean, redact):
+                session.attempt.trace = session.folder.keep("trace.zip", clean.read_bytes())
+            else:
+                warn("the trace is withheld: a secret could not be removed")
+    except (Error, TimeoutError, BadZipFile):
+        warn("there is no trace: the browser did not give it")
+    except OSError as error:
+        warn(f"there is no trace: {error.strerror}")

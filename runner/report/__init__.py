@@ -1,43 +1,40 @@
-"""Renderers of the one result, and the output folder that they write to."""
+"""Renderers of the one result, and the files that they write."""
 
-import shutil
+import json
 from pathlib import Path
 
+from pydantic_core import to_jsonable_python
+
 from runner.errors import UserError
-from runner.evidence.folder import EVIDENCE
+from runner.evidence.redact import well_formed
+from runner.report.out import DEFAULT_OUT, PATCH, REPORT, RESULT, prepare_out
 from runner.result import Result
 
-DEFAULT_OUT = ".intently"
-REPORT, RESULT, PATCH = "report.html", "result.json", "fix.patch"
-IGNORE_ALL = "# Written by intently.\n*\n"
-
-
-def prepare_out(out: Path | None, root: Path) -> Path:
-    """Make the output folder, and clear what an earlier run left. Nothing else in it is touched."""
-    out = (out or root / DEFAULT_OUT).absolute()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        marker = out / ".gitignore"
-        if out.name == DEFAULT_OUT or not any(out.iterdir()):
-            marker.write_text(IGNORE_ALL)
-        for name in (REPORT, RESULT, PATCH):
-            (out / name).unlink(missing_ok=True)
-        for attempt in (out / EVIDENCE).glob("*-" + "[0-9a-f]" * 8):
-            shutil.rmtree(attempt, ignore_errors=True)
-    except OSError as error:
-        raise UserError(f"{out}: cannot write there: {error.strerror}. Use --out") from None
-    return out
+__all__ = [
+    "DEFAULT_OUT",
+    "PATCH",
+    "REPORT",
+    "RESULT",
+    "prepare_out",
+    "write_json",
+    "write_junit",
+    "write_reports",
+]
 
 
 def write_reports(result: Result, out: Path) -> None:
     from runner.report.html import render_html
 
-    write_json(result, out / RESULT)
-    _write(out / REPORT, render_html(result, out))
+    for name, text in ((RESULT, _json(result)), (REPORT, render_html(result, out))):
+        try:
+            _write(out / name, text)
+        except UserError as error:
+            (out / name).unlink(missing_ok=True)  # half of it would not be recognised as ours
+            raise UserError(f"{error}. The result was: {result.headline()}") from None
 
 
 def write_json(result: Result, path: Path) -> None:
-    _write(path, result.model_dump_json(indent=2) + "\n")
+    _write(path, _json(result))
 
 
 def write_junit(result: Result, path: Path) -> None:
@@ -46,9 +43,15 @@ def write_junit(result: Result, path: Path) -> None:
     _write(path, render_junit(result))
 
 
+def _json(result: Result) -> str:
+    """Pydantic's own writer refuses a lone surrogate, which a file's name may hold."""
+    fields = result.model_dump()
+    return json.dumps(fields, indent=2, ensure_ascii=False, default=to_jsonable_python) + "\n"
+
+
 def _write(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
+        path.write_text(well_formed(text), "utf-8")
     except OSError as error:
         raise UserError(f"{path}: cannot write there: {error.strerror}") from None

@@ -9,7 +9,9 @@ from urllib.parse import quote, quote_plus
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runner.app.running import Log
 from runner.evidence.redact import MASK, Redactor
+from runner.evidence.secrets import dotenv_secrets, stored_tokens
 from runner.evidence.trace import scrub_trace
 from runner.report import write_junit, write_reports
 from tests.support.site import Reply
@@ -58,7 +60,7 @@ def test_cutting_never_leaves_half_a_secret_and_redacting_twice_changes_nothing(
 def test_a_trace_that_still_holds_a_secret_is_withheld(tmp_path):
     with zipfile.ZipFile(tmp_path / "raw.zip", "w") as raw:
         raw.writestr("trace.trace", json.dumps({"pin": 12345678}))
-    assert not scrub_trace(tmp_path / "raw.zip", tmp_path / "clean.zip", Redactor(["12345678"]), [])
+    assert not scrub_trace(tmp_path / "raw.zip", tmp_path / "clean.zip", Redactor(["12345678"]))
     assert not (tmp_path / "clean.zip").exists()
 
 
@@ -109,3 +111,86 @@ def test_a_screenshot_does_not_depend_on_the_secret_that_the_page_shows(play, mo
             (play.project.out / play.run(timeout=0.4).attempts[0].screenshot).read_bytes()
         )
     assert pictures[0] == pictures[1]
+
+
+@given(SECRETS, st.integers(6, 19))
+def test_a_token_that_is_learnt_after_a_cut_is_still_masked(token, kept):
+    redact = Redactor()
+    recorded = redact.cut(f"|{token}|" + "." * 30, 1 + min(kept, len(token) - 1) + 1)
+    redact.add_tokens([token])
+    assert redact(recorded) == f"|{MASK}…"
+
+
+def test_a_lock_is_not_changed_by_what_one_run_learns():
+    redact = Redactor(["declared-value"])
+    redact.add("from-dotenv", declared=False)
+    redact.add_tokens(["from-session"])
+    text = "declared-value from-dotenv from-session"
+    assert redact(text) == f"{MASK} {MASK} {MASK}"
+    assert redact.declared(text) == f"{MASK} from-dotenv from-session"
+
+
+def test_a_log_is_cut_only_where_no_secret_is_halved(tmp_path, monkeypatch):
+    key = "\n".join(letter * 40 for letter in "XYZ")
+    (log := Log(tmp_path / "log")).path.write_text(f"up\nkey {key}\nend\n")
+    assert log.line_start(len("up\nkey XXX")) == len("up\n")
+    monkeypatch.setattr("runner.app.running.LOG_LIMIT", 60)
+    assert Redactor([key])(log.read()) == f"{MASK}\nend\n"
+
+
+def test_the_secret_values_of_a_dotenv_are_told_from_its_settings():
+    settings = """\ufeffDEBUG=true\r
+        PORT=3000
+        NODE_ENV=development
+        AUTH_MODE=passwordless
+        TOKEN_TTL=86400000
+        PRIVATE_KEY=./keys/dev.pem
+        API_URL=http://localhost:3000/api
+        DB_NAME=teashop
+        DB_PASSWORD=teashop
+        export MAIL_PASSWORD="two words" # a comment
+        STRIPE_KEY='sk_test_abc'
+        SCHLUESSEL=9f8e7d6c5b4a39281706
+        QUEUE=amqp://shop:s3cr%40t!@localhost/jobs
+    """
+    expected = {"two words", "sk_test_abc", "9f8e7d6c5b4a39281706", "s3cr@t!"}
+    assert dotenv_secrets(settings.encode()) == expected
+
+
+def test_tokens_are_told_from_what_else_a_browser_holds():
+    stored = {
+        "theme": "solarized-dark",
+        "user": "ada@example.com",
+        "todos": '[{"key": "groceries-1", "author": "ada-1815", "session": "Morning-yoga"}]',
+        "sitzung": "a81bc81bdead4e5d",
+        "state": '{"auth": {"accessToken": "abc.123.xyz"}}',
+    }
+    assert set(stored_tokens(stored.items())) == {"a81bc81bdead4e5d", "abc.123.xyz"}
+
+
+def test_a_secret_of_a_test_that_does_not_run_and_of_the_dotenv_is_masked(play, monkeypatch):
+    monkeypatch.setenv("OTHER", "of-a-flow")
+    play.page("<p>of-a-flow and from-a-file</p>")
+    play.steps(["expect: x, text: Welcome"])
+    (play.project.root / "tests/intent/_unused.yaml").write_text("broken: [${secrets.OTHER}")
+    (play.project.root / ".env").write_text("API_KEY=from-a-file")
+    assert play.run(timeout=0.2).failure.actual == f"{MASK} and {MASK}"
+
+
+def test_a_sessions_tokens_are_masked_also_once_it_has_ended(play):
+    tokens = ["an5wer-token", "c00kie-5f1e9d7b3a", "he4der-token", "st0red-token"]
+    play.site.pages["/in"] = lambda visit: Reply(
+        {"token": tokens[0]}, headers={"Set-Cookie": f"sid={tokens[1]}; HttpOnly"}
+    )
+    play.site.pages["/out"] = lambda visit: Reply({}, headers={"Set-Cookie": "sid=; Max-Age=0"})
+    play.page(f"""<button onclick="console.log('{" ".join(tokens)}');
+        sessionStorage.jwt = '{tokens[3]}';
+        fetch('/in', {{method: 'POST'}}).then(answer => answer.json())
+        .then(() => fetch('/out', {{headers: {{Authorization: 'Bearer {tokens[2]}'}}}}))
+        .then(() => say('Done'))">Go</button>""")
+    play.steps(["click: Go", "expect: x, text: Done"])
+    attempt = play.run(trace=True).attempts[0]
+    assert attempt.console[0].text == " ".join([MASK] * 4)
+    with zipfile.ZipFile(play.project.out / attempt.trace) as trace:
+        contents = b"".join(map(trace.read, trace.namelist()))
+    assert not any(token.encode() in contents for token in tokens)
