@@ -38,7 +38,7 @@ class Deed:
     exchanges: list[Exchange] = field(default_factory=list)
 
 
-async def conclude(session: Session) -> None:
+async def conclude(session: Session, *, last: bool = False) -> None:
     """Let the last action's requests finish, then record or judge its effect."""
     deed, session.deed = session.deed, None
     fields = _unsubmitted_guesses(session)

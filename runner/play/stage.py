@@ -39,6 +39,8 @@ class Options:
     """Keep a Playwright trace, and a screenshot and the page's text at every step."""
     workers: int | None = None
     timeout: float | None = None
+    linger: float = 0
+    """Seconds after the last action for which an attempt still listens for the app's errors."""
     env: Mapping[str, str] = field(default_factory=dict)
     """More variables for the app's commands."""
     around: Callable[[Test, BrowserContext], AbstractAsyncContextManager[None]] | None = None
