@@ -82,10 +82,12 @@ class Runner:
             if heal.old:
                 portrait = f"{PORTRAITS}/{portrait_name(heal.file, heal.title, heal.old)}"
                 heal.old.picture = portrait if (self.out / portrait).exists() else None
+        # What a copy lacks of the working tree matters only as the possible cause of a failure.
+        lacking = self._warnings if any(test.failure for test in tests) else []
         return Result(
             # Again, since a later attempt may have shown an earlier text to hold a token.
             tests=[self.redactor.scrub(test) for test in tests],
-            warnings=list(map(self.redact, dict.fromkeys(self._warnings))),
+            warnings=list(map(self.redact, dict.fromkeys(lacking))),
             seconds=round(time.monotonic() - self._started, 2),
             usage=self.model.usage if self.model else ModelUsage(),
             versions=Versions(intently=version("intently"), browser=self.browsers.version),

@@ -13,7 +13,8 @@ from runner.suite.load import Loader, Test
 from runner.suite.project import Project, load_project
 from triage.copies import export_commit, export_working_tree
 from triage.git import Repo
-from triage.ignored import lend_ignored
+from triage.ignored import Lender
+from triage.wording import is_prose
 
 MAX_SOURCE_BYTES = 30_000_000
 
@@ -83,7 +84,7 @@ class Checkouts:
         return posixpath.normpath(posixpath.join(self.folder, file))
 
     def _make(self, commit: str | None) -> Checkout:
-        copy = self._copies.enter_context(open_copy())
+        copy = self._copies.enter_context(open_copy(self._closing))
         top = copy.top
         if commit:
             export_commit(self.repo, commit, top)
@@ -97,7 +98,15 @@ class Checkouts:
         project = load_project(config)
         if self.local:
             installs = project.settings.app.install is not None
-            lend_ignored(self.repo, top, self.out, built=commit is None, packages=not installs)
+            tests = f"{self.git_path(project.settings.tests)}/"
+            sources = [
+                path
+                for path in paths
+                if not (path.startswith((tests, ".")) or path == self.config)
+                and ("/" in path or not is_prose(path))  # further down, Markdown may be a page
+            ]
+            lender = Lender(self.repo, copy, self.out)
+            lender.lend(paths, sources, built=commit is None, packages=not installs)
         files = frozenset(posixpath.relpath(f"/{path}", f"/{self.folder}") for path in paths)
         return Checkout(commit, top, project, files)
 

@@ -6,7 +6,14 @@ import typer
 from intently.commands._shared import run_async
 from runner.errors import UserError
 
-COLOURS = {"failed": "red", "skipped": "yellow", "note": "yellow", "kept": "yellow", "next": "cyan"}
+COLOURS = {
+    "failed": "red",
+    "skipped": "yellow",
+    "note": "yellow",
+    "data": "yellow",
+    "kept": "yellow",
+    "next": "cyan",
+}
 
 
 def command(

@@ -18,6 +18,7 @@ from runner.errors import UserError
 from runner.runner import NOTES
 from runner.suite.project import Project, load_project
 from runner.suite.settings import FILE_NAME, Settings
+from runner.suite.settings.running import AppSettings
 from triage.git import Repo
 
 NO_APP = """\
@@ -60,7 +61,23 @@ async def init(wishes: Wishes, say: Callable[[str, str], None]) -> bool:
             say("note", "agents start `intently mcp`, and `intently` is not on PATH here")
     if wishes.workflow:
         _write_workflow(files, repo, path, secrets)
+    if whose := _whose_data(project.settings.app):
+        say("data", whose)
     return await _first_test(project, pages, say)
+
+
+def _whose_data(app: AppSettings) -> str | None:
+    """What the tests will write to, said before the first one runs."""
+    if not (app.start or app.url):
+        return None
+    if app.is_reset:
+        how = "that `app.reset` puts back before each start" if app.reset else "in $INTENTLY_DATA"
+        return f"tests use the data {how}. A guess at a changed button may write to it"
+    whose = f"of the app at {app.url}" if app.url else "that the app is set to use, so your own"
+    if app.disposable:
+        return f"tests, and guesses too (`app.disposable`), will write to the data {whose}"
+    advice = ". To give them their own, keep it in $INTENTLY_DATA" if app.start else ""
+    return f"tests will write to the data {whose}, though only as their steps say{advice}"
 
 
 def _settings_path(config: Path | None) -> Path:

@@ -41,13 +41,14 @@ class Copy:
     outside: Path
     """Holds stand-ins for the files outside the repository that its links and `.env` lead to."""
     backup: Path
+    closing: threading.Event
+    """Tells a thread that works on it to give up."""
     before_start: Callable[[], None] | None = None
     secrets: set[str] = field(default_factory=set)
     """Values in the files that were put into it, to keep out of every output."""
     warnings: list[str] = field(default_factory=list)
     """What it lacks of the working tree."""
     turn: threading.Lock = field(default_factory=threading.Lock)
-    closing: threading.Event = field(default_factory=threading.Event)
     _saved: dict[Path, tuple[State, Path]] = field(default_factory=dict)
     _before: dict[Path, State] | None = None
     _added: dict[Path, State] = field(default_factory=dict)
@@ -139,10 +140,10 @@ def _back_up(name: str, folder: int, state: State, backup: Path) -> None:
 
 
 @contextmanager
-def open_copy() -> Iterator[Copy]:
+def open_copy(closing: threading.Event | None = None) -> Iterator[Copy]:
     """An empty copy. Only files in one are ever restored, so a working tree cannot be."""
     with temporary_folder() as top, temporary_folder() as outside, temporary_folder() as backup:
-        copy = _open[top] = Copy(top, outside, backup)
+        copy = _open[top] = Copy(top, outside, backup, closing or threading.Event())
         try:
             yield copy
         finally:
