@@ -11,14 +11,15 @@ from playwright.async_api import BrowserContext, Error, Page, Request
 from runner.coverage.origins import Origins
 from runner.coverage.profiler import Profiler
 from runner.coverage.sources import Sources
+from runner.coverage.unseen import UnseenCode
 from runner.coverage.usage import Coverage
 
 SETTLE_SECONDS = 60
 
 
 class BrowserCoverage:
-    def __init__(self, sources: Sources, coverage: Coverage) -> None:
-        self._coverage = coverage
+    def __init__(self, sources: Sources, coverage: Coverage, unseen: UnseenCode) -> None:
+        self._coverage, self._unseen = coverage, unseen
         self._origins = Origins(sources, coverage)
         self._texts: dict[str, str] = {}
         self._asked: defaultdict[str, int] = defaultdict(int)
@@ -28,11 +29,13 @@ class BrowserCoverage:
         """Enter it while the context has one page, and that is blank."""
         visit = _Visit(context, self._origins)
         await visit.begin(context.pages[0], self._texts)
+        self._unseen.watch(context.pages[0], who)
         yield
         observed: set[str] = set()
         with suppress(TimeoutError):  # a page that hangs answers nothing
             async with asyncio.timeout(SETTLE_SECONDS):
                 await visit.end()
+                await self._unseen.settle()
                 observed = await self._record(visit, who)
         for url, kind in visit.requests:
             if kind != "script" or url not in observed:

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -35,6 +36,14 @@ class Sources:
 
     def with_content(self, data: bytes) -> list[str]:
         return self._by_digest.get(_digest(data), []) if data.strip() else []
+
+    def has_page(self, html: bytes) -> bool:
+        """Whether a page of the repository has this text. A bundler changes only its tags."""
+        return _text_of(html) in self._page_texts
+
+    @cached_property
+    def _page_texts(self) -> set[tuple[bytes, ...]]:
+        return {_text_of(self._read(f)) for f in self._digests if f.endswith((".html", ".htm"))}
 
     def in_source_map(self, source: str, content: str | None) -> list[str]:
         if content and (same := self.with_content(content.encode(errors="replace"))):
@@ -70,3 +79,9 @@ class Sources:
 def _digest(data: bytes) -> bytes:
     """Tools drop a byte order mark and change line ends; neither moves a line."""
     return hashlib.sha256(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")).digest()
+
+
+def _text_of(html: bytes) -> tuple[bytes, ...]:
+    """Its words, and those of its inline scripts but for modules, which a bundler moves out."""
+    html = re.sub(rb"(?is)<script type=.?module[^>]*>.*?</script>", b" ", html)
+    return tuple(re.sub(rb"<[^<>]*>", b" ", html).split())

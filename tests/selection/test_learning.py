@@ -1,6 +1,7 @@
 """`intently map` on a real browser."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -23,6 +24,8 @@ def test_a_minified_vite_build_is_traced_to_its_typescript(app):
         names = [source.removeprefix("../") for source in written["sources"]]
         app.write(dict(zip(names, written["sourcesContent"], strict=True)))
     (app.path.parent / "built/notes").write_text('[{"text": "Two words"}, {"text": "One"}]')
+    for path in app.path.parent.glob("built/*"):
+        os.utime(path, (0, 0))
     app.write(
         {
             "intently.yaml": f"app:\n  start: {SERVE} -d {app.path.parent / 'built'}\n",
@@ -78,6 +81,44 @@ def test_code_that_runs_out_of_the_profilers_sight_counts_as_run(app):
     assert app.selected_by("worker.js", "worker()", "") == {"worker"}
     # Data that the server hands out may be data that it works with.
     assert app.selected_by("data.txt", "Fetched", "Changed") == {"plain", *names}
+
+
+SHARING_SERVER = """\
+import http.server, os
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if self.path != "/price":
+            return super().do_GET()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(open("money.js", "rb").read().split(b"'")[1])
+
+http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+
+
+def test_a_test_whose_answer_an_unmeasured_server_works_out_is_never_ruled_out(app):
+    page = """<script src="money.js"></script><p id="out"></p>
+        <button onclick="out.textContent = price()">Local</button>
+        <button onclick="out.textContent = 'Hello'">Greet</button>
+        <button onclick="fetch('price').then(r => r.text()).then(t => out.textContent = t)"
+          >Remote</button>"""
+    app.write(
+        {
+            "intently.yaml": f"app:\n  start: exec {sys.executable} server.py\n",
+            "server.py": SHARING_SERVER,
+            "index.html": page,
+            "money.js": "function price() {\n  return 'Twelve';\n}\n",
+            "tests/intent/local.yaml": clicks("Local", "Twelve"),
+            "tests/intent/remote.yaml": clicks("Remote", "Twelve"),
+            "tests/intent/greet.yaml": clicks("Greet", "Hello"),
+        }
+    )
+
+    assert "works out its answer to GET /price" in app.learn()
+
+    assert app.selected_by("money.js", "Twelve", "Eight") == {"local", "remote"}
 
 
 def test_tests_that_fail_alone_are_never_ruled_out(app):

@@ -28,8 +28,8 @@ def unused():
 """
 
 
-def keep_map(app, **changes):
-    known = json.loads((Path(__file__).parent / "samples/map-1.json").read_text())
+def keep_map(app, sample=1, **changes):
+    known = json.loads((Path(__file__).parent / f"samples/map-{sample}.json").read_text())
     known |= {"commit": app.git("rev-parse", "HEAD")} | changes
     app.write({".intently/map.json": json.dumps(known), ".intently/.gitignore": "*"})
     return known
@@ -145,7 +145,7 @@ def test_a_dependent_test_brings_the_ones_before_it(app):
 @pytest.mark.parametrize(
     ("changes", "why"),
     [
-        ({"version": 2}, "a later release"),
+        ({"version": 3}, "a later release"),
         ({"commit": "1" * 40}, "its commit 1111111 is not in this clone"),
         ({"commit": "--output=file"}, "damaged"),
         ({"config": "other/intently.yaml"}, "other settings"),
@@ -169,3 +169,26 @@ def test_a_map_that_is_not_one_selects_everything(app, data):
 def test_a_map_whose_paths_match_nothing_selects_everything(app):
     keep_map(app, files={"/srv/app/cart.js": {"loaded": "2", "functions": []}})
     assert app.selected_by("cart.js", "count++", "count--") == ALL
+
+
+def test_a_test_that_ran_unmeasured_code_is_never_ruled_out(app):
+    keep_map(app, sample=2)
+    assert app.selected_by("cart.js", "count++", "count--") == {"buy", "refund"}
+    app.commit({"tests/intent/refund.yaml": f"covers: [page.tpl]\n{OPEN}"})
+    keep_map(app, sample=2)
+    app.edit("cart.js", "count++", "count--")
+    assert app.selected()["refund"].startswith("no test covers cart.js, and the map could not see")
+
+
+def test_a_first_map_without_a_server_narrows_only_where_there_is_no_other_program(app):
+    browser = {"cart.js": {"loaded": "a", "functions": [[2, 2, 0, "2"]]}}
+    keep_map(app, files=browser)
+    assert app.selected_by("cart.js", "count++", "count--") == ALL
+    app.commit({"shop.py": None})
+    keep_map(app, files=browser)
+    assert app.selected_by("cart.js", "count++", "count--") == {"buy"}
+
+
+def test_covers_does_not_rule_out_a_test_that_the_map_does_not_know(app):
+    app.commit({"tests/intent/new.yaml": f"covers: [page.tpl]\n{OPEN}"})
+    assert app.selected_by("cart.js", "count++", "count--") == {"buy", "new"}

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from runner.errors import UserError
+from tests.support.repo import GitRepo
 
 OPEN = "steps:\n  - open: /\n"
 ALL = {"cart", "admin", "smoke"}
@@ -36,8 +37,8 @@ def app(app):
         ({"src/cart/total.py": "changed"}, {"cart", "smoke"}),
         ({"src/cart/total.py": None}, {"cart", "smoke"}),
         ({"src/cart/naïve name.py": "new"}, {"cart", "smoke"}),
-        ({"src/admin/look.css": "new"}, {"smoke"}),
-        ({"src/other.py": "new"}, {"smoke"}),
+        ({"src/admin/look.css": "new"}, ALL),
+        ({"src/other.py": "new"}, ALL),
         ({"tests/intent/smoke.yaml": OPEN + "  - open: /more\n"}, {"smoke"}),
         ({"tests/intent/smoke.yaml": None}, set()),
         ({"tests/intent/new.yaml": f"covers: [src/]\n{OPEN}"}, {"new"}),
@@ -80,8 +81,43 @@ def test_a_file_that_would_select_nothing_selects_everything(app):
 @pytest.mark.parametrize("step", ["run: sh check.sh", "{upload: Note, file: '${env.NOTE}'}"])
 def test_a_test_that_may_read_any_file_beside_it_runs_when_one_changes(app, step):
     app.commit({"tests/intent/reads.yaml": f"covers: [src/]\nsteps:\n  - {step}\n"})
+    app.commit({"tests/intent/cart.yaml": f"covers: ['*.sh']\n{OPEN}"})
     app.write({"tests/intent/check.sh": "exit 1"})
-    assert set(app.selected()) == {"reads", "smoke"}
+    assert set(app.selected()) == {"cart", "reads", "smoke"}
+
+
+def test_a_test_runs_when_the_script_that_it_names_changes(app):
+    app.commit({"tests/intent/runs.yaml": "covers: [src/]\nsteps: [run: sh ./docs/check.sh]"})
+    app.write({"docs/check.sh": "exit 1"})
+    assert set(app.selected()) == {"runs"}
+
+
+@pytest.mark.parametrize(
+    ("folder", "covers", "expected"),
+    [
+        ("lib", "lib/", {"cart", "smoke"}),
+        ("lib", "lib/**", {"cart", "smoke"}),
+        ("lib", "lib/src/*.js", ALL),
+        ("src/admin/lib", "*.js", ALL),
+        ("src/admin/lib", "src/admin/lib/money.js", ALL),
+        ("src/admin/lib", "src/cart/", {"admin", "smoke"}),
+        ("docs", "src/cart/", set()),
+    ],
+)
+def test_a_submodule_is_a_folder(app, folder, covers, expected):
+    inner = GitRepo(app.path / folder)
+    inner.commit({"src/money.js": "1"})
+    app.commit({"tests/intent/cart.yaml": f"covers: ['{covers}']\n{OPEN}"})
+    inner.commit({"src/money.js": "2"})
+    assert set(app.selected()) == expected
+    assert app.choice().warnings == []
+
+
+def test_a_linked_test_runs_when_its_target_changes(app):
+    app.write({"docs/linked.yaml": f"covers: [src/]\n{OPEN}"})
+    (app.path / "tests/intent/linked.yaml").symlink_to("../../docs/linked.yaml")
+    app.commit()
+    assert app.selected_by("docs/linked.yaml", "open: /", "open: /more") == {"linked"}
 
 
 def test_a_file_name_stays_plain_text_in_a_reason(app):

@@ -1,20 +1,23 @@
 """Selection for a change in a repository: gathers what the rules need from git and the map."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from runner.coverage.unseen import JAVASCRIPT
 from runner.errors import UserError
 from runner.result.verdict import Selection
 from runner.suite.load import Test
 from runner.suite.project import Project
 from triage.diff import FileChange, changed_files
-from triage.git import Repo
+from triage.git import SUBMODULE, Entry, Repo
 from triage.selection.impact import Learned
-from triage.selection.map import Map, UnusableMap, read_map
-from triage.selection.patterns import matching
+from triage.selection.map import START_UP, Map, UnusableMap, read_map
+from triage.selection.patterns import ANY_FILE, matching, may_match_below
 from triage.selection.rules import select
+
+_PROGRAMS = (*JAVASCRIPT, ".py", ".rb", ".php", ".go", ".rs", ".java", ".kt", ".cs", ".ex", ".sh")
 
 
 @dataclass(frozen=True)
@@ -38,25 +41,66 @@ def choose(
 
     With no `head`, it is the working tree. Naming the `base` of `changes` can save a second diff.
     """
+    folder = posixpath.dirname(config)
+    entries = _entries(repo, head or "HEAD", folder)
+    submodules = {path for path, entry in entries.items() if entry.mode == SUBMODULE}
+    if base and any(change.new_path is None for change in changes):
+        submodules |= {p for p, e in _entries(repo, base, folder).items() if e.mode == SUBMODULE}
+    changes = _with_folders(changes, project, submodules)
     learned, warnings = None, []
     try:
         if map_file:
             known = read_map(map_file)
             if known.config != config:
                 raise UnusableMap(f"it was made for other settings than {config}")
-            learned = Learned(known, changes if known.commit == base else _since(known, repo, head))
+            since = changes if known.commit == base else _since(known, repo, head)
+            if known.version == 1:
+                known = _upgraded(known, project, list(entries))
+            learned = Learned(known, _with_folders(since, project, submodules))
     except UnusableMap as why:
         warnings.append(f"The map was not used: {why}. `intently map` makes a new one.")
     if any(test.script.covers for test in tests):
-        folder = posixpath.dirname(config)
-        files = {change.path for change in changes}.union(files_of(repo, head or "HEAD", folder))
-        warnings += _idle_covers(tests, list(files))
+        files = {change.path for change in changes}.union(entries)
+        warnings += _idle_covers(tests, list(files), submodules)
     return Choice(select(project, tests, changes, learned), warnings)
 
 
 def files_of(repo: Repo, commit: str, folder: str) -> list[str]:
     """A commit's files, as seen from one of its folders."""
-    return [FileChange(path, None).relative_to(folder).path for path in repo.entries(commit)]
+    return list(_entries(repo, commit, folder))
+
+
+def _entries(repo: Repo, commit: str, folder: str) -> dict[str, Entry]:
+    entries = repo.entries(commit).items()
+    return {FileChange(path, None).relative_to(folder).path: entry for path, entry in entries}
+
+
+def _with_folders(
+    changes: Sequence[FileChange], project: Project, submodules: Collection[str]
+) -> list[FileChange]:
+    """To git, a submodule or a link to a folder is one file. Any file in it may have changed."""
+
+    def named(path: str | None) -> str | None:
+        is_folder = path and (path in submodules or (project.root / path).is_dir())
+        return f"{path}{ANY_FILE}" if is_folder else path
+
+    return [replace(c, old_path=named(c.old_path), new_path=named(c.new_path)) for c in changes]
+
+
+def _upgraded(known: Map, project: Project, files: Sequence[str]) -> Map:
+    """Version 1 does not say which tests reached a server that was not measured.
+
+    So all may have, unless the repository has no program that the map does not know.
+    """
+    if any(file.loaded & START_UP for file in known.files.values()):  # only a server has that
+        return known
+    ignored = matching(project.settings.ignore, files, project.document.place(("ignore",)))
+    for file in sorted(set(files) - known.files.keys() - set(ignored)):
+        if file.endswith(_PROGRAMS) and not file.startswith(f"{project.settings.tests}/"):
+            unseen = f"an older release made it, and did not look whether a server runs {file}"
+            tests = [test.model_copy(update={"unseen": unseen}) for test in known.tests]
+            return known.model_copy(update={"tests": tests})
+    return known
 
 
 def _since(known: Map, repo: Repo, head: str | None) -> list[FileChange]:
@@ -67,7 +111,9 @@ def _since(known: Map, repo: Repo, head: str | None) -> list[FileChange]:
     return [change.relative_to(posixpath.dirname(known.config)) for change in since]
 
 
-def _idle_covers(tests: Sequence[Test], files: list[str]) -> Iterator[str]:
+def _idle_covers(
+    tests: Sequence[Test], files: list[str], submodules: Collection[str]
+) -> Iterator[str]:
     """A pattern that a rename left behind would keep its test from running, unnoticed."""
     places = {
         pattern: test.script.document.place(("covers", index))
@@ -76,5 +122,6 @@ def _idle_covers(tests: Sequence[Test], files: list[str]) -> Iterator[str]:
         if not pattern.startswith("!")
     }
     for pattern, place in reversed(places.items()):
-        if not matching([pattern], files, place):
+        hidden = any(may_match_below(pattern, folder) for folder in submodules)
+        if not hidden and not matching([pattern], files, place):
             yield f"{place}: `{pattern}` in `covers` matches no file. Mend or remove it."

@@ -27,6 +27,7 @@ class Impact:
     def __init__(self, known: Map, since: Sorted, tests: Sequence[Test], own: Collection[str]):
         self._since = since
         self._bits = known.bits()
+        self._unseen = {test.file: test.unseen for test in known.tests if test.unseen}
         runnable = {test.file for test in tests if not test.script.skip} & self._bits.keys()
         by_speed = sorted(known.tests, key=lambda test: test.seconds)
         self._quickest = [test.file for test in by_speed if test.file in runnable]
@@ -41,19 +42,32 @@ class Impact:
                 self._follow(path, change, known.files.get(path), "")
         self.seen = dict(self._reasons)
         """By test: the pull request's own change that it was seen to run."""
+        unbounded, self._unbounded = self._unbounded, None
         for path, change in since.app.items():
             if path not in own:
                 self._follow(
                     path, change, known.files.get(path), " (a change between the map and base)"
                 )
+        # Since the map was made, these tests may have come to run other code.
+        self._drifted = {
+            test: self._reasons.get(test) or self._unbounded
+            for test in self._bits.keys() - self.seen.keys()
+        }
+        self._unbounded = unbounded or self._unbounded
 
     def reason(self, test: Test) -> str | None:
         """Why the map cannot rule the test out, or None if it does."""
+        return self.doubt(test) or self.seen.get(test.file) or self._unbounded
+
+    def doubt(self, test: Test) -> str | None:
+        """Why the map may not know all that the test runs today, or None if it does."""
         if test.file not in self._bits:
             return "the map does not know this test"
         if stale := self._since.own_reason(test):
             return f"{stale} since the map was made"
-        return self._reasons.get(test.file) or self._unbounded
+        if test.file in self._unseen and test.file not in self.seen:
+            return f"the map could not see all that it runs: {self._unseen[test.file]}"
+        return self._drifted.get(test.file)
 
     def _follow(self, path: str, change: FileChange, file: MappedFile | None, note: str) -> None:
         if file and change.old_path == change.new_path and file.loaded & self._runnable:

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import groupby
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from runner.app.host import Host
 from runner.app.local import LocalHost
+from runner.app.scratch import temporary_folder
 from runner.coverage.bodies import bodies
 from runner.coverage.sources import Sources
 from runner.coverage.usage import Coverage
@@ -48,18 +47,14 @@ async def learn(
         if progress and result.file != IDLE:
             progress(result)
 
-    with (
-        TemporaryDirectory(prefix="intently-map-", ignore_cleanup_errors=True) as export,
-        TemporaryDirectory(prefix="intently-evidence-") as out,
-    ):
-        top = Path(export).resolve()
+    with temporary_folder() as top, temporary_folder() as out:
         await asyncio.to_thread(export_commit, repo, commit, top)
         project = measurable(load_project(top / change.config))
         runnable = [test for test in load_tests(project) if not test.script.skip]
         by_file = [list(rows) for _, rows in groupby(runnable, key=lambda test: test.file)]
         files = files_of(repo, commit, change.folder)
         sources = await asyncio.to_thread(Sources, top, project.root, files)
-        async with open_runner(project.settings, Path(out), host, report) as runner:
+        async with open_runner(project.settings, out, host, report) as runner:
             survey = Survey(runner, host, project, top, sources)
             try:
                 await survey.measure(by_file)
@@ -67,7 +62,7 @@ async def learn(
                 raise NoMap(runner.redact(str(error))) from None
             warnings = [runner.redact(warning) for warning in survey.warnings]
         known = Map(
-            version=1,
+            version=2,
             commit=commit,
             config=change.config,
             tests=survey.tests,

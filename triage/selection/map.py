@@ -45,11 +45,13 @@ class MappedTest(BaseModel):
     file: str
     seconds: float
     trusted: bool
-    """It passed, and all of it was measured."""
+    """It passed, and its measurement worked."""
+    unseen: str | None = None
+    """What shows that it also ran code that was not measured. Version 1 did not record it."""
 
 
 class Map(BaseModel):
-    version: Literal[1]
+    version: Literal[1, 2]
     commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
     config: str
     """The settings' file, as git names it."""

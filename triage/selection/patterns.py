@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from pathspec import GitIgnoreSpec
 
 from runner.errors import Place, UserError
+
+ANY_FILE = "/*"
+"""Ends a path that stands for whatever a submodule or a linked folder holds."""
 
 
 def matching(patterns: Sequence[str], paths: Sequence[str], place: Place) -> list[str]:
@@ -19,6 +23,21 @@ def matching(patterns: Sequence[str], paths: Sequence[str], place: Place) -> lis
     needles = {_plain_part(line) for line in lines if not line.startswith("!")}
     likely = {path for needle in needles for path in paths if needle in path}
     return sorted(filter(spec.match_file, likely))
+
+
+def may_match_below(pattern: str, folder: str) -> bool:
+    """Whether the pattern could match a file in a folder whose files we do not know."""
+    pattern = _as_meant(pattern).rstrip("/")
+    if pattern.startswith("!"):
+        return False
+    if "/" not in pattern:  # it matches at any depth
+        return True
+    for part, name in zip(pattern.lstrip("/").split("/"), folder.split("/"), strict=False):
+        if part == "**":
+            return True
+        if not fnmatchcase(name, part):
+            return False
+    return True
 
 
 def _as_meant(pattern: str) -> str:

@@ -7,7 +7,7 @@ from runner.suite.load import Test
 from runner.suite.project import Project
 from triage.diff import FileChange
 from triage.selection.impact import Impact, Learned
-from triage.selection.patterns import matching
+from triage.selection.patterns import ANY_FILE, matching, may_match_below
 from triage.selection.sorting import sort_changes
 
 
@@ -44,7 +44,9 @@ class _Rules:
             for test in tests
             if (covers := test.script.covers)
         }
-        self.orphan = self._orphan([test.file for test in tests if not test.script.skip])
+        runnable = [test.file for test in tests if not test.script.skip]
+        claimed = {path for file in runnable for path in self.covered.get(file, ())}
+        self.unclaimed = [path for path in self.paths if path not in claimed]
 
     def apply(self, test: Test) -> Selection:
         selected, reason = self._decide(test)
@@ -69,19 +71,18 @@ class _Rules:
     def _by_covers(self, test: Test) -> tuple[bool, str]:
         if covered := self.covered[test.file]:
             return True, f"covers {_some(covered)}"
+        for folder in self.changes.folders:
+            heeded = folder + ANY_FILE in self.changes.app
+            if heeded and any(may_match_below(each, folder) for each in test.script.covers):
+                return True, f"may cover files in {folder}, which changed"
         if self.impact and test.file in self.impact.seen:
             return True, self.impact.seen[test.file]
-        if self.orphan:
-            return True, f"no test covers {self.orphan}, so any may depend on it"
+        known = self.impact.bounded if self.impact else set()
+        if orphan := next((path for path in self.unclaimed if path not in known), None):
+            return True, f"no test covers {orphan}, so any may depend on it"
+        if self.unclaimed and self.impact and (doubt := self.impact.doubt(test)):
+            return True, f"no test covers {self.unclaimed[0]}, and {doubt}"
         return False, "covers none of the changed files"
-
-    def _orphan(self, runnable: list[str]) -> str | None:
-        """A changed file that would select no test at all, though it is not ignored."""
-        if any(test not in self.covered for test in runnable):
-            return None
-        claimed = {path for test in runnable for path in self.covered[test]}
-        claimed |= self.impact.bounded if self.impact else set()
-        return next((path for path in self.paths if path not in claimed), None)
 
 
 def _with_dependent(choices: list[Selection], dependent: list[str]) -> list[Selection]:

@@ -1,8 +1,10 @@
 """Sorts changed files by the kind of say that they have in which tests run."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from runner.suite.files import is_flow, is_yaml
 from runner.suite.load import Test
@@ -10,7 +12,7 @@ from runner.suite.project import Project
 from runner.suite.steps import Run, Upload
 from triage.diff import FileChange
 from triage.selection.dependencies import is_dependency_file
-from triage.selection.patterns import matching
+from triage.selection.patterns import ANY_FILE, matching, may_match_below
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Sorted:
     beside_tests: list[str]
     """Other files below the tests folder."""
 
+    @cached_property
+    def folders(self) -> list[str]:
+        """The submodules and linked folders that changed."""
+        return sorted(p.removesuffix(ANY_FILE) for p in self.paths if p.endswith(ANY_FILE))
+
     def own_reason(self, test: Test) -> str | None:
         """Why the test is affected whatever it covers or runs, if it is."""
         if test.file in self.paths:
@@ -32,6 +39,11 @@ class Sorted:
             if file.endswith(".lock.json"):
                 return f"its lock {file} changed"
             return f"{'uses' if is_flow(file) else 'uploads'} {file}, which changed"
+        for folder in self.folders:
+            if any(file.startswith(f"{folder}/") for file in test.inputs):
+                return f"is made of files in {folder}, which changed"
+        if named := sorted(self.paths & _named_in_commands(test)):
+            return f"runs {named[0]}, which changed"
         if self.beside_tests and _reads_unnamed_files(test):
             return f"may read {self.beside_tests[0]}, which changed"
         return self.everything
@@ -49,7 +61,7 @@ def sort_changes(project: Project, tests: Sequence[Test], changes: Sequence[File
         if path not in ignored
     ]
     everything = None
-    if project.document.file in by_path:
+    if project.document.file in by_path or project.real_name(project.document.file) in by_path:
         everything = f"the settings in {project.document.file} changed"
     elif dependency := next(filter(is_dependency_file, heeded), None):
         everything = f"the dependencies in {dependency} changed"
@@ -70,7 +82,13 @@ def _ignored(project: Project, paths: list[str]) -> set[str]:
         folder, name = posixpath.split(path)
         if name not in named and not matching(patterns, [posixpath.join(folder, "_")], place):
             ignored.remove(path)
-    return ignored
+    exceptions = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
+    return ignored - {
+        path
+        for path in ignored
+        if path.endswith(ANY_FILE)
+        and any(may_match_below(each, path.removesuffix(ANY_FILE)) for each in exceptions)
+    }
 
 
 def _is_script_or_lock(path: str) -> bool:
@@ -83,3 +101,9 @@ def _reads_unnamed_files(test: Test) -> bool:
         for script in test.scripts
         for step in script.all_steps()
     )
+
+
+def _named_in_commands(test: Test) -> set[str]:
+    steps = (step for script in test.scripts for step in script.all_steps())
+    commands = " ".join(step.words for step in steps if isinstance(step, Run))
+    return set(map(posixpath.normpath, re.findall(r"[\w@+./-]+", commands)))

@@ -12,12 +12,15 @@ from runner.coverage.browser import BrowserCoverage
 from runner.coverage.lcov import Record
 from runner.coverage.server import NoLcov, add_records, measurement
 from runner.coverage.sources import Sources
+from runner.coverage.unseen import JAVASCRIPT, UnseenCode
 from runner.coverage.usage import Coverage, Usage
 from runner.result import TestResult
 from runner.runner import Options, Runner
 from runner.suite.files import TestFile, parse_script
 from runner.suite.load import Loader, Test
 from runner.suite.project import Project
+from runner.suite.steps import Call, Run
+from triage.namedfiles import scripts_of
 from triage.selection.map import START_UP, MappedTest
 
 Records = dict[str, list[Record]]
@@ -36,7 +39,8 @@ class Survey:
         self._runner, self._host, self._sources = runner, host, sources
         self._project, self._top = project, top
         self.coverage: Coverage = defaultdict(Usage)
-        self._browser = BrowserCoverage(sources, self.coverage)
+        self._unseen = UnseenCode(sources, server_measured=bool(project.settings.coverage.lcov))
+        self._browser = BrowserCoverage(sources, self.coverage, self._unseen)
         self._start_up: Records = {}
         self._server_seen = False
         self.tests: list[MappedTest] = []
@@ -54,12 +58,38 @@ class Survey:
         self._browser.finish()
         if not any(test.trusted for test in self.tests):
             raise NoMap("\n".join(["No test could be measured.", *self.warnings]))
+        for index, (rows, mapped) in enumerate(zip(by_file, self.tests, strict=True)):
+            mapped.unseen = self._unseen.reason(2 << index) or self._unseen_command(rows[0])
+        if unseen := [test for test in self.tests if test.trusted and test.unseen]:
+            self.warnings.append(
+                f"The map cannot rule out {len(unseen)} of the tests, such as {unseen[0].file}: "
+                f"{unseen[0].unseen}. Set `coverage.lcov`, or build with source maps."
+            )
         if failed:
             await self._find_dependent(failed, [test for rows in by_file for test in rows])
         if self._start_up and not self._server_seen:
             self.warnings.append(f"No test ran more of the server than its start-up. {_FLUSH}.")
             for file in self._start_up:
                 self.coverage[file].load_unobserved(START_UP)
+
+    def _unseen_command(self, test: Test) -> str | None:
+        """Why code runs for the test that the browser neither sees nor asks for, if any does."""
+        project = self._project
+        if project.settings.coverage.lcov:
+            return None
+        steps = [step for script in test.scripts for step in script.all_steps()]
+        if any(isinstance(step, Call) for step in steps):
+            return "the server is not measured, and the test calls it"
+        for step in steps:
+            if isinstance(step, Run) and (scripts := scripts_of(project, step.words)):
+                return f"its `run` step uses {scripts[0]}, which is not measured"
+        app = project.settings.app
+        for command in filter(None, (app.reset, app.start)):
+            # Even a server that only hands out files can decide by a module of the page's.
+            for script in scripts_of(project, command):
+                if script.endswith(JAVASCRIPT):
+                    return f"{script} is not measured, and may share modules with the page"
+        return None
 
     async def _measure_start_up(self) -> None:
         idle = parse_script(TestFile, b"steps: [run: exit 0]", IDLE)
