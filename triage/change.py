@@ -1,6 +1,8 @@
 """What to check, and how."""
 
+import os
 import posixpath
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,8 +53,6 @@ class CheckOptions:
     history: Mapping[str, Status] = field(default_factory=dict)
     """The last status of each test file on the base branch."""
     run_all: bool = False
-    only: Collection[str] | None = None
-    """Test files to run, in place of those that the change affects."""
     accept_weakened: bool = False
     """A person accepts all of this change's weakenings."""
     accepted: Collection[str] = ()
@@ -69,11 +69,20 @@ class CheckOptions:
 
 def read_settings(repo: Path, commit: str, config: str = FILE_NAME) -> Settings | None:
     """A commit's settings, or None if it has no such file. Wrong ones raise `UserError`."""
-    git = Repo(repo)
-    data = git.read(git.resolve(commit), config)
+    data = _settings_text(Repo(repo), commit, config)
     if data is None:
         return None
     return validate(Settings, parse_yaml(data, posixpath.basename(config)))
+
+
+def _settings_text(git: Repo, ref: str, config: str) -> bytes | None:
+    """Git follows a link for us, so that linked settings are not taken for none."""
+    with git.popen("cat-file", "--batch", "--follow-symlinks") as process:
+        output, _ = process.communicate(os.fsencode(f"{git.resolve(ref)}:{config}\n"))
+    heading, _, content = output.partition(b"\n")
+    if heading.endswith(b" missing"):
+        return None
+    return content[:-1] if heading.split()[1:2] == [b"blob"] else b""
 
 
 def trusted_settings(change: Change, own: Settings) -> tuple[Settings, UserError | None]:
@@ -90,6 +99,32 @@ def trusted_settings(change: Change, own: Settings) -> tuple[Settings, UserError
         # The change may be the one that mends them, so it must run. It is granted nothing.
         granted = {"url", "headers", "disposable"}
         app = own.app.model_copy(update=AppSettings().model_dump(include=granted))
-        return Settings(tests=own.tests, app=app), error
+        data = _settings_text(Repo(change.repo), change.base, change.config)
+        read = salvage_settings(data or b"", own)
+        return Settings(
+            tests=own.tests, app=app, protected=read.protected, errors=read.errors
+        ), error
     # Where base has none the change sets intently up, and there is no rule yet to get round.
     return theirs or own.model_copy(update={"quarantine": [], "notify": NotifySettings()}), None
+
+
+def salvage_settings(data: bytes, own: Settings) -> Settings:
+    """What can be read of base's settings where they are wrong, one top-level key at a time.
+
+    Head's value in `own` stands in for one that cannot be read, except that a change cannot choose
+    its `errors`, and that every test is protected if `protected` cannot be read.
+    """
+    values: dict[str, object] = {}
+    unread = b""
+    for part in re.split(rb"(?m)^(?=\w+ *:)", data):
+        try:
+            read = validate(Settings, parse_yaml(part, FILE_NAME))
+            values |= {key: getattr(read, key) for key in read.model_fields_set}
+        except UserError:
+            unread += re.sub(rb"(?m)^ *#.*", b"", part.replace(b"\0", b""))
+    for key in Settings.model_fields.keys() - values.keys() - {"errors"}:
+        if re.search(rf"(?<![\w/]){key}\b(?!/)".encode(), unread):
+            values[key] = getattr(own, key)
+    if b"protected" in unread:
+        values["protected"] = ["*"]
+    return Settings().model_copy(update=values)

@@ -2,12 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from runner.errors import UserError
 from runner.report import PATCH
 from runner.result import Result, TestResult
 from runner.runner import Options, Runner, open_runner
@@ -20,8 +19,9 @@ from triage.checkout import open_checkouts
 from triage.fix.guard import FixRefused
 from triage.git import Repo
 from triage.lab import CannotRun, Lab
+from triage.originals import try_originals
 from triage.plan import Plan, make_plan
-from triage.policy import Weakened, quarantine
+from triage.policy import quarantine
 
 __all__ = ["Change", "CheckOptions", "check"]
 
@@ -48,22 +48,29 @@ async def _judge(plan: Plan, runner: Runner, out: Path, options: CheckOptions) -
         runner.redactor.add(runner.host.variables.get(name, ""))
     results: list[TestResult] = []
     locks: dict[str, Lock] = {}
+    doubt = None
     if plan.tests:
-        first = Options(url=options.url, update=True)
+        watch = plan.server.watch if plan.server else None
+        first = Options(url=options.url, update=True, around=watch)
         suite = await runner.run(comparison.head.project, plan.tests, first)
         results, locks = suite.tests, suite.locks
+        doubt = await asyncio.to_thread(plan.server.doubt) if plan.server else None
     runner.progress = None
     warnings += quarantine(results, plan.trusted, datetime.now(UTC).date())
 
     lab = Lab(runner, options.url, time.monotonic() + plan.trusted.triage.budget, options.note)
-    warnings += await _try_originals(lab, plan, plan.weakened)
+    warnings += await try_originals(lab, comparison, plan.weakened)
     outcomes = [Ran(test, result) for test, result in zip(plan.tests, results, strict=True)]
     triage = Triage(lab, comparison, outcomes, options.history, out)
     await triage.run()
     await _picture_old_elements(lab, plan, outcomes)
 
     result = runner.result(results)
+    if doubt and not any(test.blocks for test in results):
+        raise UserError(runner.redact(f"this change was not tested: {doubt}"))
     try:
+        if doubt:
+            raise FixRefused(doubt)
         await _offer_fix(result, plan, triage, locks)
     except FixRefused as refused:
         warnings.append(f"No fix is offered: {refused}")
@@ -73,24 +80,6 @@ async def _judge(plan: Plan, runner: Runner, out: Path, options: CheckOptions) -
     result.weakened = [runner.redactor.scrub(w) for each in plan.weakened for w in each.weakenings]
     result.warnings += map(runner.redact, warnings)
     return result
-
-
-async def _try_originals(lab: Lab, plan: Plan, weakened: Sequence[Weakened]) -> list[str]:
-    """Run base's version of each weakened test on head: does the softer one hide something?"""
-    tests = [test for each in weakened for test in each.originals]
-    if not tests:
-        return []
-    what = f"Running {plan.comparison.base_name}'s version of the weakened tests"
-    half = replace(lab, deadline=lab.deadline - lab.seconds_left / 2)
-    try:
-        suite = await half.run(what, plan.comparison.head.project, tests, Options("base_test"))
-    except CannotRun as why:
-        return [str(why)]
-    failed = {result.file for result in suite.tests if result.status == "failed"}
-    for each in weakened:
-        for weakening in each.weakenings:
-            weakening.base_status = "failed" if each.originals[0].file in failed else "passed"
-    return []
 
 
 async def _picture_old_elements(lab: Lab, plan: Plan, outcomes: list[Ran]) -> None:

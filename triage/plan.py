@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from runner.errors import UserError, did_you_mean
+from runner.errors import UserError
 from runner.result.verdict import Commits, Selection
 from runner.shards import parse_shard, pick
 from runner.suite.load import Test, load_tests
@@ -11,8 +11,10 @@ from triage.change import Change, CheckOptions, trusted_settings
 from triage.checkout import Checkouts
 from triage.comparison import Comparison
 from triage.fix.offer import FixMaker
-from triage.policy import Weakened, find_weakened, with_trusted
+from triage.policy import with_trusted
 from triage.selection import Choice, choose
+from triage.served import LocalServer, server_to_watch
+from triage.weakened import Weakened, find_weakened, idle_protection
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Plan:
     secrets: set[str]
     """The names that any test declares. A log or the diff may hold one of an unselected test."""
     weakened: list[Weakened]
+    server: LocalServer | None
+    """The server at a fixed `app.url`, which has yet to show that it runs the change."""
     fix_maker: FixMaker
     warnings: list[str]
 
@@ -45,12 +49,17 @@ def make_plan(checkouts: Checkouts, change: Change, options: CheckOptions) -> Pl
         warnings.append(
             f"`app.url`, `headers` and `disposable` are {base_name}'s until this merges"
         )
-    comparison = replace(comparison, head=replace(comparison.head, project=project))
-    tests = load_tests(project)
-    weakened = _weakened(comparison, tests, trusted)
-    if not tests and not weakened:
+    tests = load_tests(comparison.head.project)
+    weakened = find_weakened(comparison, tests, trusted)
+    for weakening in (weakening for each in weakened for weakening in each.weakenings):
+        weakening.accepted = options.accept_weakened or weakening.id in options.accepted
+    if not tests and not any(w.kind == "emptied" for each in weakened for w in each.weakenings):
         folder = project.settings.tests
         raise UserError(f"there are no tests below {folder}/. `intently init` writes a first one")
+    if tests and all(test.script.skip for test in tests):
+        warnings.append("Every test is skipped, so nothing was checked")
+    warnings += idle_protection(comparison, tests, trusted)
+    comparison = replace(comparison, head=replace(comparison.head, project=project))
     choice = _choose(comparison, tests, change, options)
     chosen = {each.file for each in choice.selection if each.selected}
     ours = pick(tests, shard) if shard else tests
@@ -62,6 +71,7 @@ def make_plan(checkouts: Checkouts, change: Change, options: CheckOptions) -> Pl
         [test for test in ours if test.file in chosen],
         {name for test in tests for name in test.secret_names},
         weakened if not shard or shard.index == 1 else [],
+        None if options.url else server_to_watch(comparison, tests, trusted),
         FixMaker.prepare(comparison, trusted.tests),
         warnings + choice.warnings,
     )
@@ -72,30 +82,10 @@ def _trusted(change: Change, comparison: Comparison) -> tuple[Settings, list[str
     return trusted, [f"{comparison.base_name}'s settings were not used: {error}"] if error else []
 
 
-def _weakened(comparison: Comparison, tests: list[Test], trusted: Settings) -> list[Weakened]:
-    folders = (f"{trusted.tests}/", f"{comparison.tests_folder}/")
-    settings = comparison.head.project.document.file
-    if not comparison.base or not any(
-        p.startswith(folders) or p == settings for p in comparison.paths
-    ):
-        return []
-    try:
-        base = comparison.checkouts.at(comparison.base)
-    except UserError:  # this change sets intently up, or mends its settings
-        return []
-    return find_weakened(comparison, base, tests, trusted)
-
-
 def _choose(
     comparison: Comparison, tests: list[Test], change: Change, options: CheckOptions
 ) -> Choice:
     files = list(dict.fromkeys(test.file for test in tests))
-    if options.only is not None:
-        for file in set(options.only) - set(files):
-            raise UserError(f"there is no test {file}. {did_you_mean(file, files)}".strip())
-        asked = {file: file in options.only for file in files}
-        why = {True: "asked for", False: "not asked for"}
-        return Choice([Selection(file=f, selected=a, reason=why[a]) for f, a in asked.items()], [])
     if options.run_all or not comparison.base:
         return Choice([Selection(file=f, selected=True, reason="a full run") for f in files], [])
     return choose(

@@ -11,11 +11,19 @@ from triage.change import Change
 from triage.diff import changed_files
 from triage.git import Repo
 from triage.selection import choose, kept_map
+from triage.weakened import idle_patterns
 
 
 def lint(*paths: FilePath, config: FilePath | None = None) -> linting.Findings:
     """The `errors` and `warnings` in the settings and tests, and how many `tests` are valid."""
-    return linting.lint(load_project(as_path(config)), [Path(path) for path in paths])
+    project = load_project(as_path(config))
+    findings = linting.lint(project, [Path(path) for path in paths])
+    files = project.test_files()
+    idle = idle_patterns(
+        project, project.settings.protected, [*files, *map(project.real_name, files)]
+    )
+    findings.warnings += [f"{project.document.place(('protected',))}: warning: {w}" for w in idle]
+    return findings
 
 
 def select(
