@@ -30,12 +30,27 @@ class Happenings:
     downloads: list[Download] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Uncaught:
+    """An exception or rejection that no script handled."""
+
+    step: int
+    headline: str
+    stack: str
+    thrown_at: str
+    """The address of the script or page, where the browser knows it."""
+
+
 class Tabs:
     def __init__(
         self, context: BrowserContext, step: Callable[[], int], warn: Callable[[str], None]
     ) -> None:
         self.pages: list[Page] = []
         self.console: list[ConsoleLine] = []
+        self.uncaught: dict[tuple[str, str], Uncaught] = {}
+        """The first of each, however full the console is."""
+        self.dismissed: dict[int, str] = {}
+        """The type of each dialog that no step expected, by the step's number."""
         self.happenings = Happenings()
         self._step = step
         self._warn = warn
@@ -61,6 +76,7 @@ class Tabs:
         else:
             now.dialogs.append(dialog.message)
         if reply is None:
+            self.dismissed[self._step()] = dialog.type
             self._warn(
                 f'dismissed a native {dialog.type} dialog, "{dialog.message}". '
                 "Add `dialog: accept` or `dialog: dismiss` to the step that raises it"
@@ -74,7 +90,18 @@ class Tabs:
         self._keep(message.type, message.text, source)
 
     def _threw(self, event: WebError) -> None:
-        self._keep("exception", event.error.stack or event.error.message, None)
+        error, thrown_at = event.error, event.location["url"]
+        headline = ": ".join(filter(None, [error.name, error.message])) or "an empty value"
+        stack = error.stack or headline
+        is_new = (stack, thrown_at) not in self.uncaught
+        self.uncaught.setdefault(
+            (stack, thrown_at), Uncaught(self._step(), headline, stack, thrown_at)
+        )
+        # A first exception is kept past the limit, since triage reads its stack.
+        if is_new and len(self.uncaught) <= MOST_LINES:
+            self.console.append(ConsoleLine(step=self._step(), level="exception", text=stack))
+        else:
+            self._keep("exception", stack, None)
 
     def _keep(self, level: str, text: str, source: str | None) -> None:
         # A chatty page must not push out its errors.

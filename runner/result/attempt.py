@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 FailureKind = Literal[
     "app",  # it did not install, reset or start
@@ -75,10 +75,8 @@ class Request(BaseModel):
     answer: str | None = None
     """The start of what came back, for a `fetch` or XHR in a traced attempt."""
     seconds: float | None = None
-
-    @property
-    def own(self) -> bool:
-        return self.url.startswith("/")
+    own: bool = Field(default_factory=lambda fields: fields.get("url", "").startswith("/"))
+    """It went to the app, whose API may be on another port or sub-domain."""
 
 
 class ConsoleLine(BaseModel):
@@ -88,6 +86,17 @@ class ConsoleLine(BaseModel):
     text: str
     """With its stack, for an exception."""
     source: str | None = None
+
+
+class AppError(BaseModel):
+    """An uncaught exception in the app's own scripts, or a 5xx of the app that no mock caused."""
+
+    step: int
+    kind: Literal["exception", "5xx"]
+    text: str
+
+    def __str__(self) -> str:
+        return f"the page threw {self.text}" if self.kind == "exception" else self.text
 
 
 class StepRecord(BaseModel):
@@ -101,6 +110,8 @@ class StepRecord(BaseModel):
     status: Literal["passed", "healed", "failed", "skipped"] = "passed"
     seconds: float = 0
     note: str | None = None
+    dismissed: str | None = None
+    """The type of a native dialog that the step raised without expecting it."""
     model_judged: bool = False
     url: str | None = None
     app_log: str = ""
@@ -137,6 +148,8 @@ class Attempt(BaseModel):
     steps: list[StepRecord] = []
     console: list[ConsoleLine] = []
     network: list[Request] = []
+    errors: list[AppError] = []
+    """Each distinct one, at the step where it first came."""
     app_log: str = ""
     """What the app printed outside any step; all of it, where the app did not start."""
     warnings: list[str] = []
