@@ -2,20 +2,22 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from runner.errors import UserError
+from runner.play.attempt import LINGER
 from runner.result.attempt import Attempt
 from runner.runner import Options, Runner, SuiteRun
 from runner.suite.load import Test
 from runner.suite.project import Project
 from triage.checkout import Checkout
 from triage.comparison import Comparison
+from triage.observed.errors import fail_on
 from triage.observed.signature import decisive
 
-LINGER = 0.5
-"""Seconds after a test's last action for which a check still listens for the app's errors."""
+__all__ = ["LINGER", "CannotRun", "Lab"]
 
 
 class CannotRun(Exception):
@@ -28,10 +30,21 @@ class Lab:
     url: str | None
     deadline: float
     note: Callable[[str], None] | None = None
+    forbidden: dict[str, set[str]] = field(default_factory=dict)
+    """By test file, the fingerprints of the app's errors that fail it."""
 
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """The time spent inside is not taken from the budget."""
+        left = self.seconds_left
+        try:
+            yield
+        finally:
+            self.deadline = time.monotonic() + left
 
     async def run(
         self, what: str, project: Project, tests: Sequence[Test], options: Options
@@ -41,15 +54,19 @@ class Lab:
             raise CannotRun(f"{what}: `triage.budget` was used up")
         if self.note:
             self.note(self.runner.redact(what))
+        options = replace(options, url=self.url, linger=LINGER)
         try:
             async with asyncio.timeout(self.seconds_left) as limit:
-                return await self.runner.run(project, tests, replace(options, url=self.url))
+                suite = await self.runner.run(project, tests, options)
         except TimeoutError:
             if not limit.expired():
                 raise
             raise CannotRun(f"{what}: `triage.budget` ran out") from None
         except UserError as error:
             raise CannotRun(f"{what}: {error}") from None
+        for result in suite.tests:
+            fail_on(result, self.forbidden.get(result.file, ()))
+        return suite
 
     async def attempt(
         self, what: str, project: Project, tests: Sequence[Test], options: Options

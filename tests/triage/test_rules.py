@@ -98,9 +98,67 @@ def test_a_pass_on_rerun_excuses_nothing_while_base_is_unknown():
     assert verdict([run(), GOOD, GOOD], [], compared=False).flaky
 
 
-def test_a_third_party_that_fails_now_and_then_is_not_taken_for_a_race():
-    found = verdict([TIMEOUT, GOOD, GOOD, TIMEOUT, *[GOOD] * 5], [GOOD] * 12)
-    assert (found.flaky, found.cause) == (True, "infra")
+def test_repeated_failures_block_whatever_the_log_says_unless_base_shares_them():
+    head = [TIMEOUT, GOOD, GOOD, TIMEOUT, *[GOOD] * 5]
+    assert not verdict(head, [GOOD] * 12).flaky
+    shared = verdict(head, [GOOD, GOOD, TIMEOUT])
+    assert (shared.flaky, shared.cause) == (True, "infra")
+
+
+def test_an_old_flake_does_not_excuse_a_new_one_at_another_step():
+    other = run(post(), expects="It is paid")
+    other.steps[2].line = 9
+    assert not verdict([TIMEOUT, other, GOOD, other], [GOOD, TIMEOUT]).flaky
+
+
+ONCE = [run(post()), *[GOOD] * 8]
+DIED = run(post()).model_copy(
+    update={"failure": Failure(kind="error", key="app.start", message="It died", step=3)}
+)
+
+
+@pytest.mark.parametrize(
+    ("head", "base", "facts", "flaky"),
+    [
+        (ONCE, [GOOD] * 3, {}, True),
+        (ONCE[:4], [GOOD] * 3, {"not_run": ["no time"]}, False),
+        (ONCE, [GOOD] * 12, {"same_data": False}, False),
+        (ONCE, [GOOD, run(post())], {"same_data": False}, True),
+        (ONCE[:3], [GOOD], {"same_data": False, "touched": False}, True),
+        (ONCE[:3], [], {"same_data": False, "compared": False}, False),
+        ([*ONCE[:2], run(post())], [], {"same_data": False, "compared": False}, True),
+        (ONCE[:2], [], {"same_data": False, "deployed": True}, False),
+        (ONCE[:2], [], {"same_data": False, "deployed": True, "history": "flaky"}, True),
+        (ONCE, [GOOD] * 3, {"errors_always_fail": True}, False),
+        ([DIED, *[GOOD] * 8], [GOOD] * 3, {}, False),
+    ],
+)
+def test_flaky_needs_the_experiments_that_show_it(head, base, facts, flaky):
+    assert verdict(head, base, **facts).flaky == flaky
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind"),
+    [
+        ({"status": 500}, "crash"),
+        ({"status": 503}, "outside"),
+        ({"status": None, "error": "net::ERR_CONNECTION_REFUSED"}, "outside"),
+    ],
+)
+def test_another_local_port_is_the_apps_unless_it_is_down(answer, kind):
+    [signal] = signals(run(post("http://localhost:4010/pay", own=True, **answer)))
+    assert signal.kind == kind
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        'Oops\nTraceback (most recent call last):\n  File "a.py", line 1\n    f()\nGone: tea\nBye',
+        "Oops\nGone: tea\n    at f (/app/a.js:1:2)\nBye",
+    ],
+)
+def test_an_exception_in_the_log_is_known_by_its_stack(log):
+    assert [signal.text for signal in signals(run(log=log))] == ["Gone: tea"]
 
 
 def test_a_login_that_only_base_had_to_perform_is_no_difference():

@@ -9,7 +9,7 @@ from runner.runner import Options
 from runner.suite.load import Test
 from runner.suite.project import Project
 from triage.cause.blame import Blame, patience
-from triage.cause.facts import Facts
+from triage.cause.facts import RERUNS, Facts
 from triage.cause.pieces import Piece
 from triage.cause.search import narrow
 from triage.comparison import Comparison
@@ -20,8 +20,6 @@ from triage.wording import is_prose, says
 
 STEADY_RUNS = 3
 """On each side. A test that is flaky on both fails only on head like this one time in twenty."""
-RERUNS = 8
-"""Before one failure counts as a flake. A fault that shows half the time rarely hides so long."""
 BASE_RUNS = 12
 NEIGHBOURS = 5
 
@@ -50,6 +48,7 @@ class Case:
         facts.app_changed = (
             any(not is_prose(change.path) for change in changes) or not facts.compared
         )
+        facts.touched = bool(changes) or any(map(self.comparison.edits, (*self.earlier, self.test)))
         facts.new_test = any(
             change.path == self.test.file and not change.old_path
             for change in self.comparison.changes
@@ -63,10 +62,13 @@ class Case:
             if facts.steady:
                 await self._count_base()
             if facts.steady and not facts.after and (facts.base_passes or facts.deployed):
-                facts.mend = await self.mender().mend(facts.failing[0])
+                mender = self.mender()
+                facts.mend = await mender.mend(facts.failing[0])
+                facts.untried = next(iter(mender.untried), None)
             if not (facts.mend and facts.mend.passes):
                 await self._count_head()
                 await self._count_base()
+                await self._count_head()
         except CannotRun as why:
             facts.not_run.append(str(why))
         blame = await asyncio.to_thread(Blame.of, self.comparison, facts)
@@ -165,31 +167,39 @@ class Case:
 
     async def _count_base(self) -> None:
         facts, base = self.facts, self.comparison.base
-        while base and facts.base_passes and len(facts.base) < self._base_runs():
+        while base and len(facts.base) < self._base_runs():
             checkout = await self.lab.checkout(self.comparison, base)
             facts.base.append(await self._on_base(checkout.project, self.company))
 
     def _head_runs(self) -> int:
         facts = self.facts
+        if facts.steady and facts.base_shares and any(attempt.passed for attempt in facts.base):
+            return 1 + RERUNS  # it is flaky on base, so head may only have been unlucky
         if facts.steady:
             return STEADY_RUNS if facts.base_passes else 2
-        outside = facts.failure.kind == "browser" or any(s.kind == "outside" for s in facts.near)
+        if facts.deployed and (facts.head_failures > 1 or not facts.same_data):
+            return 2  # more runs could not clear it
         if not facts.may_be_new or facts.head_failures >= STEADY_RUNS:
             return STEADY_RUNS
-        return 1 + (RERUNS // 2 if outside and facts.head_failures == 1 else RERUNS)
+        return 1 + RERUNS
 
     def _base_runs(self) -> int:
         facts = self.facts
-        if facts.steady or facts.head_failures == 1:
-            return STEADY_RUNS
-        return BASE_RUNS if facts.chance > 0.01 else 0
+        if facts.steady:
+            return STEADY_RUNS if facts.base_passes else 0
+        if not facts.may_be_new or not any(attempt.passed for attempt in facts.base):
+            return 0
+        if facts.head_failures == 1:  # without a reset, only base can show that it is flaky
+            return STEADY_RUNS if facts.same_data else BASE_RUNS
+        return BASE_RUNS if facts.chance > 0.01 or not facts.base_passes else 0
 
     async def _on_head(
         self, before: Sequence[Test], *, trace: bool = False, timeout: float | None = None
     ) -> Attempt:
         what = f"Rerunning {self.test.file}" + (" after the tests before it" if before else "")
         what += f", run {len(self.facts.head) + 1}"
-        guess = self.facts.first.purpose == "heal"  # which is how a new `do` step is compiled
+        first = self.facts.first  # it may have got this far by a heal, or by compiling a `do` step
+        guess = first.purpose == "heal" or any(step.status == "healed" for step in first.steps)
         options = Options(purpose="rerun", guess=guess, trace=trace, timeout=timeout)
         return await self.lab.attempt(
             what, self.comparison.head.project, [*before, self.test], options

@@ -1,15 +1,20 @@
 """What the experiments showed about one failure. The rules read nothing else."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from math import comb
 
 from runner.result import Status
 from runner.result.attempt import Attempt, Failure, Heal
-from runner.result.verdict import Suspect
+from runner.result.verdict import FixEdit, Suspect
 from triage.fix.mend import Mend
+from triage.observed.errors import fatal_error
 from triage.observed.requests import Difference, differences, sent_alike
 from triage.observed.signals import Signal, last_action, signals
 from triage.observed.signature import fails_alike
+
+RERUNS = 8
+"""Before one failure counts as a flake. A fault that shows half the time rarely hides so long."""
 
 
 @dataclass
@@ -35,8 +40,13 @@ class Facts:
     compared: bool = True
     """False for a run of one commit, which has no base."""
     app_changed: bool = True
-
+    touched: bool = True
+    """The change edits a file outside the tests folder, the test, or one that ran before it."""
     new_test: bool = False
+    same_data: bool = True
+    """Each rerun began with the data that the first run had."""
+    errors_always_fail: bool = False
+    """It failed by an error of the app, and `errors: fail` applies to it."""
 
     old_on_head: Attempt | None = None
     """Base's version of a test that the change edited, on head."""
@@ -48,6 +58,8 @@ class Facts:
     order_untried: bool = False
     """It passes alone, and there was no time to run it after the tests before it."""
     mend: Mend | None = None
+    untried: FixEdit | None = None
+    """An edit that the diff suggests, which could have damaged data that is not disposable."""
     proposal: Heal | None = None
     suspects: list[Suspect] = field(default_factory=list)
     frame: Suspect | None = None
@@ -77,11 +89,12 @@ class Facts:
     def furthest(self) -> Attempt:
         """The run whose steps the reasons cite.
 
-        That is the first, unless a stale step hid the real failure and an edit got past it, or it
-        borrowed another test's login and so numbers its steps unlike every experiment.
+        That is the first, unless a stale step hid the real failure and an edit got past it, it
+        passed but for an error and so kept little evidence, or it borrowed another test's login
+        and so numbers its steps unlike every experiment.
         """
         traced = self.failing[0]
-        hidden = self.mend and self.mend.stopped
+        hidden = (self.mend and self.mend.stopped) or fatal_error(self.first)
         return traced if hidden or len(traced.steps) != len(self.first.steps) else self.first
 
     @property
@@ -112,16 +125,29 @@ class Facts:
     @property
     def base_shares(self) -> bool:
         """Not if it got there another way: head may have left records that outlast a reset."""
+        return self._on_base_too(self.first)
+
+    def _on_base_too(self, failed: Attempt) -> bool:
         return any(
-            fails_alike(attempt, self.first) and sent_alike(attempt, self.first)
+            fails_alike(attempt, failed) and (fatal_error(failed) or sent_alike(attempt, failed))
             for attempt in self.base
         )
 
     @property
+    def unshared_failures(self) -> int:
+        """How many of head's runs failed in a way that no run of base did."""
+        return sum(not a.passed and not self._on_base_too(a) for a in self.head)
+
+    @property
+    def comes_back(self) -> bool:
+        """It failed again after it had passed, which data left by the first run cannot explain."""
+        return any(before.passed and not after.passed for before, after in pairwise(self.head))
+
+    @property
     def may_be_new(self) -> bool:
         """Whether the change may have made the test unreliable."""
-        touched = self.app_changed or not self.base_passes
-        return self.compared and not self.deployed and not self.base_shares and touched
+        shared = self.base_shares and self.unshared_failures < 2
+        return self.compared and self.touched and not shared
 
     @property
     def chance(self) -> float:

@@ -11,12 +11,15 @@ from runner.result.verdict import Finding
 from triage.cause.describe import describe
 from triage.cause.experiments import Case
 from triage.cause.facts import Facts
+from triage.cause.new_errors import NewErrors
 from triage.cause.opinion import consult
 from triage.cause.origin import find_origin
 from triage.cause.rules import judge
 from triage.cause.twins import Mends, Ran, flaky_too, same_culprit, stale_too
 from triage.comparison import Comparison
 from triage.lab import Lab
+from triage.observed.errors import errors_in, fatal_error
+from triage.observed.requests import writes
 from triage.observed.signature import decisive, noise_of, signature
 
 LEAST_SHARE = 90
@@ -37,17 +40,34 @@ class Triage:
     def noise(self) -> frozenset[str]:
         return noise_of([outcome.result for outcome in self.outcomes])
 
+    @cached_property
+    def errors(self) -> NewErrors:
+        return NewErrors(self.lab, self.comparison)
+
     async def run(self) -> None:
-        failed = [outcome for outcome in self.outcomes if outcome.result.status == "failed"]
-        signatures = {o: signature(decisive(o.result), self.noise) for o in failed}
+        await self.errors.judge(self.outcomes)
+        await self._explain_all(self._having("failed"))
+        # The rerun that made a test flaky may have passed with a new error.
+        await self._explain_all(await self.errors.judge(self._having("flaky")))
+
+    def _having(self, status: Status) -> list[Ran]:
+        return [outcome for outcome in self.outcomes if outcome.result.status == status]
+
+    async def _explain_all(self, failed: list[Ran]) -> None:
         waiting = sorted(failed, key=lambda outcome: outcome.result.quarantine is not None)
-        while waiting:
+        while waiting := [outcome for outcome in waiting if outcome.result.status == "failed"]:
+            signatures = {o: signature(decisive(o.result), self.noise) for o in waiting}
             first, *waiting = waiting
             twins = [other for other in waiting if signatures[other] == signatures[first]]
             left = self.lab.seconds_left
             share = max(left / len({signatures[o] for o in (first, *waiting)}), LEAST_SHARE)
             lab = replace(self.lab, deadline=self.lab.deadline - max(left - share, 0))
             case = await self._study(lab, first)
+            if first in self.errors.learn(errors_in(case.facts.base), [first, *waiting]):
+                waiting.insert(0, first)
+                continue
+            waiting = [outcome for outcome in waiting if outcome.result.status == "failed"]
+            twins = [twin for twin in twins if twin in waiting]
             others = [outcome for outcome in waiting if outcome not in twins]
             if earlier := self._knock_on(case.facts):
                 self._explains(earlier, members := [first, *twins])
@@ -93,7 +113,14 @@ class Triage:
             compared=comparison.base is not None,
             proposal=_proposal(result),
         )
-        before = self.outcomes[: self.outcomes.index(outcome)]
+        position = self.outcomes.index(outcome)
+        before, since = self.outcomes[:position], self.outcomes[position:]
+        is_reset = comparison.head.project.settings.app.is_reset and not deployed
+        facts.same_data = is_reset or not any(_may_have_written(o.result) for o in since)
+        if error := fatal_error(facts.first):
+            facts.errors_always_fail = await self.errors.policy(outcome.test) == "fail"
+            facts.not_run += [] if facts.errors_always_fail else self.errors.not_run
+            self.errors.forbid(outcome.test, {error})
         earlier = [other.test for other in before if other.result.status != "skipped"]
         case = Case(lab, comparison, outcome.test, facts, earlier, result.heals)
         await case.study()
@@ -114,6 +141,13 @@ class Triage:
         for result in (member.result for member in members):
             result.cause, result.confidence = finding.cause, finding.confidence
             result.suspects = finding.suspects
+
+
+def _may_have_written(result: TestResult) -> bool:
+    return any(
+        writes(attempt) or any(step.verb == "run" for step in attempt.steps)
+        for attempt in result.attempts
+    )
 
 
 def _proposal(result: TestResult) -> Heal | None:

@@ -84,8 +84,7 @@ async def consult(case: Case, finding: Finding, out: Path) -> Mend | None:
 
 async def _try(case: Case, edits: list[Edit], finding: Finding) -> Mend | None:
     mender, mend, attempt = case.mender(), Mend(), case.facts.failing[0]
-    app = case.comparison.head.project.settings.app
-    if not app.may_be_damaged(case.lab.url):
+    if not mender.may_guess:
         edits = [edit for edit in edits if edit.action == "set" and edit.key in _WORDING]
     # From the last step up, so that an added line does not move the steps that are still to come.
     for edit in sorted(edits, key=lambda edit: (-edit.step, edit.action != "set")):

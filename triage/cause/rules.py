@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from runner.app_errors import DIED
 from runner.result.verdict import Cause, Confidence
-from triage.cause.facts import Facts
+from triage.cause.facts import RERUNS, Facts
 from triage.cause.symptoms import from_signals
 from triage.cause.verdict import Verdict, evidence_of, said
 
@@ -59,31 +60,80 @@ def _decide(facts: Facts) -> Verdict:
 
 
 def _now_and_then(facts: Facts) -> Verdict:
-    outside = facts.failure.kind == "browser" or any(s.kind == "outside" for s in facts.fresh)
-    repeats = facts.head_failures > 1 and (not outside or facts.chance < 0.05)
-    brought = facts.may_be_new and (repeats or (facts.frame and not outside))
-    if facts.may_be_new and not facts.base_passes and (brought or facts.not_run):
-        reason = f"it passes now and then, and nothing shows that it does so on {facts.base_name}"
-        return Verdict(
-            "product" if facts.app_changed else "test", "low", (reason, *evidence_of(facts))
-        )
+    """It passed on a rerun. It still blocks, unless the experiments show that it is flaky."""
+    if shown := _shown_flaky(facts):
+        return _flaky(facts, shown)
+    evidence = evidence_of(facts)
     if facts.order_untried:
         reason = "it passes alone, and may fail each time after the tests before it"
-        return Verdict("data", "low", (reason, *evidence_of(facts)), "Raise `triage.budget`.")
-    if brought:
-        sure: Confidence = "high" if facts.chance < 0.02 else "medium"
-        if facts.chance > 0.1 and not facts.frame:
-            sure = "low"
-        luck = f"a test that was always flaky would do this {facts.chance:.0%} of the time"
-        reasons = (*([luck] if repeats and facts.chance >= 0.01 else []), *evidence_of(facts))
-        advice = "The change made the app unreliable. Look for a race, or for state that it keeps."
-        return Verdict("product", sure, reasons, advice)
+        return Verdict("data", "low", (reason, *evidence), "Raise `triage.budget`.")
+    if facts.base_passes and facts.may_be_new and (facts.head_failures > 1 or _in_new_code(facts)):
+        return _race(facts)
+    advice = ""
+    if facts.errors_always_fail or facts.failure.key == DIED:
+        reason = "a rerun that passes does not excuse this error"
+    elif not facts.same_data and not facts.comes_back:
+        reason = "it passed on a rerun, but on data that the first run may have changed"
+        advice = "To tell a flaky test from a fault on first use, the app needs `app.reset`."
+    else:
+        reason = f"it passes now and then, and nothing shows that it does so on {facts.base_name}"
+    likely = Verdict("product" if facts.app_changed else "test", "low", ())
+    cause = (from_signals(facts) or likely).cause if facts.head_failures == 1 else likely.cause
+    return Verdict(cause, "low", (reason, *evidence), advice)
+
+
+def _shown_flaky(facts: Facts) -> str | None:
+    """What shows that the change is not behind a failure which comes and goes, if anything does."""
+    if facts.order_untried or facts.errors_always_fail:
+        return None
+    if facts.base_shares and not facts.may_be_new:
+        return f"it fails in the same way on {facts.base_name}"
+    if facts.failure.key == DIED:
+        return None
+    if facts.history == "flaky":
+        return f"it is flaky on {facts.base_name} too"
+    if facts.compared and not facts.may_be_new:
+        return "the change touches neither the app nor the test"
+    if not facts.compared:
+        return "one commit both passes and fails" if facts.same_data or facts.comes_back else None
+    once = facts.head_failures == 1 and len(facts.head) > RERUNS
+    if once and facts.same_data and not _in_new_code(facts):
+        return f"it did not come back in {len(facts.head) - 1} reruns on the same data"
+    return None
+
+
+def _in_new_code(facts: Facts) -> bool:
+    """A changed line raised the error, and was not just waiting for a service that failed."""
+    return bool(facts.frame) and not _is_outage(facts)
+
+
+def _is_outage(facts: Facts) -> bool:
+    return any(signal.kind == "outside" for signal in facts.fresh)
+
+
+def _flaky(facts: Facts, shown: str) -> Verdict:
     once = facts.head_failures == 1 and facts.base_passes
-    unexplained = ("the same steps on the same data give different results",)
+    unexplained = ("the same steps give different results",)
     verdict = from_signals(facts) or Verdict("infra" if once else "product", "low", unexplained)
-    advice = "It passed on a rerun, so it does not block. If it comes back, look into it."
+    advice = "It is flaky, so it does not block. If it comes back, look into it."
     sure = "medium" if verdict.confidence == "high" else verdict.confidence
-    return replace(verdict, confidence=sure, flaky=True, advice=advice)
+    return Verdict(verdict.cause, sure, (*verdict.reasons, shown), advice, flaky=True)
+
+
+def _race(facts: Facts) -> Verdict:
+    sure: Confidence = "high" if facts.chance < 0.02 else "medium"
+    if facts.chance > 0.1 and not facts.frame:
+        sure = "low"
+    reasons = evidence_of(facts)
+    if facts.head_failures > 1 and facts.chance >= 0.01:
+        luck = f"a test that was always flaky would do this {facts.chance:.0%} of the time"
+        reasons = (luck, *reasons)
+    if facts.chance >= 0.05 and _is_outage(facts):
+        return Verdict("infra", "low", reasons)
+    if not facts.app_changed:
+        return Verdict("test", "low", reasons, "The change made the test unreliable.")
+    advice = "The change made the app unreliable. Look for a race, or for state that it keeps."
+    return Verdict("product", sure, reasons, advice)
 
 
 def _leftovers(facts: Facts) -> Verdict:
@@ -121,7 +171,7 @@ def _by_the_change(facts: Facts) -> Verdict:
     if facts.mend:
         edits = "; ".join(edit.what for edit in facts.mend.edits)
         evidence += (f"the test is also out of date ({edits}); the above is with it updated",)
-    shown = facts.fresh or facts.differences or facts.failure.kind == "app"
+    shown = facts.fresh or facts.differences or facts.failure.kind in ("app", "effect", "error")
     if facts.only_wording and not shown:
         return Verdict("product", "low", (*evidence, "the change there may be only of wording"))
     counted = len(facts.head) > 1 and len(facts.base) > 1
@@ -132,11 +182,12 @@ def _by_the_change(facts: Facts) -> Verdict:
 
 def _meant(facts: Facts) -> Verdict | None:
     """Signs that the app does what its authors meant, though no edit made the test pass."""
-    if facts.announced and all(signal.kind == "refusal" for signal in facts.fresh):
+    only_refusals = all(signal.kind == "refusal" for signal in facts.fresh)
+    if facts.announced and only_refusals and facts.failure.kind != "error":
         reason = f"that changes {facts.announced}, and the commit message or the docs say so"
         advice = "If the new figure is right, put it in the test. A fix never changes a number."
         return Verdict("test", "medium", (reason,), advice)
-    if facts.fresh:
+    if facts.fresh or facts.failure.kind in ("error", "inconclusive"):
         return None
     if facts.only_wording and facts.old_on_head:
         reason = "the change rewords the app and edits the test, and the two do not agree"
@@ -145,6 +196,10 @@ def _meant(facts: Facts) -> Verdict | None:
         reason = f"it passes with the {facts.proposal.new}, but {facts.proposal.evidence[-1]}"
         advice = "If that is the right element, name it in the step."
         return Verdict("test", "medium" if facts.only_wording else "low", (reason,), advice)
+    if facts.untried:
+        reasons = (facts.untried.because, f"this edit was not tried: {facts.untried.what}")
+        advice = "If you meant that, make the edit. It is tried only on disposable data."
+        return Verdict("test" if facts.only_wording else "product", "low", reasons, advice)
     if facts.adds_a_twin and not facts.differences:
         reason = "the change adds another control of that name"
         return Verdict("test", "low", (reason,), "Say which one the step means, with `in`.")
@@ -156,7 +211,7 @@ def _by_the_tests_edit(facts: Facts) -> Verdict:
         reason = "the test is new, and has never passed"
     else:
         reason = f"the change edits the test, and {facts.base_name}'s version passes on this branch"
-    if facts.frame:
+    if facts.frame or (facts.failure.kind == "error" and not _is_outage(facts)):
         return Verdict("product", "medium", (reason, *evidence_of(facts)))
     signalled = from_signals(facts)
     if (
@@ -192,7 +247,10 @@ def _by_the_world(facts: Facts) -> Verdict:
     """No commit is to blame, so something has changed that git does not hold."""
     verdict = from_signals(facts)
     if verdict is None:
-        cause: Cause = "infra" if facts.failure.kind in ("app", "navigation") else "data"
+        if facts.failure.kind == "error":
+            return Verdict("product", "low", evidence_of(facts))
+        silent = facts.failure.kind in ("app", "navigation", "inconclusive")
+        cause: Cause = "infra" if silent else "data"
         verdict = Verdict(cause, "low", (*evidence_of(facts), "nothing reports an error"))
     if commit := facts.failed_at_last_good:
         reason = f"it now fails at {commit[:7]} too, where it passed when its lock was recorded"

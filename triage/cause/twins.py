@@ -1,4 +1,4 @@
-"""Which other failures a finding explains. One run settles it for all of them."""
+"""Which other failures a finding explains. They are run together, which is cheaper."""
 
 from dataclasses import dataclass, field, replace
 
@@ -8,9 +8,9 @@ from runner.suite.load import Test
 from runner.suite.project import Project
 from triage.cause.blame import patience
 from triage.cause.experiments import Case
+from triage.cause.facts import RERUNS
 from triage.cause.revert import reverted
 from triage.fix.mend import Mend
-from triage.fix.scene import edited
 from triage.lab import CannotRun
 from triage.observed.signature import decisive
 
@@ -31,17 +31,30 @@ class Mends:
     def add(self, mend: Mend, outcome: Ran) -> None:
         """A flow that two tests edit keeps the first edit. The fix's last run has the say."""
         edits = [edit for edit in mend.edits if edit.file not in self.all.documents]
-        self.all = Mend({**mend.documents, **self.all.documents}, (*self.all.edits, *edits))
+        documents, unlocked = {**mend.documents, **self.all.documents}, self.all.unlocked
+        self.all = Mend(documents, (*self.all.edits, *edits), unlocked=unlocked | mend.unlocked)
         self.outcomes.append(outcome)
 
 
 async def flaky_too(case: Case, twins: list[Ran], order: list[Ran]) -> list[Ran]:
-    """In the first run's `order`: one that only passes alone is not flaky."""
-    last = max(map(order.index, twins), default=-1)
-    tests = {each: each.test for each in order[: last + 1]}
+    """The twins that are flaky by their own reruns. The others are studied one by one.
+
+    The first rerun keeps the first run's `order`, since a test that only passes alone is not flaky.
+    A twin that only inherited the failure of a shared login has not failed by itself, so one
+    pass clears it.
+    """
+    facts, project = case.facts, case.comparison.head.project
+    heirs = [twin for twin in twins if decisive(twin.result) == facts.first]
+    comparable = facts.same_data and facts.failure.kind != "error"
+    flaky = twins if comparable else heirs
+    last = max(map(order.index, flaky), default=-1)
     options = Options("rerun", guess=False)
-    passed = await _passing(case, case.comparison.head.project, tests, options)
-    flaky = [twin for twin in twins if twin in passed]
+    passed = await _passing(case, project, {ran: ran.test for ran in order[: last + 1]}, options)
+    flaky = [twin for twin in flaky if twin in passed]
+    for _ in range(RERUNS - 1 if facts.compared and case.comparison.changes else 0):
+        doubtful = {twin: twin.test for twin in flaky if twin not in heirs}
+        again = await _passing(case, project, doubtful, options)
+        flaky = [twin for twin in flaky if twin in heirs or twin in again]
     for twin in flaky:
         twin.result.attempts += passed[twin].attempts
     return flaky
@@ -58,7 +71,7 @@ async def stale_too(case: Case, mends: Mends, twins: list[Ran]) -> list[Ran]:
             if candidate and not mender.refusal(Mend().plus(candidate)):
                 own[twin] = Mend().plus(candidate)
                 documents |= own[twin].documents
-    tests = {twin: edited(twin.test, documents) for twin in twins}
+    tests = {twin: replace(mends.all, documents=documents).applied(twin.test) for twin in twins}
     options = Options("edit", guess=False)
     passed = await _passing(case, case.comparison.head.project, tests, options)
     for twin in passed:

@@ -14,7 +14,7 @@ from triage.fix.edits import add_key, insert_step
 from triage.fix.literals import has_label
 from triage.fix.scene import Located, ProposedEdit, Scene
 from triage.observed.requests import key, writes
-from triage.observed.signals import failing_step, last_action, steady
+from triage.observed.signals import failed_after_acting, failing_step, last_action, steady
 from triage.wording import Passage, says
 
 _AGAIN = re.compile(r"\b(?:refresh|reload|retry|again|sync|resend)\b", re.IGNORECASE)
@@ -47,8 +47,8 @@ def additions(scene: Scene, *, refused: bool) -> Iterator[ProposedEdit]:
 
 
 def _accept_dialog(scene: Scene, action: Located) -> Iterator[ProposedEdit]:
-    notes = [step.note or "" for step in scene.attempt.steps if step.number >= action.record.number]
-    raised = any("native confirm" in note for note in notes)
+    since = [step for step in scene.attempt.steps if step.number >= action.record.number]
+    raised = any(step.dismissed == "confirm" for step in since)
     if raised and isinstance(action.step, Action) and action.step.dialog is None:
         path = (*action.path, action.step.verb)
         if document := add_key(action.script.document, path, "dialog", "accept"):
@@ -93,7 +93,7 @@ def _is_waiting(scene: Scene) -> bool:
     ours, theirs = failing_step(scene.attempt), scene.base_step
     if not scene.base or not ours or not theirs:
         return False
-    until = theirs.number - (ours.verb != "expect")
+    until = theirs.number - (ours.verb != "expect" and not failed_after_acting(scene.attempt))
     before = next((step for step in scene.base.steps if step.number == until), theirs)
     unsaved = _saved(scene.base, until) - _saved(scene.attempt, ours.number)
     return bool(unsaved) or steady(before.url or "") != steady(ours.url or "")

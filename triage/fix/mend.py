@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from runner.errors import UserError
+from runner.play.stage import StepId
 from runner.result.attempt import Attempt, Heal
 from runner.result.verdict import FixEdit
 from runner.runner import Options
 from runner.suite.load import Test
+from runner.suite.lock import Effect, Lock
 from runner.suite.yamlfile import Document
 from triage.comparison import Comparison
 from triage.fix.additions import additions
@@ -16,8 +18,8 @@ from triage.fix.scene import ProposedEdit, Scene, edited
 from triage.fix.steps import FixRefused, compare_scripts
 from triage.fix.swaps import moved_page, swaps
 from triage.lab import Lab
-from triage.observed.requests import saves_the_same
-from triage.observed.signals import Signal, signals
+from triage.observed.requests import saves_the_same, writes
+from triage.observed.signals import Signal, failing_step, signals
 from triage.records import is_records
 from triage.wording import Passage, is_prose
 
@@ -37,11 +39,26 @@ class Mend:
     """That failure."""
     refusal: str | None = None
     """Why the guard would not let these edits be a fix. They still show the cause."""
+    unlocked: frozenset[StepId] = frozenset()
+    """Steps whose locked effect is set aside, since the write may now come with a later step."""
 
     def plus(self, candidate: ProposedEdit) -> "Mend":
         documents = {**self.documents, candidate.document.file: candidate.document}
         passages = (*self.passages, *filter(None, [candidate.passage]))
-        return Mend(documents, (*self.edits, candidate.edit), passages)
+        return Mend(documents, (*self.edits, candidate.edit), passages, unlocked=self.unlocked)
+
+    def applied(self, test: Test) -> Test:
+        return replace(edited(test, self.documents), locks={**test.locks, **self.locks(test.locks)})
+
+    def locks(self, locks: Mapping[str, Lock]) -> dict[str, Lock]:
+        """Those of `locks` that have an unlocked step, without that step's effect."""
+        changed: dict[str, Lock] = {}
+        for file, key in self.unlocked:
+            lock = changed.get(file) or locks.get(file)
+            if lock and key in lock.steps:
+                entry = lock.steps[key].model_copy(update={"effect": Effect()})
+                changed[file] = lock.model_copy(update={"steps": {**lock.steps, key: entry}})
+        return changed
 
 
 @dataclass(frozen=True)
@@ -55,6 +72,8 @@ class Mender:
     """Runs that passed on base, a traced one first."""
     noise: frozenset[str]
     heals: Sequence[Heal]
+    untried: list[FixEdit] = field(default_factory=list)
+    """The edit that `mend` would have tried first, had the data been disposable."""
 
     def scene(self, mend: Mend, attempt: Attempt) -> Scene:
         head = self.comparison.head
@@ -64,12 +83,25 @@ class Mender:
         test, base = edited(self.test, mend.documents), next(iter(self.base), None)
         return Scene(test, attempt, base, self.comparison, diff)
 
+    @property
+    def may_guess(self) -> bool:
+        """Whether an edit may change what a step does, which could make an unasked write."""
+        return self.comparison.head.project.settings.app.may_be_damaged(self.lab.url)
+
     def candidates(self, mend: Mend, attempt: Attempt) -> Iterator[ProposedEdit]:
+        """The edits that may be tried on this app's data."""
+        return (
+            edit for edit in self._suggested(mend, attempt) if edit.only_looks or self.may_guess
+        )
+
+    def _suggested(self, mend: Mend, attempt: Attempt) -> Iterator[ProposedEdit]:
         """None where the app reports an error that it did not have: no edit explains that."""
         errors = self._errors(attempt)
-        if not attempt.failure or any(signal.kind != "refusal" for signal in errors):
+        if not attempt.failure or attempt.failure.kind in ("error", "inconclusive"):
             return
-        scene, app = self.scene(mend, attempt), self.comparison.head.project.settings.app
+        if any(signal.kind != "refusal" for signal in errors):
+            return
+        scene = self.scene(mend, attempt)
         vetoed = any(
             (heal.file, heal.line) == (scene.failure.file, scene.failure.line) and heal.vetoed
             for heal in self.heals
@@ -77,9 +109,7 @@ class Mender:
         found = moved_page(scene)
         if not errors and not vetoed:
             found = chain(found, swaps(scene))
-        # A click that nobody wrote is only tried on data that may be damaged.
-        if app.may_be_damaged(self.lab.url):
-            found = chain(found, additions(scene, refused=bool(errors)))
+        found = chain(found, additions(scene, refused=bool(errors)))
         seen = set()
         for candidate in found:
             if candidate.document.text not in seen:
@@ -90,32 +120,56 @@ class Mender:
         """Edit after edit, for as long as each takes the test further."""
         mend = Mend()
         while len(mend.edits) < MAX_EDITS:
-            for candidate in islice(self.candidates(mend, attempt), MAX_TRIES):
-                tried = await self.run(mend.plus(candidate))
-                if tried and _reach(tried) > _reach(attempt) + (not candidate.edit.old):
-                    mend, attempt = mend.plus(candidate), tried
+            so_far, stopped = await self._past_lost_write(mend, attempt)
+            for candidate in islice(self.candidates(so_far, stopped), MAX_TRIES):
+                tried = await self.run(so_far.plus(candidate))
+                if tried and _reach(tried) > _reach(stopped) + (not candidate.edit.old):
+                    mend, attempt = so_far.plus(candidate), tried
                     break
             else:
                 break
             if attempt.passed:
                 return self.judged(mend, attempt)
+        if not mend.edits and not self.may_guess:
+            self.untried.extend(each.edit for each in islice(self._suggested(mend, attempt), 1))
         return replace(mend, stopped=attempt) if mend.edits else None
+
+    async def _past_lost_write(self, mend: Mend, attempt: Attempt) -> tuple[Mend, Attempt]:
+        """Where the test stops if a step that no longer writes is let through.
+
+        A new question or required field holds a write back, and the step that then fails shows
+        what the app is waiting for. If none fails, the write is simply lost.
+        """
+        scene = self.scene(mend, attempt)
+        at = scene.locate(failing_step(attempt))
+        crashed = any(signal.kind != "refusal" for signal in self._errors(attempt))
+        if scene.failure.kind != "effect" or not at or crashed or not self.may_guess:
+            return mend, attempt
+        further = replace(mend, unlocked=mend.unlocked | {(at.script.file, at.step.key)})
+        tried = await self.run(further)
+        return (further, tried) if tried and not tried.passed else (mend, attempt)
 
     async def run(self, mend: Mend) -> Attempt | None:
         try:
-            test = edited(self.test, mend.documents)
+            test = mend.applied(self.test)
         except UserError:
             return None
         what = f"Running {self.test.file} with an edit"
         options = Options(purpose="edit", guess=False, trace=True)
-        tests = [*(edited(other, mend.documents) for other in self.company), test]
+        tests = [*map(mend.applied, self.company), test]
         return await self.lab.attempt(what, self.comparison.head.project, tests, options)
 
     def judged(self, mend: Mend, attempt: Attempt) -> Mend:
         """Passing is not enough: the app has to save what it saved on base, with no new error."""
         errors = [signal for signal in self._errors(attempt) if signal.kind == "crash"]
         passes = attempt.passed and not errors and saves_the_same(attempt, self.base)
-        return replace(mend, passes=passes, refusal=self.refusal(mend))
+        wrote = {request.step for request in writes(attempt)}
+        scene = self.scene(mend, attempt)
+        located = [scene.locate(step) for step in attempt.steps if step.number in wrote]
+        unlocked = mend.unlocked - {(at.script.file, at.step.key) for at in located if at}
+        if unlocked and not self.base:  # only base shows that a later step makes the same write
+            passes = False
+        return replace(mend, passes=passes, refusal=self.refusal(mend), unlocked=unlocked)
 
     def refusal(self, mend: Mend) -> str | None:
         try:

@@ -34,6 +34,8 @@ class ProposedEdit:
     edit: FixEdit
     passage: Passage | None = None
     """The hunk that made it necessary."""
+    only_looks: bool = False
+    """It changes what a step checks, and not what any step does."""
 
 
 @dataclass(frozen=True)

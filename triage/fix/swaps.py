@@ -22,6 +22,7 @@ from triage.observed.signals import failing_step, last_action
 from triage.wording import Passage, find_swap, only_wording, says
 
 _PATH = re.compile(r"(?<![\w<])/[\w/-]+")
+_CHECKS = ("text", "url", "title", "value", "dialog_text", "field", "element")
 _SAME_KIND = {"text": ("text", "no_text"), "no_text": ("text", "no_text")}
 
 
@@ -112,4 +113,4 @@ def _swap(at: Located, key: str, new: str, passage: Passage, did: str) -> Iterat
             new=new,
             because=f"`{passage}` {did}",
         )
-        yield ProposedEdit(document, edit, passage)
+        yield ProposedEdit(document, edit, passage, only_looks=key in _CHECKS)

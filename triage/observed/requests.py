@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from runner.requests import is_write
 from runner.result.attempt import Attempt, Request
-from triage.observed.signals import failing_step, route, steady
+from triage.observed.signals import failed_after_acting, failing_step, route, steady
 
 _DENIED = (401, 403)
 _CHANGING = re.compile(r"(?:^|\.|_)(?:id|at|time|date|token)$|[a-z](?:Id|At)$")
@@ -31,13 +32,13 @@ def calls(attempt: Attempt, until: int | None = None) -> list[Request]:
         request
         for request in attempt.network
         if request.own
-        and (request.method != "GET" or request.kind in ("document", "fetch", "xhr", "call"))
+        and (is_write(request.method) or request.kind in ("document", "fetch", "xhr", "call"))
         if until is None or request.step <= until
     ]
 
 
 def writes(attempt: Attempt, until: int | None = None) -> list[Request]:
-    return [request for request in calls(attempt, until) if request.method != "GET"]
+    return [request for request in calls(attempt, until) if is_write(request.method)]
 
 
 def key(request: Request) -> str:
@@ -56,7 +57,7 @@ def differences(head: Sequence[Attempt], base: Sequence[Attempt]) -> list[Differ
     failed, until = failing_step(head[0]), counterpart(head[0], base[0])
     if not failed or not until:
         return []
-    if failed.verb not in ("expect", "call"):
+    if failed.verb not in ("expect", "call") and not failed_after_acting(head[0]):
         until -= 1  # head never did what base did in that step
     ours, theirs = calls(head[0], failed.number), calls(base[0], until)
     found = list(_side_effects(writes(head[0], failed.number), writes(base[0], until)))
@@ -93,7 +94,8 @@ def saves_the_same(head: Attempt, base: Sequence[Attempt]) -> bool:
     def stands_for(ours: Request, theirs: Request) -> bool:
         known = {n: v for n, v in _sent(theirs).items() if (key(theirs), n) not in volatile}
         same = len(base) < 2 or known.items() <= _sent(ours).items()
-        return key(ours) == key(theirs) and same
+        refused = (ours.status or 0) >= 400 > (theirs.status or 0)
+        return key(ours) == key(theirs) and same and not refused
 
     wanted = writes(base[0]) if base else []
     return all(any(stands_for(ours, theirs) for ours in writes(head)) for theirs in wanted)

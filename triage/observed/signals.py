@@ -6,6 +6,7 @@ A sign proves nothing. It counts only beside an experiment that shows whether ba
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -28,6 +29,9 @@ OUTSIDE = re.compile(
 """How runtimes and HTTP clients say that the other side failed, or sent a page in place of data."""
 _ERROR = re.compile(r"\w(?:Error|Exception)\b|\b(?i:error|exception|fatal|panic|failed)\b")
 _NOT_A_MESSAGE = re.compile(r"\s|Traceback \(|During handling|The above exception")
+_STOPPED = re.compile(r"ABORTED|BLOCKED_BY_CLIENT", re.IGNORECASE)
+"""The page moved on, or we stopped a request of a guess."""
+_STACK_LINE = re.compile(r"\s+(?:at|from) \S.*:\d+")
 _VOLATILE = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\d+")
 _EXPORT = re.compile(r"(?:file://)?(?:/[\w.-]+){0,8}/intently-\w{8}/")
 _LOOKS = ("expect", "remember", "if", "while")
@@ -63,10 +67,18 @@ def failing_step(attempt: Attempt) -> StepRecord | None:
     return next((step for step in attempt.steps if step.number == number), None)
 
 
+def failed_after_acting(attempt: Attempt) -> bool:
+    """Whether the failing step is an action that was carried out, and failed by what followed."""
+    failure, step = attempt.failure, failing_step(attempt)
+    if not failure or not step:
+        return False
+    return failure.kind in ("effect", "error") and step.verb not in _LOOKS
+
+
 def last_action(attempt: Attempt) -> StepRecord | None:
     """The step whose outcome the failing one was waiting for."""
     failed = failing_step(attempt)
-    if failed and failed.verb in ("call", "run"):
+    if failed and (failed.verb in ("call", "run") or failed_after_acting(attempt)):
         return failed
     earlier = [s for s in attempt.steps if failed and s.number < failed.number]
     return next((s for s in reversed(earlier) if s.verb not in _LOOKS), None)
@@ -88,27 +100,34 @@ def signals(attempt: Attempt) -> list[Signal]:
 
 def _of_request(request: Request) -> Signal | None:
     status, what = request.status, f"`{route(request)}`"
+    # Another local port may hold the app's API or a third party's stand-in. If it is down or
+    # overloaded, that is a service outside the app's own server either way.
+    own = request.own and (request.url.startswith("/") or _is_api_error(status))
     kind: Kind
     if request.error:
-        if "ABORTED" in request.error.upper():  # the page moved on
+        if _STOPPED.search(request.error):
             return None
-        kind, what = "crash" if request.own else "outside", f"{what} failed: {request.error}"
+        kind, what = "crash" if own else "outside", f"{what} failed: {request.error}"
     elif status is None:
         if request.kind in ("websocket", "eventsource"):
             return None
-        kind, what = "hang" if request.own else "outside", f"{what} got no answer"
+        kind, what = "hang" if own else "outside", f"{what} got no answer"
     elif status >= 400 and not urlsplit(request.url).path.endswith("/favicon.ico"):
-        kind, what = _kind_of(status, request), f"{what} gave {status}"
-    elif not request.own and (request.answer or "").lstrip().lower().startswith(("<!doc", "<html")):
+        kind, what = _kind_of(status, request, own=own), f"{what} gave {status}"
+    elif not own and (request.answer or "").lstrip().lower().startswith(("<!doc", "<html")):
         kind, what = "outside", f"{what} answered with a web page"
     else:
         return None
-    source: Literal["request", "third party"] = "request" if request.own else "third party"
+    source: Literal["request", "third party"] = "request" if own else "third party"
     return Signal(request.step, kind, source, what, f"{steady(route(request))} {status}")
 
 
-def _kind_of(status: int, request: Request) -> Kind:
-    if not request.own:
+def _is_api_error(status: int | None) -> bool:
+    return status is not None and status >= 400 and status not in _GATEWAY
+
+
+def _kind_of(status: int, request: Request, *, own: bool) -> Kind:
+    if not own:
         return "refusal" if status in (401, 403) else "outside"
     if status in _GATEWAY or (status >= 500 and _passes_on(request.answer or "")):
         return "outside"
@@ -120,11 +139,18 @@ def _passes_on(answer: str) -> bool:
 
 
 def _of_log(log: str, step: int) -> Iterator[Signal]:
-    for line in log.splitlines():
-        line = line[:1000]
+    lines = [line[:1000] for line in log.splitlines()]
+    in_traceback = False
+    for line, following in zip_longest(lines, lines[1:], fillvalue=""):
+        is_message = bool(line) and not _NOT_A_MESSAGE.match(line)
+        # An exception is known by its place beside a stack, whatever its class is called.
+        is_exception = is_message and (in_traceback or _STACK_LINE.match(following))
+        in_traceback = "Traceback (most recent call last)" in line or (
+            in_traceback and not is_message
+        )
         nested = line.lstrip().startswith(("[cause]", "cause:", "code:", "Caused by"))
-        if (nested or not _NOT_A_MESSAGE.match(line)) and (
-            _ERROR.search(line) or OUTSIDE.search(line)
+        if is_exception or (
+            (nested or is_message) and (_ERROR.search(line) or OUTSIDE.search(line))
         ):
             yield _said(step, "log", line.strip())
 

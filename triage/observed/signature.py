@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from hashlib import sha256
 
+from runner.app_errors import DIED
 from runner.result import TestResult
 from runner.result.attempt import Attempt
+from triage.observed.errors import errors_in, fatal_error
 from triage.observed.signals import failing_step, last_action, signals, steady
 
 
@@ -19,8 +21,13 @@ def decisive(result: TestResult) -> Attempt:
 def fails_alike(one: Attempt, other: Attempt) -> bool:
     if not one.failure or not other.failure:
         return False
+    ours, theirs = fatal_error(one), fatal_error(other)
+    if ours or theirs:  # an error may come a step sooner or later
+        return bool(ours) and theirs in errors_in([one])
     a, b = failing_step(one), failing_step(other)
-    if a and b:
+    if (one.failure.key == DIED) != (other.failure.key == DIED):
+        return False
+    if a and b and one.failure.key != DIED:
         return a.title == b.title or (a.file, a.line) == (b.file, b.line)
     return one.failure.kind == other.failure.kind
 
@@ -43,7 +50,9 @@ def signature(attempt: Attempt, noise: Collection[str] = ()) -> str:
         if action and signal.step >= action.number and signal.source == "request"
         if signal.key not in noise
     )
-    if action and requests:
+    if error := fatal_error(attempt):
+        parts = [failure.kind, error]
+    elif action and requests:
         parts = [action.verb, action.words, *requests]
     elif step:
         parts = [step.title, failure.kind, failure.key or ""]
