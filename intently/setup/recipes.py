@@ -123,12 +123,21 @@ def _node(root: Path) -> Recipe | None:
             "this is not a valid package.json. Mend it, or give --start", place
         ) from None
     manager, install = next(
-        (tools for lock, tools in _MANAGERS.items() if (root / lock).exists()),
+        (
+            tools
+            for folder in _up_to_repository(root)  # a workspace has its lock file at the top
+            for lock, tools in _MANAGERS.items()
+            if (folder / lock).exists() and (folder == root or _is_workspace(folder))
+        ),
         ("npm", "npm install --no-package-lock"),
     )
     needs = package.get("dependencies") or package.get("devDependencies")
-    # A clean install would wipe the node_modules that the user works with.
-    app = {"install": f"test -d node_modules || {install}"} if needs else {}
+    # A clean install would wipe the node_modules that the user works with, here or at the top.
+    installed = "test -d node_modules"
+    for depth, folder in enumerate(_up_to_repository(root)):
+        if depth and _is_workspace(folder):
+            installed += f" || test -d {'../' * depth}node_modules"
+    app = {"install": f"{installed} || {install}"} if needs else {}
     for name in ("dev", "start", "serve"):
         for server, (what, flags) in _DEV_SERVERS.items():
             if re.search(rf"(^|[\s/])({server})(\s[^&|;\"]*)?$", scripts.get(name, "")):
@@ -138,6 +147,15 @@ def _node(root: Path) -> Recipe | None:
         quiet = "BROWSER=none " * ("react-scripts" in scripts[chosen])
         return Recipe("an npm app", app | {"start": f"{quiet}{manager} run {chosen}"})
     return None
+
+
+def _up_to_repository(root: Path) -> list[Path]:
+    folders = [root, *root.parents]
+    return folders[: next((i for i, f in enumerate(folders) if (f / ".git").exists()), 0) + 1]
+
+
+def _is_workspace(root: Path) -> bool:
+    return (root / "pnpm-workspace.yaml").exists() or '"workspaces"' in _text(root / "package.json")
 
 
 def _static(root: Path) -> Recipe | None:

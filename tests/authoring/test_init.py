@@ -141,3 +141,26 @@ def test_a_first_check_says_why_no_test_ran(project):
     GitRepo(project.root).commit({"README.md": "Hello"}, "Start")
     done = project.intently("check", "--base", "HEAD")
     assert done.code == 0 and "No test ran: no change since HEAD affects one" in done.output
+
+
+@pytest.mark.parametrize(
+    ("wishes", "words"),
+    [
+        ({"start": "flask run"}, "so your own"),
+        ({"start": "DB=$INTENTLY_DATA/db flask run"}, "in $INTENTLY_DATA. A guess"),
+        ({"url": "http://localhost:1"}, "of the app at http://localhost:1"),
+    ],
+)
+def test_it_says_whose_data_the_tests_will_touch(tmp_path, wishes, words):
+    write(tmp_path, {"tests/intent/a.yaml": "steps: [open: /]"})
+    said = {}
+    asyncio.run(init(Wishes(tmp_path, agents=False, **wishes), said.__setitem__))
+    assert words in said["data"]
+
+
+def test_a_package_of_a_workspace_is_installed_by_the_workspaces_manager(tmp_path):
+    web = json.dumps({"scripts": {"start": "node ."}, "dependencies": {"ui": "workspace:*"}})
+    top = dict.fromkeys([".git/HEAD", "pnpm-workspace.yaml", "pnpm-lock.yaml"], "")
+    write(tmp_path, top | {"apps/web/package.json": web})
+    install = find_recipe(tmp_path / "apps/web", "tests").app["install"]
+    assert install.endswith("test -d ../../node_modules || pnpm install --frozen-lockfile")

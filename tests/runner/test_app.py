@@ -135,3 +135,22 @@ def test_a_sweep_spares_what_is_in_use_or_not_ours(tmp_path, monkeypatch):
     with temporary_folder() as live:
         sweep(tmp_path)
         assert set(tmp_path.iterdir()) == {live, notes, link}
+
+
+@pytest.mark.parametrize(
+    ("settings", "url", "disposable"),
+    [
+        ({"start": "serve"}, None, False),
+        ({"start": "serve", "install": "seed $INTENTLY_DATA"}, None, False),
+        ({"start": "serve $MY_INTENTLY_DATABASE"}, None, False),
+        ({"start": "serve ${INTENTLY_DATA}/db"}, None, True),
+        ({"start": "serve", "reset": "seed"}, None, True),
+        ({"start": "serve", "reset": "seed", "disposable": True}, "http://shop.test", False),
+        ({"url": "http://shop.test", "reset": "seed"}, None, False),
+        ({"url": "http://shop.test", "disposable": True}, "http://shop.test/", True),
+        ({"url": "${env.URL}", "disposable": True}, None, True),
+        ({"url": "${env.URL}", "disposable": True}, "http://shop.test", False),
+    ],
+)
+def test_data_is_disposable_only_where_the_settings_show_it(settings, url, disposable):
+    assert AppSettings(**settings).may_be_damaged(url) == disposable
