@@ -3,25 +3,62 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import parse_qs, urldefrag, urlsplit
 
-from playwright.async_api import BrowserContext, Error, Page, Request, Response, WebSocket
+from playwright.async_api import BrowserContext, Error, Frame, Page, Request, Response
 
 from runner.browser.headers import origin_of
+from runner.browser.pending import LongPolls as LongPolls
+from runner.browser.pending import Pending, shape_of
+from runner.browser.sockets import Message, Sockets
+from runner.requests import is_own, is_write
 
 CALLS = ("document", "fetch", "xhr")
 WAITED_FOR = (*CALLS, "script")
 STREAM_SECONDS = 1
-"""An answer whose body is still coming after this long is a stream."""
+"""An action does not wait for a body that is still coming this long after its headers."""
 ROUNDS = 3
-"""How often one wait follows the same route. Without an end, a page that polls never settles."""
-MOST_ASSETS = 5_000
-"""Past this many requests, only those that a check can speak of are kept."""
+"""How often an action's wait follows the same route. No verdict rests on that wait."""
+GAP_SECONDS = 0.1
+"""A request that starts this soon after an equal one has ended continues its series."""
+GREETING_SECONDS = 3
+"""How long a new WebSocket is given for its first message."""
+GRACE_SECONDS = 0.5
+"""How long an absence waits for one round of what is known to be a poll."""
+
+NOTE_READ_BODIES = """{
+  const read = new Map(), now = performance.now.bind(performance), start = performance.timeOrigin;
+  Object.defineProperty(window, Symbol.for("intently.read"), { value: read });
+  for (const name of ["arrayBuffer", "blob", "body", "bytes", "clone", "formData", "json", "text"]) {
+    const member = Object.getOwnPropertyDescriptor(Response.prototype, name);
+    if (!member) continue;
+    const slot = member.get ? "get" : "value";
+    member[slot] = new Proxy(member[slot], {
+      apply(original, response, args) {
+        const result = original.apply(response, args);
+        read.set(response.url, start + now());
+        return result;
+      },
+    });
+    Object.defineProperty(Response.prototype, name, member);
+  }
+}"""
+"""A script for every document, which notes when the page last began to read each address's answer.
+
+Chromium never reports the end of a `no-store` answer that the page does not read. From outside,
+that looks the same as a stream that has stalled.
+"""
+_IS_UNREAD = """([url, sent]) => {
+  const read = window[Symbol.for("intently.read")];
+  return Boolean(read) && !(read.get(url) >= sent);
+}"""
 
 
-@dataclass
+@dataclass(eq=False)
 class Exchange:
     request: Request
     step: int
@@ -36,6 +73,15 @@ class Exchange:
     """A `mock` step answered it, or refused it as `offline`."""
     answer: asyncio.Task[str] | None = None
     """Its body, where answers are kept. It is read at once, since a navigation discards it."""
+    signature: Hashable = None
+    """Its method, its address and the shape of its body, which the rounds of a poll share."""
+    period: float = 0
+    """When the action or the page load began that it comes from."""
+    repeats: int = 0
+    """How many equal requests came before it in its series."""
+    series_started: float = 0
+    unread: bool = False
+    """The page took its status and headers, and has no use for its body."""
 
     @property
     def status(self) -> int | None:
@@ -54,45 +100,61 @@ class Exchange:
         streams = self.answered is not None and time.monotonic() - self.answered > STREAM_SECONDS
         return self.ended is None and not streams
 
+    @property
+    def subscribes(self) -> bool:
+        """Whether it is a subscription to server-sent events."""
+        events = "text/event-stream" in self.header("content-type")
+        return self.request.resource_type == "eventsource" or (
+            events and not is_write(self.request.method)
+        )
 
-@dataclass
-class Message:
-    """A message on one of the page's WebSockets. Its content is not kept."""
+    @cached_property
+    def frame(self) -> Frame | None:
+        try:
+            return self.request.frame
+        except Error:  # it is a service worker's, or the first of a new tab
+            return None
 
-    url: str
-    step: int
-    at: float
-    sent: bool
-    """The page sent it. Otherwise the page received it."""
-
-
-@dataclass
-class LongPolls:
-    """The routes that a run has waited for in vain."""
-
-    late: set[str] = field(default_factory=set)
-    """No action waits for these again."""
-    endless: Counter[str] = field(default_factory=Counter)
-    """In how many visits an absence gave up on each, since it was last answered."""
+    def header(self, name: str) -> str:
+        return self.response.headers.get(name, "").lower() if self.response else ""
 
 
 class Traffic:
+    """Records a visit's requests, and waits for them.
+
+    A visit is a row of periods. Each begins with an action or with a new document, and a request
+    belongs to the period in which it starts. The next round of a poll stays in the period of the
+    round before it, so that a later action does not answer for it.
+    """
+
     def __init__(
         self, context: BrowserContext, app_url: str, step: Callable[[], int], long_polls: LongPolls
     ) -> None:
         self.exchanges: list[Exchange] = []
-        self.messages: list[Message] = []
         self.keeps_answers = False
         self.origin = origin_of(app_url)
         self._step = step
         self._long_polls = long_polls
-        self._given_up: set[str] = set()
+        self.period = time.monotonic()
+        """When the current period began."""
+        self._actions: set[float] = set()
+        """The periods that an action began."""
+        self._sockets = Sockets(app_url, step, lambda: self.period, long_polls)
+        self._given_up: set[Hashable] = set()
         self._open: dict[Request, Exchange] = {}
-        context.on("page", self._watch_sockets)
+        self._latest: dict[Hashable, Exchange] = {}
+        self._arriving: dict[Frame, Exchange] = {}
+        self._relayed: list[Exchange] = []
+        """A service worker's requests, any of which may repeat one of the page's."""
+        context.on("page", self._watch)
         context.on("request", self._started)
         context.on("response", self._answered)
         context.on("requestfinished", self._ended)
         context.on("requestfailed", self._ended)
+
+    @property
+    def messages(self) -> list[Message]:
+        return self._sockets.messages
 
     def since(self, moment: float) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.started >= moment]
@@ -105,6 +167,11 @@ class Traffic:
         if exchange := self._open.get(request):
             exchange.mocked = True
 
+    def begin_action(self) -> None:
+        """From now on, what the page sends is an action's doing."""
+        self.period = time.monotonic()
+        self._actions.add(self.period)
+
     def relative(self, url: str) -> str:
         """Without the app's own origin, whose port differs from copy to copy."""
         if not url.startswith("http") or origin_of(url) != self.origin:
@@ -116,80 +183,237 @@ class Traffic:
         return next((e for e in self._open.values() if e.navigates and e.under_way), None)
 
     async def settle(self, seconds: float, *, quiet: float = 0) -> None:
-        """Wait for the requests under way and for those that follow from them."""
-        late = self._long_polls.late
-        late.update(await self._wait(seconds, quiet, late))
+        """Wait for the requests under way and for those that follow from them, as an action does.
 
-    async def settle_for_absence(self, seconds: float, *, quiet: float) -> list[str]:
-        """The same, where a verdict rests on it. Returns the routes that this visit now gives up.
-
-        One slow answer must not blind the rest of the run, so it takes two visits to make a route
-        one that no visit waits for.
+        It may give up without a word, so no verdict may rest on it.
         """
-        endless = self._long_polls.endless
-        known = self._given_up | {route for route, visits in endless.items() if visits >= 2}
-        late = await self._wait(seconds, quiet, known)
-        endless.update(late)
-        self._long_polls.late |= late
-        new = (late | known & {e.route for e in self._open.values()}) - self._given_up
-        self._given_up |= new
-        return sorted(new)
-
-    async def _wait(self, seconds: float, quiet: float, ignored: set[str]) -> set[str]:
-        """Returns the routes that were not answered in time."""
-        deadline = time.monotonic() + seconds
-        rounds: Counter[str] = Counter()
-        while True:
+        deadline, late = time.monotonic() + seconds, self._long_polls.late
+        rounds: Counter[Hashable] = Counter()
+        while time.monotonic() <= deadline:
             if quiet:
                 await asyncio.sleep(quiet)
             waiting = [
-                exchange
-                for exchange in self._open.values()
-                if exchange.under_way
-                and exchange.request.resource_type in WAITED_FOR
-                and rounds[exchange.route] < ROUNDS
-                and exchange.route not in ignored
+                e
+                for e in self._open.values()
+                if e.under_way
+                and e.request.resource_type in WAITED_FOR
+                and rounds[e.signature] < ROUNDS
+                and (e.signature not in late or self._is_owed(e))
             ]
             if not waiting:
-                return set()
-            while any(exchange.under_way for exchange in waiting):
+                return None
+            rounds.update({exchange.signature for exchange in waiting})
+            while waiting := [e for e in waiting if e.under_way and e.request in self._open]:
                 if time.monotonic() > deadline:
-                    return {exchange.route for exchange in waiting if exchange.under_way}
+                    return late.update(exchange.signature for exchange in waiting)
                 await asyncio.sleep(0.005)
+
+    async def wait_for_handlers(self, seconds: float) -> None:
+        """Wait for the app's scripts and new sockets, without which a control may do nothing."""
+        deadline, late = time.monotonic() + seconds, self._long_polls.late
+        await self._greetings()
+        while scripts := {
+            e.signature
+            for e in self._open.values()
+            if e.request.resource_type == "script"
+            and self._is_own(e)
+            and e.under_way
+            and e.signature not in late
+        }:
             if time.monotonic() > deadline:
-                return set()
-            rounds.update({exchange.route for exchange in waiting})
+                return late.update(scripts)
+            await asyncio.sleep(0.005)
 
-    def _watch_sockets(self, page: Page) -> None:
-        page.on("websocket", self._socket_opened)
+    async def wait_for_answers(
+        self, seconds: float, pause: Callable[[], Awaitable[None]]
+    ) -> list[Pending]:
+        """Wait until the page awaits nothing, also after a `pause` in which it may ask for more.
 
-    def _socket_opened(self, socket: WebSocket) -> None:
-        def record(*, sent: bool) -> None:
-            self.messages.append(Message(socket.url, self._step(), time.monotonic(), sent))
+        Returns what was still unanswered after `seconds`. What is not owed is then taken for a
+        poll or a stream, and returned only once. One slow answer must not blind the rest of the
+        run, so it takes two visits until later ones stop waiting for it.
+        """
+        await self._greetings()
+        await pause()
+        began, rested = time.monotonic(), True
+        given_up: list[Pending] = []
+        while True:
+            await self._find_unread()
+            now, waiting = time.monotonic(), False
+            for pending in self._pending():
+                if pending.owed:
+                    if now - began > seconds:
+                        return [*given_up, pending]
+                    waiting = True
+                elif self._is_known_poll(pending) or now - min(pending.since, began) > seconds:
+                    given_up += self._give_up(pending)
+                    # The action may have sent the very request that the page also polls with.
+                    waiting |= now - GRACE_SECONDS < pending.started < began
+                else:
+                    waiting = True
+            if waiting:
+                await asyncio.sleep(0.005)
+            elif rested:
+                return given_up
+            else:
+                await pause()
+            rested = not waiting
 
-        socket.on("framesent", lambda _: record(sent=True))
-        socket.on("framereceived", lambda _: record(sent=False))
+    def _pending(self) -> list[Pending]:
+        found = list(self._sockets.unanswered())
+        for exchange in self._open.values():
+            if exchange.subscribes:
+                awaited = self._by_last_action(exchange)
+            else:
+                awaited = exchange.request.resource_type in WAITED_FOR and not exchange.unread
+            if awaited:
+                request = exchange.request
+                name = f"{request.method} {self.relative(request.url).partition('?')[0]}"
+                kind = exchange.signature, exchange.repeats > 0
+                times = exchange.started, exchange.series_started
+                found.append(Pending(name, kind, *times, self._is_owed(exchange)))
+        return found
+
+    def _is_owed(self, exchange: Exchange) -> bool:
+        """Whether silence on this request means that the app has failed to answer."""
+        if exchange.subscribes or not self._is_own(exchange):
+            return False
+        if self._by_last_action(exchange):
+            return True
+        if exchange.response or exchange.repeats:
+            return False
+        # Only a write that the page made as it loaded, before other actions, may be a long poll.
+        current = exchange.period == self.period or exchange.period in self._actions
+        request = exchange.request
+        return request.resource_type == "document" or (current and is_write(request.method))
+
+    def _by_last_action(self, exchange: Exchange) -> bool:
+        return exchange.period == self.period and exchange.period in self._actions
+
+    def _is_own(self, exchange: Exchange) -> bool:
+        return is_own(exchange.request.url, self.origin)
+
+    def _is_known_poll(self, pending: Pending) -> bool:
+        return pending.kind in self._given_up or self._long_polls.endless[pending.kind] >= 2
+
+    def _give_up(self, pending: Pending) -> list[Pending]:
+        """Take `pending` for a poll. Returns it, unless this visit has done so before."""
+        if pending.kind in self._given_up:
+            return []
+        self._given_up.add(pending.kind)
+        self._long_polls.endless[pending.kind] += 1
+        return [pending]
+
+    async def _greetings(self) -> None:
+        """Wait for the first message on each new socket, unless that one has been silent before."""
+        late = self._long_polls.late
+        while new := [p for p in self._sockets.connecting() if p.kind not in late]:
+            late.update(p.kind for p in new if time.monotonic() - p.started > GREETING_SECONDS)
+            await asyncio.sleep(0.005)
+
+    async def _find_unread(self) -> None:
+        """Mark the answers that will never end because the page does not read them."""
+        for exchange in list(self._open.values()):
+            if (
+                exchange.request.resource_type == "fetch"
+                and not exchange.unread
+                and "no-store" in exchange.header("cache-control")
+                and time.monotonic() - (exchange.answered or 0) > GAP_SECONDS
+                and exchange.frame
+            ):
+                about = [exchange.request.url, exchange.request.timing["startTime"]]
+                with suppress(Error, TimeoutError):
+                    async with asyncio.timeout(STREAM_SECONDS):
+                        exchange.unread = await exchange.frame.evaluate(_IS_UNREAD, about)
+
+    def _watch(self, page: Page) -> None:
+        self.period = time.monotonic()
+        self._sockets.watch(page)
+        page.on("framenavigated", self._navigated)
+        page.on("framedetached", self._forget)
+        page.on("close", lambda _: self._forget(page.main_frame))
+
+    def _navigated(self, frame: Frame) -> None:
+        document = self._arriving.get(frame)
+        arrived = document and urldefrag(document.request.url).url == urldefrag(frame.url).url
+        if arrived or not frame.url.startswith("http"):  # otherwise only the address has changed
+            self._forget(frame, but=self._arriving.pop(frame, None))
+            if frame.parent_frame is None:
+                self.period = time.monotonic()
+
+    def _forget(self, frame: Frame, but: Exchange | None = None) -> None:
+        """The browser reports nothing more of what a document that is gone had asked for."""
+        top = frame.parent_frame is None
+        for exchange in list(self._open.values()):
+            inside = exchange.frame and top and exchange.frame.page == frame.page
+            if exchange is not but and (inside or exchange.frame == frame):
+                del self._open[exchange.request]
+        if top:
+            self._sockets.forget(frame.page)
 
     def _started(self, request: Request) -> None:
-        if request.url.startswith("http"):
-            exchange = Exchange(request, self._step(), time.monotonic(), _navigates(request))
-            self._open[request] = exchange
-            if len(self.exchanges) < MOST_ASSETS or request.resource_type in CALLS:
-                self.exchanges.append(exchange)
+        if not request.url.startswith("http"):
+            return
+        now = time.monotonic()
+        exchange = Exchange(request, self._step(), now, _navigates(request))
+        exchange.period, exchange.series_started = self.period, now
+        self._continue_series(exchange)
+        self._open[request] = exchange
+        self.exchanges.append(exchange)
+        if request.service_worker:
+            self._relayed.append(exchange)
+        elif request.is_navigation_request() and exchange.frame:
+            self._arriving[exchange.frame] = exchange
+
+    def _continue_series(self, exchange: Exchange) -> None:
+        """Tie a request to the last one with the same signature, if it is the next round of that."""
+        request, parts = exchange.request, urlsplit(exchange.request.url)
+        signature = exchange.signature = (
+            request.method,
+            self.relative(request.url).partition("?")[0],
+            frozenset(parse_qs(parts.query, keep_blank_values=True)),
+            shape_of(request.post_data_buffer or b""),
+        )
+        last, self._latest[signature] = self._latest.get(signature), exchange
+        if last is None or exchange.navigates or not (last.ended or last.request in self._open):
+            return
+        unbroken = exchange.started - (last.ended or exchange.started) < GAP_SECONDS
+        no_action_between = (last.ended or last.started) >= self.period
+        if no_action_between or (unbroken and last.repeats >= 2):
+            exchange.period, exchange.repeats = last.period, last.repeats + 1
+            if unbroken:
+                exchange.series_started = last.series_started
 
     def _answered(self, response: Response) -> None:
         if exchange := self._open.get(response.request):
             exchange.response, exchange.answered = response, time.monotonic()
-            del self._long_polls.endless[exchange.route]
-            if exchange.navigates and response.status != 204 and not 300 <= response.status < 400:
-                # The browser reports nothing more of what the old document had asked for.
-                for other in [e for e in self._open.values() if e.started < exchange.started]:
-                    del self._open[other.request]
+            if response.from_service_worker:
+                self._drop_relay(exchange)
+
+    def _drop_relay(self, exchange: Exchange) -> None:
+        """A request that a service worker passes on is one request, not two."""
+        request = exchange.request
+        for relay in reversed(self._relayed):
+            same = (relay.request.method, relay.request.url) == (request.method, request.url)
+            if same and (relay.ended or time.monotonic()) >= exchange.started - GAP_SECONDS:
+                exchange.mocked = relay.mocked
+                self._relayed.remove(relay)
+                self.exchanges.remove(relay)
+                self._open.pop(relay.request, None)
+                return
 
     def _ended(self, request: Request) -> None:
         if exchange := self._open.pop(request, None):
             exchange.ended = time.monotonic()
             exchange.error = None if exchange.response else request.failure
+            if exchange.response:
+                del self._long_polls.endless[exchange.signature, False]
+            if (
+                request.failure
+                and exchange.frame
+                and self._arriving.get(exchange.frame) is exchange
+            ):
+                del self._arriving[exchange.frame]
             if (
                 self.keeps_answers
                 and exchange.response
@@ -209,4 +433,4 @@ def _navigates(request: Request) -> bool:
     try:
         return request.is_navigation_request() and request.frame.parent_frame is None
     except Error:
-        return True  # a new tab has no frame until its first document arrives
+        return not request.service_worker  # a new tab has no frame until its first document arrives

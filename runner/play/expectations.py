@@ -1,15 +1,21 @@
 """The exact keys of `expect`, `if` and `while`. A failed one is final: nothing here heals."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from playwright.async_api import Error
 
 from runner.play import happenings
 from runner.play.elements import element_problem, lock_field, value_problem, where
 from runner.play.find import no_scope
-from runner.play.matching import address_as, match_address, nearest_passage, tidy, wildcard
+from runner.play.matching import address_as, has_left_prefix, match_page, nearest_passage, wildcard
 from runner.play.session import Session, StepFailed, unmet
 from runner.play.stage import StepId
+from runner.requests import is_own
 from runner.suite.steps import Condition
+from runner.text import tidy
 
 ANSWER_FACTOR = 3
 """An absence waits this many step timeouts for the requests under way."""
@@ -39,10 +45,9 @@ async def expect(session: Session, step: Condition, name: StepId) -> None:
         problem = await _problem(session, step)
         # What is not there yet may be on its way.
         if problem is None and _needs_answers(step):
-            await answered(session)
-            problem = await _problem(session, step)
-            for address in session.lens.silent_frames if problem is None else ():
-                session.warn(f"the frame {address} gave no answer, so its content was not checked")
+            problem, doubt = await _look_when_answered(session, step)
+            if problem is None and doubt:
+                raise doubt
         if problem is None:
             return await lock_field(session, step, name)
     assert problem is not None
@@ -51,28 +56,73 @@ async def expect(session: Session, step: Condition, name: StepId) -> None:
 
 async def holds(session: Session, step: Condition) -> bool:
     """For `if` and `while`: one look, at a page that has its answers."""
-    async for last in session.polling():
-        await answered(session)
-        if last or not (await session.look(session.lens.read(most=0))).loading:
+    async for _ in session.polling():
+        if not (await session.look(session.lens.read(most=0))).loading:
             break
-    problem = await _problem(session, step)
-    if problem and problem.failure.kind == "ambiguous":
+    problem, doubt = await _look_when_answered(session, step)
+    if problem and problem.failure.kind in ("ambiguous", "navigation", "inconclusive"):
         raise problem
+    if doubt and (problem or _needs_answers(step)):
+        raise doubt
     return problem is None
 
 
-async def answered(session: Session) -> None:
+async def answered(session: Session) -> StepFailed | None:
+    """Wait for what the page has asked for. Returns a failure if the app still owes an answer."""
     seconds = ANSWER_FACTOR * session.stage.timeout
-    for route in await session.traffic.settle_for_absence(seconds, quiet=FRAME_SECONDS):
-        session.warn(f"{route} has had no answer in {seconds:g} s, and is taken for a long poll")
-    await session.arrive()
+
+    async def pause() -> None:
+        await asyncio.sleep(FRAME_SECONDS)
+        await session.arrive()
+        # A page that is busy with an answer replies only once it has sent what follows from it.
+        with suppress(Error):  # between documents
+            await session.look(session.page.evaluate("0"))
+
+    for pending in await session.traffic.wait_for_answers(seconds, pause):
+        if pending.owed:
+            message = f"Could not tell: {pending.name} was still not answered in full"
+            return _inconclusive(f"{message} after {seconds:g} s", "an answer")
+        session.warn(
+            f"{pending.name} did not come to an end in {seconds:g} s, "
+            "and is taken for a poll or a stream"
+        )
+    return None
 
 
-async def _problem(session: Session, step: Condition) -> StepFailed | None:
+async def _look_when_answered(
+    session: Session, step: Condition
+) -> tuple[StepFailed | None, StepFailed | None]:
+    """What is wrong once the page has its answers, and why that look may have missed something."""
+    doubt = await answered(session)
+    if doubt is None and await happenings.linger(session, step):
+        doubt = await answered(session)
+    silent: set[str] = set()
+    problem = await _problem(session, step, silent)
+    for address in sorted(silent):
+        if address.startswith("http") and not is_own(address, session.stage.app.url):
+            session.warn(f"the frame {address} gave no answer, so its content was not checked")
+        elif doubt is None:
+            message = f"Could not tell: the frame {session.traffic.relative(address)} is silent"
+            doubt = _inconclusive(message, "an answer from every frame of the app")
+    return problem, doubt
+
+
+def _inconclusive(message: str, expected: str) -> StepFailed:
+    return StepFailed("inconclusive", message, expected=expected, actual="none")
+
+
+async def _problem(
+    session: Session, step: Condition, silent: set[str] | None = None
+) -> StepFailed | None:
+    """The first key that does not hold. Frames that did not answer are added to `silent`."""
     given = step.written()
     for key, check in CHECKS.items():
-        applies = key in given and not (key in ("text", "no_text") and step.download)
-        if applies and (problem := await check(session, step)):
+        if key not in given or (key in ("text", "no_text") and step.download):
+            continue
+        problem = await check(session, step)
+        if silent is not None and key in ("text", "no_text", "field", "element"):
+            silent.update(session.lens.silent_frames)
+        if problem:
             return problem
     return None
 
@@ -103,9 +153,12 @@ async def _no_text(session: Session, step: Condition) -> StepFailed | None:
 
 async def _url(session: Session, step: Condition) -> StepFailed | None:
     pattern = session.expand(step.url) or ""
-    if match_address(pattern, session.page.url):
+    url, app_url = session.page.url, session.stage.app.url
+    if match_page(pattern, url, app_url):
         return None
-    actual = address_as(pattern, session.page.url)
+    actual = address_as(pattern, url, app_url)
+    if has_left_prefix(url, app_url):
+        actual += f" (outside {app_url})"
     return unmet("url", f"The address is {actual}, not {pattern}", pattern, actual)
 
 

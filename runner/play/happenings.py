@@ -1,6 +1,9 @@
 """Expectations on what the last action set off: requests, a native dialog, a download."""
 
+import asyncio
+import json
 import re
+import time
 from pathlib import Path
 
 from playwright.async_api import Error
@@ -8,9 +11,34 @@ from playwright.async_api import Error
 from runner.app.running import LARGEST_OUTPUT
 from runner.browser.traffic import CALLS, Exchange
 from runner.heal.effect import fields_of
-from runner.play.matching import has_phrase, is_route, json_difference, nearest_passage, wildcard
+from runner.play.matching import is_route, json_difference, nearest_passage, split_route, wildcard
 from runner.play.session import Session, StepFailed, unmet
+from runner.requests import is_write
 from runner.suite.steps import Condition, ExpectedRequest, Probe
+from runner.text import has_phrase
+
+REPEAT_SECONDS = 0.6
+"""How long after a write's answer a second one is watched for, as a retry or a debounce sends."""
+
+
+async def linger(session: Session, step: Condition) -> bool:
+    """Give a write that `requests` counts the time to be sent again. Returns whether it waited."""
+    routes = [session.variables.expand(expected.request) for expected in step.requests or []]
+    writes = [route for route in routes if is_write(split_route(route)[0] or "POST")]
+    if not writes:
+        return False
+    moments = [
+        exchange.ended or exchange.answered or exchange.started
+        for exchange in session.traffic.since(session.acted_at)
+        if is_write(exchange.request.method) and any(_goes_to(session, r, exchange) for r in writes)
+    ]
+    left = max([session.traffic.period, *moments]) + REPEAT_SECONDS - time.monotonic()
+    await asyncio.sleep(max(left, 0))
+    return left > 0
+
+
+def _goes_to(session: Session, route: str, exchange: Exchange) -> bool:
+    return is_route(route, exchange.request.method, exchange.request.url, session.stage.app.url)
 
 
 async def requests(session: Session, step: Condition) -> StepFailed | None:
@@ -18,7 +46,7 @@ async def requests(session: Session, step: Condition) -> StepFailed | None:
     after = -1
     for expected in step.requests or []:
         route = session.variables.expand(expected.request)
-        routed = [i for i, e in enumerate(made) if is_route(route, e.request.method, e.request.url)]
+        routed = [i for i, e in enumerate(made) if _goes_to(session, route, e)]
         flaws = {i: _flaw(session, expected, made[i]) for i in routed}
         matching = [i for i in routed if flaws[i] is None]
         if len(matching) != expected.count:
@@ -41,10 +69,17 @@ def _flaw(session: Session, expected: ExpectedRequest, exchange: Exchange) -> st
         return f"got {exchange.status or 'no answer'}, not {expected.status}"
     if expected.body is None:
         return None
-    difference = json_difference(
-        session.variables.expand_all(expected.body), fields_of(exchange.body)
-    )
+    wanted, sent = session.variables.expand_all(expected.body), fields_of(exchange.body)
+    difference = json_difference(wanted, sent, session.stage.redact, typed=_is_json(exchange.body))
     return difference and f"in its body {difference}"
+
+
+def _is_json(body: str) -> bool:
+    try:
+        json.loads(body)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _times(count: int) -> str:
@@ -87,7 +122,7 @@ def output_problem(
         message = f"{what} is not UTF-8 text, so nothing shows what it lacks"
         return unmet("no_text", message, "text", "other bytes")
     for key, written, wanted in (("text", step.text, True), ("no_text", step.no_text, False)):
-        if (phrase := session.expand(written)) and has_phrase(output, phrase) != wanted:
+        if (phrase := session.expand(written)) and has_phrase(output, phrase, data=True) != wanted:
             message = f'{what} {"does not have" if wanted else "has"} "{phrase}"'
             nearest = nearest_passage(session.stage.redact(output), phrase)
             return unmet(key, message, phrase, nearest)

@@ -1,34 +1,21 @@
-"""How exact keys compare. The page's visible text is matched in the page, by `js/view.js`."""
+"""How exact keys compare addresses and JSON. Phrases are matched by `runner.text`."""
 
 import json
 import re
-import unicodedata
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from rapidfuzz import fuzz
 
+from runner.browser.headers import origin_of
+from runner.evidence.redact import Redactor
+from runner.requests import is_own
+from runner.suite.variables import Untyped
+from runner.text import has_phrase as has_phrase
+from runner.text import tidy
+
 CONTEXT = 40
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff"
-LETTER = rf"[^\W_{UNSPACED}]"
-
-
-def tidy(text: str) -> str:
-    straight = unicodedata.normalize("NFKC", text).translate(str.maketrans("‘’“”", "''\"\""))
-    return " ".join(straight.split())
-
-
-def has_phrase(text: str, phrase: str) -> bool:
-    """Ignoring case and runs of white space, and never as part of a longer word or number.
-
-    This is for files and output, where a comma between digits parts two numbers.
-    """
-    phrase = tidy(phrase)
-    before = rf"(?<!{LETTER})" * bool(re.match(LETTER, phrase))
-    after = rf"(?!{LETTER})" * bool(re.match(LETTER, phrase[-1:]))
-    before += r"(?<!\d\.)(?<!(?<![^ (])[-−])" * phrase[:1].isdigit()
-    after += r"(?!\.\d)" * phrase[-1:].isdigit()
-    return bool(re.search(before + re.escape(phrase) + after, tidy(text), re.IGNORECASE))
+LONGEST_VALUE = 200
 
 
 def nearest_passage(text: str, phrase: str) -> str:
@@ -42,25 +29,66 @@ def nearest_passage(text: str, phrase: str) -> str:
     )
     start = text.rfind(" ", max(start - 15, 0), max(start, 0)) + 1 or max(start, 0)
     end = text.find(" ", end, end + 15) if " " in text[end : end + 15] else end
-    return "… " * (start > 0) + text[start:end] + " …" * (end < len(text))
+    return ("… " if start > 0 else "") + text[start:end] + (" …" if end < len(text) else "")
 
 
 def wildcard(pattern: str, text: str, flags: int = 0) -> re.Match[str] | None:
     return re.fullmatch("(.*)".join(map(re.escape, pattern.split("*"))), text, flags | re.DOTALL)
 
 
-def address_as(pattern: str, url: str) -> str:
-    """As much of `url` as `pattern` speaks of: the path, and the site, query or hash if given."""
+def address_as(pattern: str, url: str, app_url: str) -> str:
+    """As much of `url` as `pattern` speaks of: the path, and the site, query or hash if given.
+
+    A path counts from the app's address, as it does for `open`.
+    """
     parts = urlsplit(url)
-    site = f"{parts.scheme}://{parts.netloc}" if re.match(r"(https?|\*)://", pattern) else ""
+    if _has_site(pattern):
+        return _spelled(pattern, url, f"{parts.scheme}://{parts.netloc}{parts.path}")
+    return _spelled(pattern, url, _below_prefix(url, app_url) or parts.path)
+
+
+def match_address(pattern: str, url: str, app_url: str) -> re.Match[str] | None:
+    """Match `url`, with or without the app's prefix if the pattern spells that out."""
+    path, mark, query = pattern.partition("?")
+    plain = unquote(path + mark + query.replace("+", " "))
+    found = wildcard(plain, address_as(pattern, url, app_url))
+    if found is None and (prefix := _prefix(app_url)) and prefix in plain:
+        return wildcard(plain, _spelled(pattern, url, urlsplit(url).path))
+    return found
+
+
+def match_page(pattern: str, url: str, app_url: str) -> re.Match[str] | None:
+    """Match a tab's address. A path never names a page beside the prefix: that is another app's."""
+    if pattern.startswith("/") and has_left_prefix(url, app_url):
+        return None
+    return match_address(pattern, url, app_url)
+
+
+def has_left_prefix(url: str, app_url: str) -> bool:
+    return origin_of(url) == origin_of(app_url) and _below_prefix(url, app_url) is None
+
+
+def _prefix(app_url: str) -> str:
+    return unquote(urlsplit(app_url).path).rstrip("/")
+
+
+def _below_prefix(url: str, app_url: str) -> str | None:
+    """The path of `url` after the app's prefix, or None if it does not lie below that."""
+    prefix, path = _prefix(app_url).split("/"), urlsplit(url).path.split("/")
+    if not is_own(url, app_url) or list(map(unquote, path[: len(prefix)])) != prefix:
+        return None
+    return "/" + "/".join(path[len(prefix) :])
+
+
+def _has_site(pattern: str) -> bool:
+    return bool(re.match(r"(https?|\*)://", pattern))
+
+
+def _spelled(pattern: str, url: str, path: str) -> str:
+    parts = urlsplit(url)
     query = f"?{parts.query}" if "?" in pattern.partition("#")[0] and parts.query else ""
     fragment = f"#{parts.fragment}" if "#" in pattern and parts.fragment else ""
-    return site + unquote(parts.path) + unquote(query.replace("+", " ")) + unquote(fragment)
-
-
-def match_address(pattern: str, url: str) -> re.Match[str] | None:
-    path, mark, query = pattern.partition("?")
-    return wildcard(unquote(path + mark + query.replace("+", " ")), address_as(pattern, url))
+    return unquote(path) + unquote(query.replace("+", " ")) + unquote(fragment)
 
 
 def split_route(route: str) -> tuple[str | None, str]:
@@ -68,34 +96,60 @@ def split_route(route: str) -> tuple[str | None, str]:
     return (found[1], found[2]) if found else (None, route)
 
 
-def is_route(route: str, method: str, url: str) -> bool:
+def is_route(route: str, method: str, url: str, app_url: str) -> bool:
     wanted, pattern = split_route(route)
-    return wanted in (None, method) and match_address(pattern, url) is not None
+    return wanted in (None, method) and match_address(pattern, url, app_url) is not None
 
 
-def json_difference(expected: Any, actual: Any, path: str = "") -> str | None:
-    """Objects may have more fields than expected; lists have exactly the expected items."""
+def json_difference(
+    expected: Any, actual: Any, redact: Redactor, *, typed: bool = True, path: str = ""
+) -> str | None:
+    """The first difference, in words. Objects may have more fields, but lists no more items.
+
+    Types count, except where there are none: in a form, for which `typed` is false, and in a
+    value that a variable filled in.
+    """
     if isinstance(expected, dict) and isinstance(actual, dict):
         for key, value in expected.items():
             inner = f"{path}.{key}".lstrip(".")
             if key not in actual:
                 return f"{inner} is missing"
-            if difference := json_difference(value, actual[key], inner):
+            if difference := json_difference(value, actual[key], redact, typed=typed, path=inner):
                 return difference
         return None
     if isinstance(expected, list) and isinstance(actual, list):
         if len(expected) != len(actual):
             return f"{path or 'it'} has {len(actual)} items, not {len(expected)}"
-        pairs = enumerate(zip(expected, actual, strict=True))
-        found = (json_difference(one, other, f"{path}[{i}]") for i, (one, other) in pairs)
+        found = (
+            json_difference(one, other, redact, typed=typed, path=f"{path}[{i}]")
+            for i, (one, other) in enumerate(zip(expected, actual, strict=True))
+        )
         return next(filter(None, found), None)
-    if _scalar(expected) == _scalar(actual):
+    if _equal(expected, actual):
         return None
-    return f"{path or 'it'} is {_scalar(actual)[:200]}, not {_scalar(expected)[:200]}"
+    if isinstance(expected, Untyped) and _spells(expected, actual):
+        return None
+    if not typed and isinstance(actual, str) and _spells(actual, expected):
+        return None
+    shown, wanted = (
+        redact.cut(well_formed(json.dumps(value, ensure_ascii=False)), LONGEST_VALUE)
+        for value in (actual, expected)
+    )
+    return f"{path or 'it'} is {shown}, not {wanted}"
 
 
-def _scalar(value: Any) -> str:
-    """As text, since forms and variables have no types."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _equal(one: Any, other: Any) -> bool:
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def _spells(text: str, value: Any) -> bool:
+    """Whether `text` is how JSON writes `value`, which is not itself text."""
+    try:
+        return not isinstance(value, str) and _equal(json.loads(text), value)
+    except (ValueError, RecursionError):
+        return False
+
+
+def well_formed(text: str) -> str:
+    """Replace half an emoji, which JavaScript and JSON allow and UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -89,7 +89,7 @@ def _output_problem(session: Session, step: Probe, what: str, output: bytes) -> 
     if "json" in step.checks:
         expected = session.variables.expand_all(step.json_)
         try:
-            difference = json_difference(expected, json.loads(output))
+            difference = json_difference(expected, json.loads(output), session.stage.redact)
         except (ValueError, RecursionError):
             difference = "it is not JSON"
         if difference:
@@ -100,11 +100,11 @@ def _output_problem(session: Session, step: Probe, what: str, output: bytes) -> 
 
 
 async def mock(session: Session, step: Mock) -> None:
-    route = session.variables.expand(step.words)
+    route, app_url = session.variables.expand(step.words), session.stage.app.url
     body, kind = _encoded(session, "" if step.body is None else step.body)
 
     async def answer(intercepted: Route) -> None:
-        if not is_route(route, intercepted.request.method, intercepted.request.url):
+        if not is_route(route, intercepted.request.method, intercepted.request.url, app_url):
             return await intercepted.fallback()
         session.traffic.mark_mocked(intercepted.request)
         if step.status == "offline":
@@ -113,7 +113,9 @@ async def mock(session: Session, step: Mock) -> None:
             await intercepted.fulfill(status=step.status, body=body, content_type=kind)
 
     pattern = split_route(route)[1]
-    await session.context.route(lambda url: match_address(pattern, url) is not None, answer)
+    await session.context.route(
+        lambda url: match_address(pattern, url, app_url) is not None, answer
+    )
 
 
 def _encoded(session: Session, body: Any) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from runner.page.answers import Candidate
 from runner.play.elements import field_search, the_field, where
-from runner.play.matching import match_address
+from runner.play.matching import match_page, well_formed
 from runner.play.session import Session, unmet
 from runner.suite.steps import Remember
 
@@ -21,7 +21,8 @@ async def remember(session: Session, step: Remember) -> None:
             within = session.expand(step.within)
             value = (await session.look(session.lens.read(pattern, within, wild=True))).value
         elif step.url:
-            value = (found := match_address(pattern, session.page.url)) and found[1]
+            found = match_page(pattern, session.page.url, session.stage.app.url)
+            value = found[1] if found else None
         elif isinstance(field := await the_field(field_search(session, step)), Candidate):
             value, problem = field.value, unmet("field", f"The {field} is empty", "a value", "")
         else:
@@ -29,6 +30,6 @@ async def remember(session: Session, step: Remember) -> None:
         if value:
             # A value at the end of a sentence does not include the full stop.
             value = value.rstrip(".,;:!?") if step.text and pattern.endswith("*") else value
-            session.variables.values[step.name] = value
+            value = session.variables.values[step.name] = well_formed(value)
             return session.note(f"{step.name} = {value}")
     raise problem

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from playwright.async_api import BrowserContext, Error, Locator, Page
 
 from runner.browser.tabs import Tabs
-from runner.browser.traffic import Traffic
+from runner.browser.traffic import NOTE_READ_BODIES, Traffic
 from runner.errors import UserError
 from runner.evidence.folder import EvidenceFolder
 from runner.evidence.pictures import photograph
@@ -121,6 +121,11 @@ class Session:
         finally:
             asking.cancel()
 
+    async def before_gesture(self) -> None:
+        """Wait for what the page's controls may still lack, then mark the start of an action."""
+        await self.traffic.wait_for_handlers(self.stage.timeout)
+        self.traffic.begin_action()
+
     async def arrive(self) -> bool:
         """Wait for a document that is on its way. Returns whether one was."""
         waited = False
@@ -166,6 +171,7 @@ async def open_session(
             session.traffic.keeps_answers = True
             # No screencast: its frames could show a secret.
             await context.tracing.start(snapshots=True, title=test.name)
+        await context.add_init_script(NOTE_READ_BODIES)
         try:
             await context.new_page()
         except Error as error:

@@ -20,6 +20,10 @@ class UnsetVariable(Exception):
     pass
 
 
+class Untyped(str):
+    """Text that a variable filled in. It may stand for a JSON number, `true`, `false` or `null`."""
+
+
 def references(value: Any) -> Iterator[str]:
     """The names used anywhere in a text, list or mapping."""
     if isinstance(value, str):
@@ -71,7 +75,9 @@ class Variables:
             return {key: self.expand_all(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.expand_all(item) for item in value]
-        return self.expand(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return Untyped(self.expand(value)) if any(references(value)) else self.expand(value)
+        return value
 
     def expand_address(self, text: str) -> str:
         """A value cannot add a parameter or end the path, unless the address starts with it."""

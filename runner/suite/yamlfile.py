@@ -18,7 +18,7 @@ TOO_DEEP = f"this is nested deeper than the limit of {MAX_DEPTH} levels"
 
 JSON_KEYS = ("body", "json")
 """Below these keys, an unquoted number, `true`, `false` or `null` means what it does in JSON."""
-JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9]\d{0,17})(\.\d+)?")
+JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9]\d{0,99})(\.\d+)?")
 LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 
 STRAYS = {

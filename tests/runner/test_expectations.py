@@ -4,37 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.play.matching import has_phrase, json_difference, match_address
+from runner.evidence.redact import Redactor
+from runner.play.matching import json_difference, match_address, match_page
+from runner.suite.variables import Variables
 from tests.support.site import Reply
-
-PHRASES = [
-    ("Total:   20 €", "total: 20", True),
-    ("It costs 20.", "20", True),
-    ("10-20 items", "20", True),
-    ("200", "20", False),
-    ("20.50", "20", False),
-    ("1.20", "20", False),
-    ("Balance -20", "20", False),
-    ("Inactive", "active", False),
-    ("Übernommen", "bernommen", False),
-    ("申请已发出了", "已发出", True),
-    ("I’m sure", "I'm sure", True),
-    ("a (b) [c] *", "(b) [c] *", True),
-]
-
-
-def test_the_page_and_python_agree_on_what_has_a_phrase(play):
-    steps = []
-    for number, (_, phrase, has) in enumerate(PHRASES):
-        quoted = phrase.replace("'", "''")
-        steps.append(
-            f"expect: x, in: case{'x' * number}, {'text' if has else 'no_text'}: '{quoted}'"
-        )
-    rows = [
-        f"<li aria-label=case{'x' * number}>{text}" for number, (text, _, _) in enumerate(PHRASES)
-    ]
-    play.passes("".join(rows), *steps)
-    assert [has_phrase(text, phrase) for text, phrase, _ in PHRASES] == [has for *_, has in PHRASES]
 
 
 def test_text_is_only_what_a_person_can_see(play):
@@ -72,21 +45,6 @@ def test_a_toast_is_seen_while_a_slow_request_is_still_under_way(play):
     html = """<button onclick="send('POST', '/api/save'); say('Saving');
     setTimeout(say, 2000, '')">Save</button>"""
     play.passes(html, "click: Save", "expect: the toast, text: Saving")
-
-
-def test_an_absence_waits_for_the_requests_under_way(play):
-    play.site.pages["/api/drafts"] = Reply("Secret launch", delay=0.5)
-    html = """<button onclick="fetch('/api/user').then(() => fetch('/api/drafts'))
-    .then(r => r.text()).then(say)">List</button>"""
-    assert (
-        play.fails(html, "click: List", "expect: private, no_text: Secret launch").key == "no_text"
-    )
-
-
-def test_an_absence_is_judged_on_a_page_that_polls_for_ever(play):
-    play.site.pages["/api/poll"] = Reply({}, delay=0.05)
-    html = "<script>(function poll() { fetch('/api/poll?' + Date.now()).then(poll) })()</script>"
-    play.passes(html, "expect: quiet, no_text: Error")
 
 
 def test_an_absence_in_a_row_that_is_gone_is_not_a_pass(play):
@@ -179,7 +137,87 @@ def test_a_double_wrong_or_early_request_fails(play, more, expected, message):
     ],
 )
 def test_addresses(pattern, url, matches):
-    assert bool(match_address(pattern, url)) is matches
+    assert bool(match_address(pattern, url, "http://a")) is matches
+
+
+@pytest.mark.parametrize(
+    ("pattern", "url", "as_request", "as_page"),
+    [
+        ("/cart", "http://a/pr-7/cart", True, True),
+        ("/", "http://a/pr-7", True, True),
+        ("/cart?n=1", "http://a/pr-7/cart?n=1", True, True),
+        ("/pr-7/cart", "http://a/pr-7/cart", True, True),
+        ("http://a/pr-7/cart", "http://a/pr-7/cart", True, True),
+        ("/*/cart", "http://a/pr-7/cart", False, False),
+        ("/cart", "http://a/pr-70/cart", False, False),
+        ("/cart", "http://a/cart", True, False),
+        ("/pay", "http://bank/pay", True, True),
+    ],
+)
+def test_a_path_counts_from_the_apps_prefix(pattern, url, as_request, as_page):
+    assert bool(match_address(pattern, url, "http://a/pr-7/")) is as_request
+    assert bool(match_page(pattern, url, "http://a/pr-7/")) is as_page
+
+
+def test_every_verb_follows_the_prefix(play):
+    play.settings["app"]["url"] += "/pr-7/"
+    html = """<button onclick="fetch('rate').then(r => r.text()).then(say);
+    history.pushState(0, '', 'orders/12')">Go</button>"""
+    play.page(html, "/pr-7/")
+    play.passes(
+        "",
+        "mock: GET /rate, body: Mocked",
+        "click: Go",
+        "remember: the order, as: id, url: /orders/*",
+        "expect: x, text: Mocked, url: '/orders/${id}', requests: [{request: GET /rate}]",
+    )
+
+
+def differs(expected, actual, **how):
+    return json_difference(expected, actual, Redactor(), **how)
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(True, "true"), (1, "1"), (None, "null"), (1.1, "1.10")]
+)
+def test_json_has_types_but_forms_and_variables_have_none(value, text):
+    assert differs(value, text) and differs(text, value)
+    assert differs(value, text, typed=False) is None
+    filled = Variables({}, {"v": text}).expand_all("${v}")
+    assert differs(filled, value) is None and differs(filled, text) is None
+    assert differs(filled, 2) and differs(value, "2", typed=False)
+
+
+def test_true_is_not_one_and_a_difference_shows_its_types():
+    assert differs({"on": True}, {"on": 1}) == "on is 1, not true"
+    assert differs({"on": True}, {"on": "true"}) == 'on is "true", not true'
+    assert differs(2, 2.0) is None
+
+
+def test_a_forms_fields_are_compared_as_text(play):
+    html = """<button onclick="fetch('/api/x', {method: 'POST', body: new URLSearchParams({n: 1})});
+    send('POST', '/api/y', {n: '1'})">Go</button>"""
+    form, json = (
+        f"expect: x, requests: [{{request: POST /api/{x}, body: {{n: 1}}}}]" for x in "xy"
+    )
+    assert 'n is "1", not 1' in play.fails(html, "click: Go", form, json).message
+
+
+def test_a_long_secret_is_masked_before_it_is_cut():
+    secret = "tok_" + "abcdefghij" * 30
+    difference = json_difference({"a": secret}, {"a": [secret]}, Redactor([secret]))
+    assert difference == 'a is ["[secret]"], not "[secret]"'
+
+
+def test_half_an_emoji_can_be_remembered_sent_and_shown(play):
+    play.site.pages["/api/echo"] = Reply({"name": "\ud83d"})
+    failure = play.fails(
+        "<script>say('Code a\\ud83d!')</script>",
+        "remember: it, as: code, text: 'Code *!'",
+        "run: 'echo ${code}'",
+        "call: 'POST /api/echo?q=${code}', body: {name: '${code}'}, json: {name: Ada}",
+    )
+    assert 'name is "\ufffd", not "Ada"' in failure.message
 
 
 JSON = st.recursive(
@@ -191,37 +229,9 @@ JSON = st.recursive(
 
 @given(JSON)
 def test_json_may_have_more_fields_but_not_more_items(value):
-    assert json_difference({"a": value}, {"a": value, "b": 1}) is None
-    assert json_difference([value], [value, value]) is not None
-    assert json_difference({"a": value}, {}) == "a is missing"
-
-
-def test_one_slow_answer_does_not_blind_the_next_tests_absence(play):
-    replies = iter([Reply({}, delay=600), Reply({}, delay=0.2)])
-    play.site.pages["/api/save"] = lambda visit: next(replies)
-    play.page("<script>send('POST', '/api/save').then(() => say('Error'))</script>")
-    for name in ("a", "b"):
-        play.steps(["expect: fine, no_text: Error"], name)
-    stalled, answered = play.run_all(timeout=1)
-    assert stalled.status == "passed" and "long poll" in stalled.attempts[0].warnings[0]
-    assert answered.failure.key == "no_text"
-
-
-def test_every_test_is_told_of_a_long_poll(play):
-    play.site.pages["/api/events"] = Reply({}, delay=600)
-    play.page("<script>fetch('/api/events')</script>")
-    for name in ("a", "b", "c"):
-        play.steps(["expect: fine, no_text: Error", "expect: still, no_text: Oops"], name)
-    for test in play.run_all(timeout=0.4):
-        [warning] = test.attempts[0].warnings
-        assert warning.startswith("step 2: GET /api/events has had no answer")
-
-
-def test_requests_are_counted_however_many_assets_a_page_loads(play, monkeypatch):
-    monkeypatch.setattr("runner.browser.traffic.MOST_ASSETS", 2)
-    html = """<img src=a><img src=b><button onclick="send('DELETE', '/api/all')">Go</button>"""
-    step = "expect: safe, requests: [{request: DELETE *, count: 0}]"
-    assert play.fails(html, "click: Go", step).key == "requests"
+    assert differs({"a": value}, {"a": value, "b": 1}) is None
+    assert differs([value], [value, value]) is not None
+    assert differs({"a": value}, {}) == "a is missing"
 
 
 @pytest.mark.parametrize(

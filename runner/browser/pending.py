@@ -1,0 +1,39 @@
+"""What a page is waiting for, and which of it a run has found to be polls and streams."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A request, or a message on a WebSocket, that is not fully answered yet."""
+
+    name: str
+    """For messages to the user, such as `GET /api/events`."""
+    kind: Hashable
+    """The same for each round of a poll, in this visit and in later ones."""
+    started: float
+    since: float
+    """When the unbroken series began that it is a round of."""
+    owed: bool
+    """The app owes an answer to it. Otherwise it may be a poll or a stream that never ends."""
+
+
+@dataclass
+class LongPolls:
+    """The kinds of `Pending` that a run has waited for in vain. None excuses what is owed."""
+
+    late: set[Hashable] = field(default_factory=set)
+    """No action waits for these again."""
+    endless: Counter[Hashable] = field(default_factory=Counter)
+    """In how many visits an absence gave up on each, since it last came to an end."""
+    heartbeats: set[Hashable] = field(default_factory=set)
+    """Messages that the page repeats by itself although nothing answers them."""
+
+
+def shape_of(content: str | bytes) -> int:
+    """A hash that ignores numbers, since the rounds of a poll differ in counters and times."""
+    text = content if isinstance(content, str) else content.decode("latin-1")
+    return hash(re.sub(r"\d+", "0", text[:2_000]))
