@@ -23,6 +23,7 @@ STREAM_SECONDS = 1
 """An action does not wait for a body that is still coming this long after its headers."""
 ROUNDS = 3
 """How often an action's wait follows the same route. No verdict rests on that wait."""
+LONGEST_ANSWER = 20_000
 GAP_SECONDS = 0.1
 """A request that starts this soon after an equal one has ended continues its series."""
 GREETING_SECONDS = 3
@@ -33,7 +34,7 @@ GRACE_SECONDS = 0.5
 NOTE_READ_BODIES = """{
   const read = new Map(), now = performance.now.bind(performance), start = performance.timeOrigin;
   Object.defineProperty(window, Symbol.for("intently.read"), { value: read });
-  for (const name of ["arrayBuffer", "blob", "body", "bytes", "clone", "formData", "json", "text"]) {
+  for (const name of "arrayBuffer blob body bytes clone formData json text".split(" ")) {
     const member = Object.getOwnPropertyDescriptor(Response.prototype, name);
     if (!member) continue;
     const slot = member.get ? "get" : "value";
@@ -205,7 +206,8 @@ class Traffic:
             rounds.update({exchange.signature for exchange in waiting})
             while waiting := [e for e in waiting if e.under_way and e.request in self._open]:
                 if time.monotonic() > deadline:
-                    return late.update(exchange.signature for exchange in waiting)
+                    late.update(exchange.signature for exchange in waiting)
+                    return
                 await asyncio.sleep(0.005)
 
     async def wait_for_handlers(self, seconds: float) -> None:
@@ -221,7 +223,8 @@ class Traffic:
             and e.signature not in late
         }:
             if time.monotonic() > deadline:
-                return late.update(scripts)
+                late.update(scripts)
+                return
             await asyncio.sleep(0.005)
 
     async def wait_for_answers(
@@ -366,12 +369,13 @@ class Traffic:
             self._arriving[exchange.frame] = exchange
 
     def _continue_series(self, exchange: Exchange) -> None:
-        """Tie a request to the last one with the same signature, if it is the next round of that."""
+        """Tie a request to the last one with its signature, if it is that one's next round."""
         request, parts = exchange.request, urlsplit(exchange.request.url)
         signature = exchange.signature = (
             request.method,
-            self.relative(request.url).partition("?")[0],
-            frozenset(parse_qs(parts.query, keep_blank_values=True)),
+            origin_of(request.url).removeprefix(self.origin),
+            shape_of(parts.path),
+            frozenset(map(shape_of, parse_qs(parts.query, keep_blank_values=True))),
             shape_of(request.post_data_buffer or b""),
         )
         last, self._latest[signature] = self._latest.get(signature), exchange
@@ -424,9 +428,12 @@ class Traffic:
 
 async def _text_of(response: Response) -> str:
     try:
-        return (await response.body())[:20_000].decode(errors="replace")
+        body = await response.body()
     except Error:
         return ""
+    # The redactor masks the beginning of a secret that stands before an ellipsis.
+    text = body[:LONGEST_ANSWER].decode(errors="replace")
+    return text + "…" if len(body) > LONGEST_ANSWER else text
 
 
 def _navigates(request: Request) -> bool:

@@ -132,7 +132,7 @@ def json_difference(
     if not typed and isinstance(actual, str) and _spells(actual, expected):
         return None
     shown, wanted = (
-        redact.cut(well_formed(json.dumps(value, ensure_ascii=False)), LONGEST_VALUE)
+        redact.cut(json.dumps(value, ensure_ascii=False), LONGEST_VALUE)
         for value in (actual, expected)
     )
     return f"{path or 'it'} is {shown}, not {wanted}"
@@ -148,8 +148,3 @@ def _spells(text: str, value: Any) -> bool:
         return not isinstance(value, str) and _equal(json.loads(text), value)
     except (ValueError, RecursionError):
         return False
-
-
-def well_formed(text: str) -> str:
-    """Replace half an emoji, which JavaScript and JSON allow and UTF-8 cannot hold."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -105,7 +105,8 @@ async def mock(session: Session, step: Mock) -> None:
 
     async def answer(intercepted: Route) -> None:
         if not is_route(route, intercepted.request.method, intercepted.request.url, app_url):
-            return await intercepted.fallback()
+            await intercepted.fallback()
+            return
         session.traffic.mark_mocked(intercepted.request)
         if step.status == "offline":
             await intercepted.abort("connectionrefused")

@@ -13,6 +13,7 @@ from runner.browser.traffic import NOTE_READ_BODIES, Traffic
 from runner.errors import UserError
 from runner.evidence.folder import EvidenceFolder
 from runner.evidence.pictures import photograph
+from runner.evidence.secrets import watch_tokens
 from runner.heal.fingerprint import Generaliser
 from runner.page.lens import Lens
 from runner.play.stage import Outcome, Plan, Stage, StepId
@@ -165,6 +166,7 @@ async def open_session(
     async with AsyncExitStack() as stack:
         context = await (await stage.browsers.get()).new_context(storage_state=state, **options)
         stack.push_async_callback(_close, context)
+        watch_tokens(context, stage.redact)
         context.set_default_timeout(max(stage.timeout, ACTION_SECONDS) * 1000)
         session = Session(stage, test, plan, context)
         if stage.options.trace:

@@ -11,7 +11,8 @@ LIVE = "const live = new WebSocket(`ws://${location.host}/live`);"
 
 
 def page(on_click="", on_load=""):
-    return f"<button id=go>Go</button><script>{on_load}; go.onclick = async () => {{{on_click}}}</script>"
+    script = f"{on_load}; go.onclick = async () => {{{on_click}}}"
+    return f"<button id=go>Go</button><script>{script}</script>"
 
 
 def run(play, html, *steps, timeout=1):
