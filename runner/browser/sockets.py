@@ -26,6 +26,8 @@ class Message:
     at: float
     sent: bool
     """The page sent it. Otherwise the page received it."""
+    shape: int
+    """Equal for messages that differ only in their numbers and ids, as heartbeats do."""
 
 
 @dataclass
@@ -102,8 +104,9 @@ class Sockets:
         self._open.pop(socket, None)
 
     def _sent(self, socket: _Socket, content: str | bytes) -> None:
-        now, kind = time.monotonic(), (socket.path, shape_of(content))
-        self.messages.append(Message(socket.url, self._step(), now, sent=True))
+        now, shape = time.monotonic(), shape_of(content)
+        kind = shape_of(socket.path), shape
+        self.messages.append(Message(socket.url, self._step(), now, sent=True, shape=shape))
         earlier = socket.unanswered.get(kind, 0)
         if earlier < self._acted_at():
             socket.unanswered[kind] = now
@@ -112,7 +115,9 @@ class Sockets:
 
     def _received(self, socket: _Socket, content: str | bytes) -> None:
         socket.heard, shape = time.monotonic(), shape_of(content)
-        self.messages.append(Message(socket.url, self._step(), socket.heard, sent=False))
+        self.messages.append(
+            Message(socket.url, self._step(), socket.heard, sent=False, shape=shape)
+        )
         if socket.pushed[shape] >= 2:
             return
         if not socket.unanswered:

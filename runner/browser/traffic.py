@@ -382,7 +382,7 @@ class Traffic:
         if last is None or exchange.navigates or not (last.ended or last.request in self._open):
             return
         unbroken = exchange.started - (last.ended or exchange.started) < GAP_SECONDS
-        no_action_between = (last.ended or last.started) >= self.period
+        no_action_between = (last.ended or last.answered or last.started) >= self.period
         if no_action_between or (unbroken and last.repeats >= 2):
             exchange.period, exchange.repeats = last.period, last.repeats + 1
             if unbroken:

@@ -1,5 +1,6 @@
 """The `remember` step."""
 
+from runner.evidence.redact import well_formed
 from runner.page.answers import Candidate
 from runner.play.elements import field_search, the_field, where
 from runner.play.matching import match_page
@@ -30,8 +31,6 @@ async def remember(session: Session, step: Remember) -> None:
         if value:
             # A value at the end of a sentence does not include the full stop.
             value = value.rstrip(".,;:!?") if step.text and pattern.endswith("*") else value
-            # JavaScript allows half an emoji, which no address, body or command can carry.
-            value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            session.variables.values[step.name] = value
+            value = session.variables.values[step.name] = well_formed(value)
             return session.note(f"{step.name} = {value}")
     raise problem
