@@ -34,6 +34,6 @@ class LongPolls:
 
 
 def shape_of(content: str | bytes) -> int:
-    """A hash that ignores numbers and ids, since the rounds of a poll differ in counters and times."""
+    """A hash that ignores numbers and ids, in which the rounds of a poll differ."""
     text = content if isinstance(content, str) else content.decode("latin-1")
     return hash(re.sub(r"\b(?=\w*\d)\w+|\b[a-f]{4}\b", "0", text[:2_000]))

@@ -202,7 +202,7 @@ class Traffic:
                 and (e.signature not in late or self._is_owed(e))
             ]
             if not waiting:
-                return None
+                return
             rounds.update({exchange.signature for exchange in waiting})
             while waiting := [e for e in waiting if e.under_way and e.request in self._open]:
                 if time.monotonic() > deadline:
@@ -241,7 +241,7 @@ class Traffic:
         began, rested = time.monotonic(), True
         given_up: list[Pending] = []
         while True:
-            await self._find_unread()
+            await self._find_unread(again=rested)
             now, waiting = time.monotonic(), False
             for pending in self._pending():
                 if pending.owed:
@@ -314,12 +314,12 @@ class Traffic:
             late.update(p.kind for p in new if time.monotonic() - p.started > GREETING_SECONDS)
             await asyncio.sleep(0.005)
 
-    async def _find_unread(self) -> None:
-        """Mark the answers that will never end because the page does not read them."""
+    async def _find_unread(self, *, again: bool) -> None:
+        """Mark the answers that the page does not read. `again` rechecks those marked before."""
         for exchange in list(self._open.values()):
             if (
                 exchange.request.resource_type == "fetch"
-                and not exchange.unread
+                and (again or not exchange.unread)
                 and "no-store" in exchange.header("cache-control")
                 and time.monotonic() - (exchange.answered or 0) > GAP_SECONDS
                 and exchange.frame

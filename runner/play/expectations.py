@@ -96,15 +96,24 @@ async def _look_when_answered(
     doubt = await answered(session)
     if doubt is None and await happenings.linger(session, step):
         doubt = await answered(session)
-    silent: set[str] = set()
-    problem = await _problem(session, step, silent)
-    for address in sorted(silent):
-        if address.startswith("http") and not is_own(address, session.stage.app.url):
-            session.warn(f"the frame {address} gave no answer, so its content was not checked")
-        elif doubt is None:
-            message = f"Could not tell: the frame {session.traffic.relative(address)} is silent"
-            doubt = _inconclusive(message, "an answer from every frame of the app")
+    problem, silent, own = None, set[str](), []
+    async for _ in session.polling():
+        silent.clear()
+        problem = await _problem(session, step, silent)
+        own = [url for url in sorted(silent) if _is_apps_frame(session, url)]
+        if doubt or not own:
+            break
+    for address in sorted(silent.difference(own)):
+        session.warn(f"the frame {address} gave no answer, so its content was not checked")
+    if own and doubt is None:
+        message = f"Could not tell: the frame {session.traffic.relative(own[0])} gave no answer"
+        doubt = _inconclusive(message, "an answer from every frame of the app")
     return problem, doubt
+
+
+def _is_apps_frame(session: Session, url: str) -> bool:
+    """A frame with no web address, such as `about:srcdoc`, is filled by the page around it."""
+    return not url.startswith("http") or is_own(url, session.stage.app.url)
 
 
 def _inconclusive(message: str, expected: str) -> StepFailed:

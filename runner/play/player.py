@@ -53,6 +53,8 @@ async def _perform(session: Session, step: Step, name: StepId) -> None:
         await instructions.do(session, step, name, lambda *part: _part_of_do(session, *part))
     else:
         await conclude(session)
+        if "no_text" in step.checks and (doubt := await expectations.answered(session)):
+            raise doubt
         if isinstance(step, verbs.Call):
             await probes.call(session, step)
         elif isinstance(step, verbs.Run):
@@ -133,7 +135,7 @@ async def _recorded(session: Session, step: Step, name: StepId) -> AsyncIterator
 
 def _refuse_blanks(session: Session, step: Step) -> None:
     """CI gives a missing value as an empty one, which must not switch a check off."""
-    for key in ("text", "no_text", "dialog_text", "within"):
+    for key in ("text", "no_text", "dialog_text", "within", "element"):
         if (written := getattr(step, key, None)) and not session.variables.expand(written).strip():
             raise UnsetVariable(f"{written} is empty, so there is nothing to look for")
 

@@ -239,6 +239,7 @@ def test_json_may_have_more_fields_but_not_more_items(value):
     [
         "expect: x, no_text: '${env.BLANK}'",
         "expect: x, in: '${env.BLANK}', text: Hello",
+        "expect: x, element: '${env.BLANK}', state: hidden",
         "run: echo, text: '${env.BLANK}'",
     ],
 )

@@ -66,6 +66,7 @@ def test_a_long_poll_does_not_hide_its_namesake_on_another_port(play):
         ("fetch('/api/never')", NO_ERROR),
         ("fetch('/api/never')", "expect: gone, element: Oops, state: hidden"),
         ("fetch('/api/never')", "if: it failed, text: Error, steps: [{click: Go}]"),
+        ("send('POST', '/api/never')", "call: GET /api/log, no_text: Error"),
         ("(await send('POST', '/stalls')).text()", "expect: none, element: Oops, count: 0"),
         ("for (;;) await send('POST', '/api/slow')", NO_ERROR),
         ("live.send('pay')", NO_ERROR),
@@ -109,6 +110,9 @@ def test_a_silent_frame_of_the_app_is_inconclusive(play):
         ("", "new EventSource('/events')"),
         ("", LIVE + "setInterval(() => live.readyState && live.send('ping'), 200)"),
         ("await send('POST', '/unread')", ""),
+        ("new Worker('/worker.js'); new SharedWorker('/worker.js')", ""),
+        ("location = '/file'", ""),
+        ("const tab = open('/asks'); setTimeout(() => tab.close(), 500)", ""),
         ("navigator.sendBeacon('/api/never')", ""),
         ("fetch('/api/never'); location = '/next'", ""),
     ],
@@ -122,6 +126,9 @@ def test_what_the_page_keeps_open_by_itself_stays_green(play, on_click, on_load)
         "/live": Socket(lambda text: [], ["Hello"]),
         "/unread": Stream(["{}"], NO_STORE),
         "/next": "Next",
+        "/asks": "<script>send = fetch('/api/never')</script>",
+        "/worker.js": Reply("", headers={"Content-Type": "text/javascript"}),
+        "/file": Reply("a,b", headers={"Content-Disposition": "attachment"}),
     }
     test = run(play, page(on_click, on_load), "click: Go", NO_ERROR, timeout=0.7)
     assert test.status == "passed", test.failure
