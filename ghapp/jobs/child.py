@@ -5,16 +5,20 @@ import asyncio
 import os
 import signal
 import sys
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ghapp.jobs.order import ChildMessage, Order
+from ghapp.sandbox.browser import sandboxed_browser
 from ghapp.sandbox.host import SandboxHost
 from runner.app.host import Host
 from runner.app.local import LocalHost
+from runner.browser.launch import SETTING as BROWSER_SETTING
+from runner.browser.launch import browser_executable
 from runner.errors import UserError
 from runner.report import prepare_out, write_reports
+from runner.suite.settings import Settings
 from runner.suite.variables import substitute
 from triage.change import read_settings
 from triage.pipeline import CheckOptions, check
@@ -46,9 +50,9 @@ def _trusted_url(order: Order, variables: dict[str, str]) -> str | None:
     return substitute(settings.app.url, lambda name: variables.get(name.partition(".")[2], ""))
 
 
-async def run_check(order: Order) -> None:
+async def run_check(order: Order, host: Host) -> None:
     options = CheckOptions(
-        host=host_for(order),
+        host=host,
         url=order.url,
         history=order.history,
         run_all=order.run_all,
@@ -60,17 +64,29 @@ async def run_check(order: Order) -> None:
     write_reports(await check(order.change, out, options), out)
 
 
-async def learn_map(order: Order) -> None:
+async def learn_map(order: Order, host: Host) -> None:
     try:
-        made = await learn(order.change, host_for(order))
+        made = await learn(order.change, host)
     except NoMap as error:
         raise UserError(str(error)) from None
     made.map.write(order.map_file)
 
 
+async def carry_out(order: Order) -> None:
+    host, change = host_for(order), order.change
+    async with AsyncExitStack() as stack:
+        if isinstance(host, SandboxHost):
+            settings = read_settings(change.repo, change.head or "HEAD", change.config)
+            browser = await browser_executable((settings or Settings()).browser.engine)
+            # For the whole process, so that nothing in it can launch a browser outside.
+            sandboxed = await stack.enter_async_context(sandboxed_browser(host, browser))
+            os.environ[BROWSER_SETTING] = str(sandboxed)
+        await (run_check if order.task == "check" else learn_map)(order, host)
+
+
 async def obey(order: Order) -> None:
     loop = asyncio.get_running_loop()
-    work = asyncio.create_task(run_check(order) if order.task == "check" else learn_map(order))
+    work = asyncio.create_task(carry_out(order))
 
     def dismissed() -> None:  # or the worker has died
         loop.remove_reader(sys.stdin)

@@ -13,10 +13,12 @@ from ghapp.sandbox.channel import Channel, socket_pair
 from ghapp.sandbox.command import Command, Output
 from ghapp.sandbox.limits import Limits, first_breach
 from ghapp.sandbox.network import Network, Zone, connect_outside, is_localhost
+from ghapp.sandbox.pages import PageProxy
 from ghapp.sandbox.probe import http_status
 from runner.errors import UserError
 
 PORT = 24680  # always free, since nothing else is on the box's network
+WITHOUT = "or set INTENTLY_SANDBOX=off if you trust everyone who can push"
 
 
 class SandboxBox:
@@ -65,12 +67,14 @@ class SandboxBox:
             raise
 
     async def _way_out(self, process: Command, online: bool) -> dict[str, str]:
-        door = proxies.Proxy(proxies.http, partial(self._dial_for_command, process, online))
+        handler = partial(proxies.http, partial(self._dial_for_command, process, online))
         try:
-            url = f"http://127.0.0.1:{await door.listen(await self._channel.new_socket())}"
+            listener = await self._channel.new_socket()
+            listener.bind(("127.0.0.1", 0))
         except OSError:  # the box has ended, and starting the command will say so
             return {}
-        self._cleanup.callback(door.close)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self._cleanup.callback((await proxies.Proxy.start(handler, listener)).close)
         env = {"http_proxy": url, "https_proxy": url, "no_proxy": "localhost,127.0.0.1,::1"}
         return env | {name.upper(): value for name, value in env.items()}
 
@@ -95,26 +99,28 @@ async def open_box(
     writable: Sequence[Path],
     network: Network,
     limits: Limits,
+    pages: PageProxy,
 ) -> AsyncIterator[SandboxBox]:
     sandbox, channel = await _start(arguments)
     box = SandboxBox(channel, env, network, limits)
     async with box._cleanup:
-        pages = proxies.Proxy(proxies.socks, box._dial_for_page)
         guard = asyncio.create_task(box._enforce(sandbox.pid, writable))
         try:
-            box.proxy = f"socks5://127.0.0.1:{await pages.listen(socket.socket())}"
-            box._cleanup.callback(pages.close)
+            box.proxy = await box._cleanup.enter_async_context(pages.leading_to(box._dial_for_page))
             yield box
         finally:
             guard.cancel()
             await box._end(sandbox)
 
 
+def find_bubblewrap() -> str:
+    if program := shutil.which("bwrap"):
+        return program
+    raise UserError(f"There is no sandbox: install bubblewrap 0.8 or later, {WITHOUT}")
+
+
 async def _start(arguments: Sequence[str]) -> tuple[asyncio.subprocess.Process, Channel]:
-    mend = "or set INTENTLY_SANDBOX=off if you trust everyone who can push"
-    program = shutil.which("bwrap")
-    if not program:
-        raise UserError(f"There is no sandbox: install bubblewrap 0.8 or later, {mend}")
+    program = find_bubblewrap()
     ours, theirs = socket_pair()
     with theirs:
         sandbox = await asyncio.create_subprocess_exec(
@@ -132,6 +138,6 @@ async def _start(arguments: Sequence[str]) -> tuple[asyncio.subprocess.Process, 
         channel.close()
         said = (await sandbox.communicate())[1].decode(errors="replace").strip()
         raise UserError(
-            f"The sandbox does not start ({said}). Allow unprivileged user namespaces, {mend}"
+            f"The sandbox does not start ({said}). Allow unprivileged user namespaces, {WITHOUT}"
         ) from None
     return sandbox, channel

@@ -51,14 +51,18 @@ class Channel:
         raise ConnectionRefusedError(f"nothing listens on port {port}")
 
 
-async def receive(line: socket.socket) -> tuple[int, list[int]]:
+async def readable(line: socket.socket) -> None:
     loop = asyncio.get_running_loop()
-    readable = asyncio.Event()
-    loop.add_reader(line, readable.set)
+    ready = asyncio.Event()
+    loop.add_reader(line, ready.set)
     try:
-        await readable.wait()
+        await ready.wait()
     finally:
         loop.remove_reader(line)
+
+
+async def receive(line: socket.socket) -> tuple[int, list[int]]:
+    await readable(line)
     message, fds, _, _ = socket.recv_fds(line, 32, 1)
     if not message:
         raise ConnectionResetError("the sandbox has ended")

@@ -10,6 +10,7 @@ from ghapp.sandbox.box import SandboxBox, open_box
 from ghapp.sandbox.limits import Limits
 from ghapp.sandbox.mounts import View, bubblewrap
 from ghapp.sandbox.network import Network
+from ghapp.sandbox.pages import PageProxy
 from runner.errors import UserError
 from runner.suite.project import load_project
 from runner.suite.settings import FILE_NAME
@@ -34,6 +35,7 @@ class SandboxHost:
     limits: Limits = field(default_factory=Limits)
     config: Path = Path(FILE_NAME)
     """Where the settings are in the repository. All of the repository is shown."""
+    pages: PageProxy = field(default_factory=PageProxy)
     _tenants: dict[Path, _Tenant] = field(default_factory=dict)
 
     @asynccontextmanager
@@ -60,7 +62,8 @@ class SandboxHost:
                 raise UserError("The tests folder is behind a link. Make it a real folder")
             frozen = tenant.tests if tenant.tests and tenant.tests.is_dir() else None
             arguments = bubblewrap(self.view, self.limits, checkout, writable, frozen)
-            async with open_box(arguments, env, writable, self.network, self.limits) as box:
+            opening = open_box(arguments, env, writable, self.network, self.limits, self.pages)
+            async with opening as box:
                 yield box
 
     def _tenant(self, checkout: Path) -> _Tenant:

@@ -1,13 +1,14 @@
 """What a sandbox can see of this machine, as bubblewrap's arguments. The rest does not exist."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ghapp.sandbox.limits import MB, Limits
 
-AGENT = "/run/agent.py"
+AGENT, LAUNCHER = "/run/agent.py", "/run/launcher.py"
 PYTHON = Path(sys.executable).resolve()
 SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
 # Of /etc, only what programs need to start. The rest may hold the operator's credentials.
@@ -16,6 +17,8 @@ ETC = (
     "nsswitch.conf os-release passwd php pki/ca-trust pki/tls/certs protocols python3* services "
     "ssl/cert.pem ssl/certs ssl/openssl.cnf timezone"
 )
+BROWSER_FILES = ("/etc/chromium", "/etc/chromium.d", "/var/cache/fontconfig")
+BROWSER_VARIABLES = ("LANG", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_FILE", "FONTCONFIG_PATH")
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,43 @@ def bubblewrap(
     view: View, limits: Limits, cwd: Path, writable: Sequence[Path], frozen: Path | None
 ) -> list[str]:
     """The command that starts an agent. `frozen` is a read-only folder inside a writable one."""
-    scratch = str(limits.memory_mb * MB // 4)  # these two live in memory
     arguments: list[object] = [
-        *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
-        *("--uid", 1000, "--gid", 1000, "--hostname", "localhost"),
-        *("--die-with-parent", "--new-session", "--as-pid-1", "--clearenv"),
-        *("--proc", "/proc", "--dev", "/dev"),
-        *("--size", scratch, "--tmpfs", "/tmp", "--size", scratch, "--tmpfs", "/dev/shm"),
-        *_system(view),
+        *_isolation(view, limits),
+        "--as-pid-1",
         *("--ro-bind", Path(__file__).with_name("agent.py"), AGENT),
         *_own(writable, frozen),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", cwd),
         *(PYTHON, "-I", "-S", AGENT),
     ]
     return [str(argument) for argument in arguments]
+
+
+def browser_sandbox(
+    view: View, limits: Limits, readable: Path, executable: Path
+) -> tuple[list[str], list[str]]:
+    """The options for the browser's sandbox, and the command that starts the launcher in it."""
+    own = (executable.parent, *map(Path, BROWSER_FILES))
+    variables = {name: os.environ[name] for name in BROWSER_VARIABLES if name in os.environ}
+    variables |= {"HOME": "/tmp", "PATH": view.path}
+    options: list[object] = [
+        *_isolation(replace(view, tools=(*view.tools, *own)), limits),
+        *("--ro-bind", Path(__file__).with_name("launcher.py"), LAUNCHER),
+        *("--ro-bind", readable, readable, "--chdir", "/"),
+        *(word for variable in variables.items() for word in ("--setenv", *variable)),
+    ]
+    return [str(option) for option in options], [str(PYTHON), "-I", "-S", LAUNCHER]
+
+
+def _isolation(view: View, limits: Limits) -> list[object]:
+    scratch = str(limits.memory_mb * MB // 4)  # these two live in memory
+    return [
+        *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+        *("--uid", 1000, "--gid", 1000, "--hostname", "localhost"),
+        *("--die-with-parent", "--new-session", "--clearenv"),
+        *("--proc", "/proc", "--dev", "/dev"),
+        *("--size", scratch, "--tmpfs", "/tmp", "--size", scratch, "--tmpfs", "/dev/shm"),
+        *_system(view),
+    ]
 
 
 def _system(view: View) -> Iterator[object]:

@@ -11,22 +11,23 @@ from urllib.parse import urlsplit
 from ghapp.sandbox.network import endpoint
 
 Dial = Callable[[str, int], Awaitable[socket.socket]]
-Protocol = Callable[[StreamReader, StreamWriter, Dial], Awaitable[None]]
+Handler = Callable[[StreamReader, StreamWriter], Awaitable[None]]
 
 MAX_CONNECTIONS = 400
 
 
 class Proxy:
-    def __init__(self, protocol: Protocol, dial: Dial) -> None:
-        self._protocol = protocol
-        self._dial = dial
+    def __init__(self, handler: Handler) -> None:
+        self._handler = handler
         self._connections: set[asyncio.Task[None]] = set()
+        self._server: asyncio.Server
 
-    async def listen(self, listener: socket.socket) -> int:
-        """Serve on a free loopback port of the network that `listener` was made on."""
-        listener.bind(("127.0.0.1", 0))
-        self._server = await asyncio.start_server(self._accept, sock=listener)
-        return int(listener.getsockname()[1])
+    @classmethod
+    async def start(cls, handler: Handler, listener: socket.socket) -> "Proxy":
+        """Serve on a bound socket, in the network that it was made on."""
+        proxy = cls(handler)
+        proxy._server = await asyncio.start_server(proxy._accept, sock=listener)
+        return proxy
 
     def close(self) -> None:
         self._server.close()
@@ -43,10 +44,10 @@ class Proxy:
 
     async def _serve(self, reader: StreamReader, writer: StreamWriter) -> None:
         with closing(writer), suppress(OSError, EOFError, ValueError, asyncio.LimitOverrunError):
-            await self._protocol(reader, writer, self._dial)
+            await self._handler(reader, writer)
 
 
-async def socks(reader: StreamReader, writer: StreamWriter, dial: Dial) -> None:
+async def socks(dial: Dial, reader: StreamReader, writer: StreamWriter) -> None:
     """SOCKS 5 (RFC 1928): CONNECT only, with no authentication."""
     _, methods = await reader.readexactly(2)
     await reader.readexactly(methods)
@@ -72,7 +73,7 @@ def _socks_reply(status: int) -> bytes:
     return bytes([5, status, 0, 1, 0, 0, 0, 0, 0, 0])
 
 
-async def http(reader: StreamReader, writer: StreamWriter, dial: Dial) -> None:
+async def http(dial: Dial, reader: StreamReader, writer: StreamWriter) -> None:
     """A tunnel for CONNECT; for anything else, one request on each connection."""
     request, *headers = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split("\r\n")[:-2]
     method, target, version = request.split(" ")

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Browser, Error, Playwright
+from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from runner.browser.driver import driver
 from runner.errors import UserError, did_you_mean
@@ -41,6 +41,25 @@ def find_browser(engine: str = "chromium", *, headed: bool = False) -> Path | No
     names = [name for name in ON_PATH if not (headed and "headless" in name)]
     found = next(filter(None, map(shutil.which, names)), None) if engine == "chromium" else None
     return Path(found) if found else None
+
+
+async def browser_executable(engine: str) -> Path:
+    """The browser that a run would launch, which may be Playwright's own download."""
+    if found := find_browser(engine):
+        return found
+    async with async_playwright() as playwright:
+        downloaded = Path(getattr(playwright, engine).executable_path)
+    if not downloaded.exists():
+        raise UserError(_missing(engine))
+    return downloaded
+
+
+def _missing(engine: str) -> str:
+    package = ", install the system's chromium package" if engine == "chromium" else ""
+    return (
+        f"no {engine} browser was found. Run `playwright install {engine}`"
+        f"{package}, or set {SETTING} to its executable"
+    )
 
 
 class Browsers:
@@ -107,11 +126,7 @@ class Browsers:
 
     def _launch_problem(self, message: str) -> str:
         if "Executable doesn't exist" in message:
-            package = ", install the system's chromium package" * (self._engine == "chromium")
-            return (
-                f"no {self._engine} browser was found. Run `playwright install {self._engine}`"
-                f"{package}, or set {SETTING} to its executable"
-            )
+            return _missing(self._engine)
         if self._headed and not os.environ.get("DISPLAY"):
             return "--headed needs a screen, and DISPLAY is not set. Run without it"
         return (

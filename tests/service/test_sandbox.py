@@ -3,8 +3,11 @@
 import asyncio
 import functools
 import http.server
+import os
 import shutil
 import threading
+import zipfile
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +16,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.async_api import Error, async_playwright
 
+from ghapp.sandbox.browser import sandboxed_browser
 from ghapp.sandbox.host import SandboxHost, try_sandbox
 from ghapp.sandbox.limits import Limits
 from ghapp.sandbox.mounts import View
-from ghapp.sandbox.network import Network, Zone, zone_of
+from ghapp.sandbox.network import Network, Zone, endpoint, zone_of
+from runner.browser.launch import browser_executable
 from runner.errors import UserError
 from tests.service.harness import PATIENCE
 from tests.support.processes import descendants, has_ended
@@ -188,6 +193,61 @@ async def test_pages_reach_their_app_and_the_preview_and_nothing_else(host, chec
         await page.goto(preview.url)
         assert await page.inner_text("body") == "Outside"
     assert other.asked == []
+
+
+@in_a_loop
+async def test_the_browser_has_its_runs_files_and_proxy_and_nothing_else(
+    tmp_path, neighbour, monkeypatch
+):
+    scratch, key, other = tmp_path / ("a long name " * 10), tmp_path / "key.txt", neighbour()
+    (checkout := scratch / "checkout").mkdir(parents=True)
+    (checkout / "index.html").write_text("<input type=file><a href=note.txt download>Save</a>")
+    (checkout / "note.txt").write_text("a note")
+    key.write_text("confidential")
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    host = SandboxHost(scratch)
+    async with (
+        sandboxed_browser(host, await browser_executable("chromium")) as program,
+        host.box(checkout) as box,
+        async_playwright() as playwright,
+    ):
+        await box.spawn(SERVE, scratch / "log", {})
+        await (await playwright.chromium.launch(executable_path=program)).close()
+        browser = await playwright.chromium.launch(executable_path=program)  # as after a crash
+        context = await browser.new_context(proxy={"server": box.proxy, "bypass": "<-loopback>"})
+        await context.tracing.start(screenshots=True, snapshots=True)
+        page = await context.new_page()
+        await page.goto(url := await ready(box))
+        await page.set_input_files("input", checkout / "note.txt")
+        assert await page.evaluate("document.querySelector('input').files[0].text()") == "a note"
+        async with page.expect_download() as saving:
+            await page.click("a")
+        assert (await (await saving.value).path()).read_text() == "a note"
+        assert await (await context.request.get(f"{url}note.txt")).text() == "a note"
+        await context.tracing.stop(path=scratch / "trace.zip")
+        assert "trace.trace" in zipfile.ZipFile(scratch / "trace.zip").namelist()
+
+        with pytest.raises(Error, match="ERR_FILE_NOT_FOUND"):
+            await (await browser.new_page()).goto(key.as_uri())
+        with pytest.raises(Error, match=r"ERR_CONNECTION_REFUSED|ERR_INTERNET_DISCONNECTED"):
+            await (await browser.new_page()).goto(other.url)  # with no proxy
+        await browser.close()
+    assert other.asked == []
+
+
+@in_a_loop
+async def test_the_proxy_for_pages_answers_only_our_own_user(host, checkout, monkeypatch):
+    async def greet(proxy):
+        reader, writer = await asyncio.open_connection(*endpoint(proxy))
+        with closing(writer), suppress(ConnectionResetError):
+            writer.write(b"\x05\x01\x00")
+            return await reader.read(2)
+
+    async with host.box(checkout) as box:
+        assert await greet(box.proxy) == b"\x05\x00"
+        another = os.geteuid() + 1
+        monkeypatch.setattr(os, "geteuid", lambda: another)
+        assert not await greet(box.proxy)
 
 
 @in_a_loop
