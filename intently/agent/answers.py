@@ -9,9 +9,10 @@ from runner.browser.traffic import CALLS
 from runner.report import wording
 from runner.result import Result, TestResult
 from runner.result.attempt import Attempt, Failure
-from runner.result.verdict import Finding
+from runner.result.verdict import Finding, FixEdit
 
 MOST_DETAILED = 5
+MOST_LISTED = 20
 LOG_LINES = 15
 
 
@@ -21,7 +22,7 @@ def numbered(steps: Sequence[Written]) -> str:
 
 def failure_lines(failure: Failure) -> Iterator[str]:
     yield f"  {failure.message}"
-    if failure.kind == "expectation" and failure.actual and failure.actual not in failure.message:
+    if failure.actual and failure.actual not in failure.message:
         yield f"  found: {failure.actual[:400]}"
 
 
@@ -51,22 +52,33 @@ def result_text(result: Result, out: Path) -> str:
     for test in troubled[:MOST_DETAILED]:
         lines += _test(test)
     if rest := troubled[MOST_DETAILED:]:
-        lines.append("Also: " + ", ".join(f"{test.file} ({test.status})" for test in rest[:30]))
+        lines.append("Also: " + ", ".join(_capped([f"{t.file} ({t.status})" for t in rest])))
     for finding in result.findings[:MOST_DETAILED]:
         lines += _finding(finding)
-    lines += [f"Weakened: {each.file} {each.what}" for each in result.weakened[:20]]
-    own = [f"{t.file}: {w}" for t in result.tests for a in t.attempts for w in a.warnings]
-    lines += [f"Warning: {each}" for each in list(dict.fromkeys([*result.warnings, *own]))[:10]]
+    if left_out := result.findings[MOST_DETAILED:]:
+        lines.append(f"… and {len(left_out)} more causes")
+    weakened = sorted(result.weakened, key=lambda weakening: not weakening.blocks)
+    lines += _capped([f"Weakened: {w.file} {w.what} ({wording.standing(w)})" for w in weakened])
+    if any(weakening.blocks for weakening in weakened):
+        lines.append(f"Restore the test, or ask: only {wording.HOW_TO_ACCEPT}.")
+    lines += _capped([f"Warning: {warning}" for warning in result.all_warnings])
     if fix := result.fix:
-        lines.append(
-            f"A fix that passed a run: git apply {out / fix.patch}"
-            + "\nIt changes steps or expectations: apply it only if the change meant that."
-            * fix.draft
-        )
-        for edit in fix.edits[:20]:
-            swap = " → ".join(filter(None, (edit.old, edit.new)))
-            lines.append(f"  {edit.file}: {edit.what}" + f": {swap}" * bool(swap))
+        lines.append(f"A fix that passed a run: git apply {out / fix.patch}")
+        if fix.draft:
+            lines.append(
+                "It changes steps or expectations: apply it only if the change meant that."
+            )
+        lines += _capped([_edit(edit) for edit in fix.edits])
     return "\n".join(lines)
+
+
+def _capped(lines: Sequence[str]) -> list[str]:
+    return wording.capped(lines, MOST_LISTED, rest="")
+
+
+def _edit(edit: FixEdit) -> str:
+    swap = " → ".join(filter(None, (edit.old, edit.new)))
+    return f"  {edit.file}: {edit.what}" + (f": {swap}" if swap else "")
 
 
 def _test(test: TestResult) -> Iterator[str]:
@@ -82,6 +94,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield f"Cause: {wording.verdict(finding)}. {finding.title}"
     yield from (f"  - {reason}" for reason in finding.reasons[:6])
     for suspect in finding.suspects[:3]:
-        yield f"  suspect: {suspect.file}{f':{suspect.line}' * bool(suspect.line)} {suspect.reason}"
+        place = f"{suspect.file}:{suspect.line}" if suspect.line else suspect.file
+        yield f"  suspect: {place} {suspect.reason}"
     if finding.advice:
         yield f"  next: {finding.advice}"

@@ -10,6 +10,7 @@ from intently.agent.gaps import find_gaps
 from intently.api.running import choose_tests
 from intently.walk.keep import file_for
 from runner.locking import write_locks
+from runner.report.wording import capped
 from runner.runner import Options
 from runner.suite.files import lock_file
 from runner.suite.lint import lint
@@ -44,14 +45,14 @@ class Judging:
         runner = await self._desk.runner(project)
         suite = await runner.run(project, chosen, Options(url=url, update=update))
         write_locks(project, suite.locks)
-        locks = "".join(f"\nWrote {lock_file(file)}" for file in list(suite.locks)[:MOST_LINES])
-        return result_text(runner.result(suite.tests), self._desk.scratch) + locks
+        locks = capped([f"Wrote {lock_file(file)}" for file in suite.locks], MOST_LINES, "")
+        return "\n".join([result_text(runner.result(suite.tests), self._desk.scratch), *locks])
 
     async def lint(self) -> str:
         """Validate the settings and every test, with no browser. Use it after editing a file."""
         found = lint(self._desk.project())
         counts = f"{found.tests} valid, {len(found.errors)} errors, {len(found.warnings)} warnings"
-        return "\n".join([counts, *[*found.errors, *found.warnings][:MOST_LINES]])
+        return "\n".join([counts, *capped([*found.errors, *found.warnings], MOST_LINES, "")])
 
     async def check(self, base: Base, url: Url = None) -> str:
         """Check the working tree as its pull request will be: run the affected tests, and say of

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import os
-import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import wraps
@@ -23,6 +22,7 @@ from intently.agent.saving import Saving
 from intently.agent.walking import Walking
 from intently.walk.walk import CouldNotBegin
 from runner.app.running import AppDidNotStart
+from runner.app.scratch import temporary_folder
 from runner.errors import UserError, did_you_mean
 from runner.page.lens import BadSelector
 from runner.play.session import StepFailed
@@ -98,8 +98,8 @@ def _answering(desk: Desk, tool: Tool) -> Tool:
 
 async def serve(config: Path | None) -> None:
     """Until the client hangs up or a signal cancels us. Either way, the app is stopped."""
-    with tempfile.TemporaryDirectory(prefix="intently-mcp-") as scratch:
-        desk = Desk(config, Path(scratch))
+    with temporary_folder() as scratch:
+        desk = Desk(config, scratch)
         serving = asyncio.ensure_future(build_server(desk).run_stdio_async())
         try:
             await asyncio.shield(serving)

@@ -12,12 +12,12 @@ from runner.errors import UserError
 from runner.play.expectations import sees_something
 from runner.play.gestures import TARGETED
 from runner.play.instructions import ALLOWED
-from runner.play.matching import has_phrase
 from runner.result.attempt import Failure
 from runner.suite.lint import SECRET_FIELD
 from runner.suite.steps import Action, Do, Expect, Fill, Run, Step, Targeted, verb_of
 from runner.suite.steps import walk as nested
 from runner.suite.variables import references, secret_names
+from runner.text import has_phrase
 
 
 @dataclass

@@ -2,17 +2,17 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from runner.report.wording import printable
+from runner.report.wording import HOW_TO_ACCEPT, printable, standing
 from runner.result import Result, TestResult
 
 
 def render_junit(result: Result) -> str:
-    protected = [weakening for weakening in result.weakened if weakening.protected]
+    blocking = [weakening for weakening in result.weakened if weakening.blocks]
     failures = sum(test.blocks for test in result.tests)
     counts = {
         "name": "intently",
-        "tests": str(len(result.tests) + len(protected)),
-        "failures": str(failures + len(protected)),
+        "tests": str(len(result.tests) + len(blocking)),
+        "failures": str(failures + len(blocking)),
         "errors": "0",
         "skipped": str(len(result.having("skipped")) + len(result.having("failed")) - failures),
         "time": f"{result.seconds:.3f}",
@@ -21,9 +21,14 @@ def render_junit(result: Result) -> str:
     suite = SubElement(root, "testsuite", counts)
     for test in result.tests:
         _case(suite, test)
-    for weakening in protected:
+    for weakening in blocking:
         case = SubElement(suite, "testcase", name="is not weakened", classname=weakening.file)
-        SubElement(case, "failure", message=weakening.what)
+        failure = SubElement(case, "failure", message=weakening.what)
+        failure.text = f"If that is meant, {HOW_TO_ACCEPT}."
+    notes = [f"weakened: {w.file} {w.what} ({standing(w)})" for w in result.weakened]
+    notes += [f"warning: {warning}" for warning in result.all_warnings]
+    if notes:
+        SubElement(suite, "system-err").text = "\n".join(notes)
     indent(root)
     return printable(tostring(root, "unicode", xml_declaration=True)) + "\n"
 
@@ -50,6 +55,9 @@ def _case(suite: Element, test: TestResult) -> None:
         f"{'healed' if h.verified else 'proposal'}: {h.title}: {h.old} → {h.new}"
         for h in test.heals
     ]
-    notes += ["flaky"] * (test.status == "flaky") + ["model-judged"] * test.model_judged
+    if test.status == "flaky":
+        notes.append("flaky")
+    if test.model_judged:
+        notes.append("model-judged")
     if notes:
         SubElement(case, "system-out").text = "\n".join(notes)

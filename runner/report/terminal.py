@@ -45,13 +45,13 @@ class Progress:
         self._console.print(_line((f"{mark} ", style), test.name, (f"  {aside}", "dim"), judged))
 
 
-def print_result(result: Result, out: Path) -> None:
+def print_result(result: Result, out: Path, how_to_accept: str = wording.HOW_TO_ACCEPT) -> None:
     console = Console(soft_wrap=True)
-    for line in _lines(result, out):
+    for line in _lines(result, out, how_to_accept):
         console.print(line)
 
 
-def _lines(result: Result, out: Path) -> Iterator[Text]:
+def _lines(result: Result, out: Path, how_to_accept: str) -> Iterator[Text]:
     troubled = [test for test in result.tests if test.failure or test.heals]
     seen: set[object] = set()
     for test in troubled:
@@ -67,14 +67,18 @@ def _lines(result: Result, out: Path) -> Iterator[Text]:
         yield _line((f"\n{len(troubled) - len(seen)} more like these are in the report.", "dim"))
     for finding in result.findings[:MOST_DETAILED]:
         yield from _finding(finding)
+    if left_out := result.findings[MOST_DETAILED:]:
+        yield _line((f"\n{len(left_out)} more causes are in the report.", "dim"))
     yield _line()
-    yield from _warnings(result)
+    yield from _warnings(result, how_to_accept)
     if fix := result.fix:
-        draft = "\n    It changes steps or expectations: review it first." * fix.draft
+        draft = "\n    It changes steps or expectations: review it first." if fix.draft else ""
         label = "Fix: " if result.having("failed") else "To keep the heals: "
         yield _line((label, "bold"), f"git apply {_shown(out / fix.patch)}", (draft, "yellow"))
         for edit in fix.edits[:MOST_DETAILED]:
             yield _line((f"    {edit.file}  ", "dim"), edit.what)
+        if edits := fix.edits[MOST_DETAILED:]:
+            yield _line((f"    … and {len(edits)} more edits in the report", "dim"))
     elif result.having("healed"):
         yield _line("To keep the heals: intently run --update")
     if locks := result.written_locks:
@@ -95,8 +99,8 @@ def _test(test: TestResult, out: Path) -> Iterator[Text]:
         if step:
             yield _line(f"  {failure.file}:{failure.line}  ", (step.title, "bold"))
         yield _line(f"    {failure.message}")
-        if failure.kind == "expectation":
-            yield _fact("expected", failure.expected or "")
+        if failure.expected:
+            yield _fact("expected", failure.expected)
             yield _fact("found", failure.actual or "")
         since = (failure.step or 0) - 1
         for request in [r for r in attempt.network if r.step >= since and wording.is_trouble(r)][
@@ -139,13 +143,13 @@ def _finding(finding: Finding) -> Iterator[Text]:
         yield _fact("next", finding.advice)
 
 
-def _warnings(result: Result) -> Iterator[Text]:
+def _warnings(result: Result, how_to_accept: str) -> Iterator[Text]:
     for weakening in result.weakened:
-        label = "weakened, and protected" if weakening.protected else "weakened"
-        outcome = f" (base's version {weakening.base_status} here)" * bool(weakening.base_status)
-        yield _line((f"{label}: ", "yellow"), f"{weakening.file} {weakening.what}{outcome}")
-    own = [f"{t.file}: {w}" for t in result.tests for a in t.attempts for w in a.warnings]
-    for warning in list(dict.fromkeys([*result.warnings, *own]))[: 2 * MOST_DETAILED]:
+        what = f"{weakening.file} {weakening.what} ({wording.standing(weakening)})"
+        yield _line(("weakened: ", "red" if weakening.blocks else "yellow"), what)
+    if any(weakening.blocks for weakening in result.weakened):
+        yield _line(f"If that is meant, {how_to_accept}.")
+    for warning in wording.capped(result.all_warnings, 2 * MOST_DETAILED):
         yield _line(("warning: ", "yellow"), warning)
 
 

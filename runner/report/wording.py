@@ -2,12 +2,14 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 
 from runner.result import TestResult
 from runner.result.attempt import Attempt, Heal, Request
-from runner.result.verdict import Finding
+from runner.result.verdict import Finding, Weakening
 
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+HOW_TO_ACCEPT = "a person can accept it with `intently check --accept-weakened`"
 FOUND_BY = {
     "words": "its own words",
     "fingerprint": "the nearest fingerprint",
@@ -24,6 +26,23 @@ def verdict(finding: Finding) -> str:
     if finding.confidence == "low":
         return f"not sure, perhaps {finding.cause}"
     return f"{finding.cause}, {finding.confidence} confidence"
+
+
+def standing(weakening: Weakening) -> str:
+    """Whether a weakening blocks, and why, or who accepted it."""
+    if weakening.accepted:
+        return f"accepted by {weakening.accepted_by}" if weakening.accepted_by else "accepted"
+    facts = ["protected"] if weakening.protected else []
+    if weakening.base_status:
+        facts.append(f"base's version {weakening.base_status} here")
+    return ", ".join([*facts, "blocks" if weakening.blocks else "does not block"])
+
+
+def capped(lines: Sequence[str], most: int, rest: str = "in the report") -> list[str]:
+    """The first `most` lines, and then how many are left out."""
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[:most], f"… and {len(lines) - most:,} more {rest}".rstrip()]
 
 
 def found_by(heal: Heal) -> str:
