@@ -142,6 +142,15 @@ runs:
         retention-days: 15
         overwrite: true
 
+    - name: Upload which weakenings were shown
+      if: ${{ !cancelled() && steps.ci.outputs.shown }}
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      continue-on-error: true # without it the label accepts nothing
+      with:
+        name: ${{ steps.ci.outputs.shown }}
+        path: ${{ steps.own.outputs.state }}/shown
+        overwrite: true
+
     - name: Keep the chat threads
       if: ${{ always() && steps.ci.outputs.threads }}
       uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0

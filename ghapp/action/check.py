@@ -6,19 +6,22 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ghapp.action import environment, shards
+from ghapp.acceptance import blocking_ids
+from ghapp.action import environment, label, shards
 from ghapp.action.context import Inputs, Workflow
 from ghapp.action.digest import record_name
 from ghapp.action.end import JobEnd
-from ghapp.action.event import Task
+from ghapp.action.event import Deployment, Task
 from ghapp.action.fetch import Fetcher
 from ghapp.action.memory import Memory, keep
-from ghapp.notify import Record
-from ghapp.publish import Links, Outlets, Subject, publish
+from ghapp.github import GitHubError, may_be_tested
+from ghapp.notify import Record, Threads
+from ghapp.publish import Links, Outlets, Subject, publish, tell_of_no_result
+from ghapp.publish.routes import last_valid_routes
 from runner.app.host import Host
 from runner.errors import UserError
 from runner.report import RESULT, prepare_out, terminal, write_reports
-from runner.result import Result
+from runner.result import Result, conclude
 from runner.suite.settings import Settings
 from triage.change import Change, CheckOptions, read_settings, trusted_settings
 from triage.pipeline import check
@@ -38,6 +41,8 @@ class CheckJob:
         return self.task.subject
 
     async def run(self) -> JobEnd:
+        if self.task.deployment and (refusal := self._refuse_deployment(self.task.deployment)):
+            return refusal
         change = await asyncio.to_thread(self._change)
         settings = self._trusted_settings(change)
         host = environment.host(settings.notify.secret_names)
@@ -47,11 +52,14 @@ class CheckJob:
             result = shards.gather(memory.shards, out)
         else:
             result = await check(change, out, self._options(host, memory))
-        write_reports(result, out)
-        terminal.print_result(result, out)
         outputs = {"result": str(out / RESULT)}
+        if not self.inputs.shard:
+            outputs |= await self._accept_by_label(result, memory)
+        write_reports(result, out)
+        terminal.print_result(result, out, label.HOW_TO_ACCEPT)
         if self.inputs.shard:
-            failed = result.conclusion == "failure" and not settings.trial
+            # Weakenings are left to the merge job, which reads the label.
+            failed = conclude(result.tests, [], trial=settings.trial) == "failure"
             return JobEnd(
                 int(failed), f"shard {result.shard}: {result.headline()}", outputs=outputs
             )
@@ -61,6 +69,58 @@ class CheckJob:
         if self.subject.default and self.inputs.map and not (self.inputs.url or self.task.url):
             end.problems += await self._learn(change, host, memory)
         return end
+
+    async def tell_of_no_result(self, why: str, end: JobEnd) -> None:
+        """Tell chat, and the next digest, that the check could not run."""
+        if self.inputs.shard or self.inputs.mode == "digest" or not self.inputs.state:
+            return
+        subject, memory, git = self.subject, Memory(self.inputs.state), self.fetcher.repo.path
+        trusted = self.task.base or subject.sha
+        with suppress(UserError):  # a fetch may be what failed
+            trusted = self.fetcher.commit(trusted)
+            self.fetcher.past(trusted)
+        notify = last_valid_routes(git, [trusted], subject.config)
+        outlets = self._outlets(memory.folder, memory)
+        threads, deliveries = await tell_of_no_result(why, subject, notify, outlets)
+        end.problems += [str(delivery) for delivery in deliveries if delivery.error]
+        self._keep_threads(threads, memory, end)
+        if notify.digest:
+            facts = {"label": subject.label, "default": subject.default, "failed": True}
+            keep(memory.record, Record.model_validate({"at": datetime.now(UTC), **facts}))
+            end.outputs["record"] = record_name(subject)
+
+    def _refuse_deployment(self, deployment: Deployment) -> JobEnd | None:
+        """None if it may be tested. A pull request's job fails rather than pass untested."""
+        default = deployment.default_branch and f"refs/heads/{deployment.default_branch}"
+        settings = None
+        if (trusted := self.task.base or default) and not deployment.transient:
+            commit = self.fetcher.commit(trusted)
+            settings = read_settings(self.fetcher.repo.path, commit, self.subject.config)
+        named = settings.app.environments if settings else []
+        if not may_be_tested(deployment.environment, deployment.transient, named):
+            why = (
+                f"The environment `{deployment.environment}` is neither transient nor in the base"
+                " branch's `app.environments`, so no test ran"
+            )
+            mend = "If tests may change its data, name it there. If not, leave it out with `if:`."
+            return JobEnd(2 if self.subject.pull else 0, why, mend)
+        if deployment.state != "success":
+            raise UserError(f"there is no preview to test: the deployment is `{deployment.state}`")
+        if not self.task.url:
+            raise UserError("there is no preview to test: the deployment has no `environment_url`")
+        return None
+
+    async def _accept_by_label(self, result: Result, memory: Memory) -> dict[str, str]:
+        """Return the output that has `action.yml` upload what a pull request's run shows."""
+        subject, remote = self.subject, self.workflow.remote()
+        number = subject.pull.number if subject.pull else self.task.queued
+        if remote and not number and blocking_ids(result):  # a push to a pull request's branch
+            with suppress(GitHubError):
+                number = next((pull.number for pull in await remote.pulls.at(subject.sha)), None)
+        if not remote or not number:
+            return {}
+        keep(memory.shown, await label.accept_by_label(result, remote, subject, number))
+        return {"shown": label.shown_name(subject, number)} if subject.pull else {}
 
     def _change(self) -> Change:
         task, head = self.task, self.fetcher.commit(self.subject.sha)
@@ -96,22 +156,28 @@ class CheckJob:
     async def _publish(
         self, result: Result, settings: Settings, out: Path, memory: Memory
     ) -> JobEnd:
+        published = await publish(result, self.subject, settings, self._outlets(out, memory))
+        end = JobEnd.of(result, published)
+        self._keep_threads(published.threads, memory, end)
+        return end
+
+    def _outlets(self, out: Path, memory: Memory) -> Outlets:
         pull = self.subject.pull
         has_secrets = not (pull and (pull.from_fork or pull.author == "dependabot[bot]"))
-        outlets = Outlets(
+        return Outlets(
             remote=self.workflow.remote() if self.inputs.fix else None,
             git=self.fetcher.repo.path,
             out=out,
             chat=environment.chat() if has_secrets else None,
             threads=memory.threads(self.subject),
             links=Links(report=f"{self.workflow.run_url}#artifacts"),
+            how_to_accept=label.HOW_TO_ACCEPT,
         )
-        published = await publish(result, self.subject, settings, outlets)
-        end = JobEnd.of(result, published)
-        if published.threads != outlets.threads:
-            keep(memory.threads_file(self.subject), published.threads)
+
+    def _keep_threads(self, threads: Threads, memory: Memory, end: JobEnd) -> None:
+        if threads != memory.threads(self.subject):
+            keep(memory.threads_file(self.subject), threads)
             end.outputs["threads"] = "changed"
-        return end
 
     def _keep_record(self, result: Result, settings: Settings, memory: Memory, end: JobEnd) -> None:
         subject = self.subject

@@ -1,16 +1,25 @@
 """What each of GitHub's events asks for."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import ValidationError
 
 from ghapp.action.context import Workflow
-from ghapp.github import GitHubError, Pull, is_production
+from ghapp.github import GitHubError, Pull, environment_url, is_production
 from ghapp.publish import Subject
 from runner.errors import UserError
 
 _WITH_SECRETS = ("pull_request_target", "workflow_run", "issue_comment")
+
+
+@dataclass(frozen=True)
+class Deployment:
+    environment: str
+    transient: bool
+    state: str
+    default_branch: str | None
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,9 @@ class Task:
     url: str | None = None
     ignored: str | None = None
     """Why no test is to run."""
+    queued: int | None = None
+    """The pull request that a merge group was made for."""
+    deployment: Deployment | None = None
 
 
 async def task_of(workflow: Workflow, config: str) -> Task:
@@ -76,7 +88,9 @@ def _of_pull(task: Task, pull: Pull) -> Task:
 
 def _of_merge_group(task: Task, group: dict[str, str]) -> Task:
     base_name = group["base_ref"].removeprefix("refs/heads/")
-    return Task(_about(task, sha=group["head_sha"]), group["base_sha"], base_name)
+    number = re.search(r"/pr-(\d+)[^/]*$", group.get("head_ref") or task.subject.branch)
+    subject = _about(task, sha=group["head_sha"])
+    return Task(subject, group["base_sha"], base_name, queued=int(number[1]) if number else None)
 
 
 async def _of_deployment(
@@ -84,11 +98,7 @@ async def _of_deployment(
 ) -> Task:
     if is_production(event["deployment"]):
         return replace(task, ignored="The deployment is to production")
-    status, sha = event["deployment_status"], event["deployment"]["sha"]
-    url = status.get("environment_url") or status.get("target_url")
-    if status["state"] != "success" or not url:
-        what = "has no address" if status["state"] == "success" else f"is `{status['state']}`"
-        raise UserError(f"there is no preview to test: the deployment {what}")
+    status, facts, sha = event["deployment_status"], event["deployment"], event["deployment"]["sha"]
     pulls, tip = [], None
     if remote := workflow.remote():
         try:
@@ -100,7 +110,9 @@ async def _of_deployment(
             mend = "Give the token `contents: read` and `pull-requests: read`"
             raise UserError(f"the deployment's pull request cannot be looked up. {mend}") from None
     if tip == sha:  # a deployment often names only a commit
-        return Task(_about(task, sha=sha, branch=default, default=True), url=url)
-    if pulls:
-        return replace(_of_pull(task, pulls[0]), url=url)
-    return Task(_about(task, sha=sha), url=url)
+        task = Task(_about(task, sha=sha, branch=default, default=True))
+    else:
+        task = _of_pull(task, pulls[0]) if pulls else Task(_about(task, sha=sha))
+    transient = bool(facts.get("transient_environment"))
+    deployment = Deployment(facts.get("environment", ""), transient, status["state"], default)
+    return replace(task, url=environment_url(status), deployment=deployment)

@@ -22,22 +22,24 @@ from triage.change import read_settings
 
 async def run_job(inputs: Inputs) -> int:
     workflow = Workflow.read()
-    subject, error = None, None
+    job, error = None, None
     with log.commands_ignored():
         try:
             fetcher = Fetcher(open_checkout(workflow), workflow)
             task = await task_of(workflow, workflow.locate(inputs.config, fetcher.repo.path))
-            subject = task.subject
-            end = await _carry_out(CheckJob(workflow, inputs, task, fetcher))
+            job = CheckJob(workflow, inputs, task, fetcher)
+            end = await _carry_out(job)
         except (UserError, GitHubError) as mistake:
             print(error := str(mistake))
             end = JobEnd(2, "Could not run", could_not_run(error))
-            if subject and isinstance(mistake, UserError):
-                end = JobEnd(2, *explain_mistake(mistake, subject))
+            if job and isinstance(mistake, UserError):
+                end = JobEnd(2, *explain_mistake(mistake, job.subject))
         except Exception as bug:  # its traceback may quote a page, so it is printed in here
             traceback.print_exc()
             error = f"intently failed with {type(bug).__name__}. The step's log has the details"
             end = JobEnd(2, "Could not run", could_not_run(error))
+        if job and error:
+            await job.tell_of_no_result(error, end)
     if error and not end.annotations:
         log.command("error", error, title="intently could not run")
     end.report(workflow)

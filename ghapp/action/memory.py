@@ -35,6 +35,10 @@ class Memory:
         return self.folder / "record" / RECORD
 
     @property
+    def shown(self) -> Path:
+        return self.folder / "shown" / RECORD
+
+    @property
     def shards(self) -> Path:
         return self.folder / "shards"
 

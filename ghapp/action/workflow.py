@@ -13,7 +13,8 @@ _TEMPLATE = """\
 name: intently
 on:
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review] # chat hears nothing of a draft
+    # Chat hears nothing of a draft, and a label accepts weakened tests.
+    types: [opened, synchronize, reopened, ready_for_review, labeled]
   merge_group:
   push:
     branches: [{branch}]
@@ -26,6 +27,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
+      actions: read # to see which weakened tests a label accepts
       contents: write # to push a fix to a branch of its own
       pull-requests: write # to open the pull request for it
     steps:

@@ -5,9 +5,9 @@ Nothing here can merge, approve or enable auto-merge.
 
 from ghapp.github.api import PUBLIC_API, Api, Audit, Patience, Write
 from ghapp.github.app import App
-from ghapp.github.deployments import is_production
+from ghapp.github.deployments import environment_url, is_production, may_be_tested
 from ghapp.github.errors import GitHubError
-from ghapp.github.models import CheckRun, Pull
+from ghapp.github.models import CheckRun, Pull, is_bot
 from ghapp.github.repository import Repository, git_credentials
 
 __all__ = [
@@ -21,6 +21,9 @@ __all__ = [
     "Pull",
     "Repository",
     "Write",
+    "environment_url",
     "git_credentials",
+    "is_bot",
     "is_production",
+    "may_be_tested",
 ]

@@ -42,6 +42,10 @@ class App:
         )
         return Repository(Api(self.api.kit.with_auth(auth), self.api.patience, audit), name)
 
+    async def login(self) -> str:
+        """The name under which the App writes."""
+        return f"{(await self.api.get('/app'))['slug']}[bot]"
+
     async def fetch_token(self, installation: int, name: str) -> str:
         """A token for git, which can only read this one repository."""
         narrowed = {"repositories": [name.partition("/")[2]], "permissions": {"contents": "read"}}

@@ -6,6 +6,11 @@ from typing import Literal
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
 
+def is_bot(login: str) -> bool:
+    """Whether a login is an App's. No person's can hold a bracket."""
+    return login.endswith("[bot]")
+
+
 class _Read(BaseModel):
     model_config = ConfigDict(frozen=True, validate_by_name=True)
 

@@ -1,10 +1,13 @@
 """One repository's checks, pull requests and branches."""
 
 from base64 import b64encode
+from urllib.parse import quote
 
 from ghapp.github.api import Api
 from ghapp.github.branches import Branches
 from ghapp.github.checks import Checks
+from ghapp.github.errors import GitHubError
+from ghapp.github.models import is_bot
 from ghapp.github.pulls import Pulls
 
 
@@ -16,6 +19,18 @@ class Repository:
         self.checks = Checks(api, self.path)
         self.pulls = Pulls(api, self.path)
         self.branches = Branches(api, self.path)
+
+    async def is_writer(self, login: str | None) -> bool:
+        """Whether `login` is a person, and not a bot, with write access."""
+        if not login or is_bot(login):
+            return False
+        try:
+            role = await self.api.get(f"{self.path}/collaborators/{quote(login)}/permission")
+        except GitHubError as error:
+            if error.transient:
+                raise
+            return False
+        return role["permission"] in ("admin", "write")
 
 
 def git_credentials(url: str, token: str) -> dict[str, str]:

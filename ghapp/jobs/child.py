@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ghapp.acceptance import accept
 from ghapp.jobs.order import ChildMessage, Order
 from ghapp.sandbox.browser import sandboxed_browser
 from ghapp.sandbox.host import SandboxHost
@@ -56,12 +57,15 @@ async def run_check(order: Order, host: Host) -> None:
         url=order.url,
         history=order.history,
         run_all=order.run_all,
+        accepted=order.accepted,
         map_file=order.map_file if order.map_file.exists() else None,
         progress=lambda test: tell(ChildMessage(test=test)),
         note=lambda note: tell(ChildMessage(note=note)),
     )
     out = prepare_out(order.out, order.scratch)
-    write_reports(await check(order.change, out, options), out)
+    result = await check(order.change, out, options)
+    accept(result, order.accepted)
+    write_reports(result, out)
 
 
 async def learn_map(order: Order, host: Host) -> None:

@@ -43,6 +43,12 @@ async def compose(
         for run in runs
         if run.finished_at and (result := service.runs.result(run))
     ]
+    unrun = (Run.repository_id == repository.id, Run.ending.in_(["error", "misconfigured"]))
+    records += [
+        Record(at=run.finished_at, label=run.label, default=_is_full(run), failed=True)
+        for run in service.runs.find(*unrun, Run.finished_at >= since)
+        if run.finished_at
+    ]
     waiting = await open_fixes(service.remote(repository))
     return digest(repository.name, records, period, until, waiting)
 

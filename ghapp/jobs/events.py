@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from ghapp.github import is_production
+from ghapp.github import environment_url, is_production
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
@@ -52,6 +52,8 @@ class Event(BaseModel):
     base_ref: str | None = None
     url: str | None = None
     """Of a deployment; none if it failed."""
+    environment: str = ""
+    transient: bool = False
     check: str | None = None
     """A check run's `external_id`."""
     button: str | None = None
@@ -115,14 +117,17 @@ def _check(payload: dict[str, Any]) -> Facts:
 
 def _deployment_status(payload: dict[str, Any]) -> Facts:
     deployment, status = payload["deployment"], payload["deployment_status"]
-    url = status.get("environment_url") or status.get("target_url") or ""
     if is_production(deployment):
         return None
-    if status["state"] == "success" and url.startswith(("http://", "https://")):
-        return {"kind": "deployment", "sha": deployment["sha"], "url": url}
-    if status["state"] in ("failure", "error"):
-        return {"kind": "deployment", "sha": deployment["sha"]}
-    return None
+    facts = {
+        "kind": "deployment",
+        "sha": deployment["sha"],
+        "environment": deployment.get("environment", ""),
+        "transient": deployment.get("transient_environment") or False,
+    }
+    if status["state"] == "success" and (url := environment_url(status)):
+        return {**facts, "url": url}
+    return facts if status["state"] in ("failure", "error") else None
 
 
 def _installation(payload: dict[str, Any]) -> Facts:

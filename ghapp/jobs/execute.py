@@ -21,6 +21,7 @@ from ghapp.sandbox.limits import Limits
 from ghapp.sandbox.mounts import View
 from ghapp.sandbox.network import Network, Zone, endpoint, resolve, zone_of
 from ghapp.service import Service
+from ghapp.store import acceptances
 from ghapp.store.mirror import FetchError
 from ghapp.store.tables import Repository, Run, now
 from ghapp.store.variables import read_variables
@@ -119,6 +120,7 @@ async def _order(service: Service, run: Run, task: Literal["check", "map"]) -> A
             limits=Limits(config.memory_mb, config.disk_mb),
             url=run.url,
             run_all=run.run_all or not run.pull,
+            accepted=acceptances.for_run(service.database, run),
             history=service.runs.last_statuses(repository.id, run.base_ref or run.branch),
         )
         if run.pull and repository.map_commit:

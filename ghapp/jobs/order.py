@@ -28,6 +28,8 @@ class Order(BaseModel):
     limits: Limits
     url: str | None = None
     run_all: bool = False
+    accepted: dict[str, str] = {}
+    """Who accepted each weakening, by its id."""
     history: dict[str, Status] = {}
 
     @property

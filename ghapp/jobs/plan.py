@@ -4,12 +4,14 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ghapp.github import Pull
+from sqlalchemy import select
+
+from ghapp.github import Pull, is_bot, may_be_tested
 from ghapp.jobs.events import Event
 from ghapp.jobs.report import announce, report
 from ghapp.service import Service
 from ghapp.store.mirror import FetchError
-from ghapp.store.tables import Preview, Repository, Run, now
+from ghapp.store.tables import Deployment, Repository, Run, now
 from runner.errors import UserError
 from runner.suite.settings import Settings
 from triage.change import read_settings
@@ -45,9 +47,9 @@ class Planner:
             # The run tries again, and fails its check if it must. No check at all would be worse.
             if self.repository.configured is False:
                 return None
-        if run.pull and Pull.model_validate(run.pull).from_fork and not run.approved_by:
+        if why := await self._why_approval_is_needed(run):
             run.state, run.ending, run.finished_at = "finished", "unapproved", now()
-            run.summary = "It comes from a fork, so a maintainer must approve this commit."
+            run.summary = why
         return await self._show(self.service.runs.add(self.own(run)))
 
     async def cancel(self, topic: str, why: str) -> None:
@@ -81,7 +83,7 @@ class Planner:
         if (run.base_ref or run.branch) == self.repository.default_branch:
             self._remember(has_settings[trusted], settings)
         if settings and not settings.app.start:
-            run.deployed, run.url = True, self._preview(run.sha)
+            run.deployed, run.url = True, self._preview(run.sha, settings)
             if not run.url and not settings.app.url:
                 run.state = "waiting"
         return any(has_settings.values())
@@ -92,10 +94,30 @@ class Planner:
                 repository.configured = configured
                 repository.digest = settings.notify.digest if settings else None
 
-    def _preview(self, sha: str) -> str | None:
+    def _preview(self, sha: str, settings: Settings) -> str | None:
+        """The address of the commit's newest deployment that may be tested."""
+        own = (Deployment.repository_id == self.repository.id, Deployment.sha == sha)
+        query = select(Deployment).where(*own).order_by(Deployment.at.desc())
         with self.service.database() as session:
-            preview = session.get(Preview, (self.repository.id, sha))
-        return preview.url if preview else None
+            for found in session.scalars(query):
+                if may_be_tested(found.environment, found.transient, settings.app.environments):
+                    return found.url
+        return None
+
+    async def _why_approval_is_needed(self, run: Run) -> str | None:
+        """Code that no person with write access has chosen must not get the repository's secrets.
+
+        Our own pull requests need none: they add only guarded edits of tests to a commit that has
+        already run.
+        """
+        if not run.pull or run.approved_by:
+            return None
+        pull = Pull.model_validate(run.pull)
+        if pull.from_fork:
+            return "This commit comes from a fork, so a maintainer must approve it."
+        if is_bot(pull.author) and pull.author != await self.service.app.login():
+            return "A bot opened this pull request, so a maintainer must approve this commit."
+        return None
 
     async def _show(self, run: Run) -> Run:
         if run.ending == "unapproved":

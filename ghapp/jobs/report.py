@@ -5,11 +5,14 @@ import logging
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from ghapp.config import reveal
-from ghapp.github import GitHubError, Pull
-from ghapp.notify import Chat, Threads
-from ghapp.publish import Check, Links, Outlets, Subject, close_fix, publish
+from ghapp.github import GitHubError, Pull, is_bot
+from ghapp.links import is_picture
+from ghapp.notify import Chat, Delivery, Threads
+from ghapp.publish import Check, Links, Outlets, Subject, close_fix, publish, tell_of_no_result
+from ghapp.publish.routes import last_valid_routes
 from ghapp.service import Service
 from ghapp.store import heals
 from ghapp.store.database import upsert
@@ -46,7 +49,9 @@ async def report(service: Service, run: Run) -> None:
         if isinstance(error, GitHubError) and error.transient:
             raise
         log.exception("a result could not be published", extra={"run": run.id})
-        await check.could_not_run("Its result could not be published. The service's log says why.")
+        why = "Its result could not be published. The service's log says why."
+        await check.could_not_run(why)
+        await _tell_of_no_result(service, run, check, why)
     service.runs.set(run, reported=True)
     facts = {"repository": run.repository.name, "run": run.id, "seconds": run.seconds}
     log.info("completed a check", extra={**facts, "sha": run.sha, "ending": run.ending})
@@ -56,7 +61,7 @@ async def pull_closed(service: Service, repository: Repository, pull: Pull, by: 
     with service.database.begin() as session:
         if pull.merged_at:
             heals.decide(session, repository.id, pull.number, "accepted")
-        elif by and by.endswith("[bot]"):
+        elif by and is_bot(by):
             heals.withdraw(session, repository.id, pull.number)
         elif by:
             heals.decide(session, repository.id, pull.number, "rejected")
@@ -91,12 +96,14 @@ async def _complete(service: Service, run: Run, check: Check) -> None:
         case "misconfigured":
             mistake = UserError(run.summary, Place(**run.place) if run.place else None)
             await check.misconfigured(mistake, _subject(service, run))
+            await _tell_of_no_result(service, run, check, str(mistake))
         case "cancelled":
             await check.cancelled(run.summary)
         case "unapproved":
-            await check.awaiting_approval()
+            await check.awaiting_approval(run.summary)
         case _:
             await check.could_not_run(run.summary)
+            await _tell_of_no_result(service, run, check, run.summary)
 
 
 async def _publish(service: Service, run: Run, check: Check) -> None:
@@ -106,22 +113,50 @@ async def _publish(service: Service, run: Run, check: Check) -> None:
     result = Result.model_validate_json(stored or b"")
     settings = await settings_for(service, repository, run.sha, run.base_sha)
     mirror = service.mirror(repository)
-    with service.database() as session:
-        thread = session.get(Thread, (repository.id, subject.key))
-    threads = Threads.model_validate(thread.state) if thread else Threads()
+    threads = _threads(service, run)
     with tempfile.TemporaryDirectory(dir=service.scratch) as out:
         if result.fix and (patch := await service.storage.read(f"{run.folder}/{result.fix.patch}")):
             Path(out, result.fix.patch).write_bytes(patch)
         team, links = chat(service, repository), _links(service, run)
         outlets = Outlets(check.remote, mirror.path, Path(out), check, team, threads, links)
         published = await publish(result, subject, settings, outlets)
-    for sent in published.deliveries:
-        service.audit(repository, run, sent.route, f"send the {sent.what} message", sent.error)
-    with service.database.begin() as session:
-        state = published.threads.model_dump(mode="json")
-        upsert(session, Thread, repository_id=repository.id, key=subject.key, state=state, at=now())
-        if published.fix.pull and published.fix.state == "open":
+    _keep_chat(service, run, published.threads, published.deliveries)
+    if published.fix.pull and published.fix.state == "open":
+        with service.database.begin() as session:
             heals.offer(session, repository.id, result, published.fix.pull.number)
+
+
+async def _tell_of_no_result(service: Service, run: Run, check: Check, why: str) -> None:
+    """Nothing is fetched for this, since a fetch may be what failed."""
+    repository, git = run.repository, service.mirror(run.repository).path
+    topic = f"branch/{run.base_ref or run.branch}"
+    ran = (Run.repository_id == repository.id, Run.topic == topic, Run.result.is_not(None))
+    last = service.runs.latest(*ran)
+    commits = [run.base_sha if run.base_ref else run.sha, last.sha if last else None]
+    notify = await asyncio.to_thread(last_valid_routes, git, commits, service.config.config)
+    try:
+        team = chat(service, repository)
+    except UserError as error:  # in the operator's files, which may be why it could not run
+        service.audit(repository, run, "Chat", "send the failure message", "see the service's log")
+        log.error(str(error), extra={"run": run.id})
+        return
+    links = Links(service.address(run))
+    outlets = Outlets(None, git, service.scratch, check, team, _threads(service, run), links)
+    _keep_chat(service, run, *await tell_of_no_result(why, _subject(service, run), notify, outlets))
+
+
+def _threads(service: Service, run: Run) -> Threads:
+    with service.database() as session:
+        thread = session.get(Thread, (run.repository_id, _subject(service, run).key))
+    return Threads.model_validate(thread.state) if thread else Threads()
+
+
+def _keep_chat(service: Service, run: Run, threads: Threads, deliveries: list[Delivery]) -> None:
+    for sent in deliveries:
+        service.audit(run.repository, run, sent.route, f"send the {sent.what} message", sent.error)
+    place = {"repository_id": run.repository_id, "key": _subject(service, run).key}
+    with service.database.begin() as session:
+        upsert(session, Thread, **place, state=threads.model_dump(mode="json"), at=now())
 
 
 def _subject(service: Service, run: Run) -> Subject:
@@ -140,4 +175,10 @@ def _subject(service: Service, run: Run) -> Subject:
 def _links(service: Service, run: Run) -> Links:
     if not (url := service.config.url):
         return Links()
-    return Links(service.address(run), lambda file: url + service.signer.to_file(run.folder, file))
+
+    def to_evidence(file: str) -> str:
+        if is_picture(file):
+            return url + service.signer.to_file(run.folder, file)
+        return f"{service.address(run)}/evidence/{quote(file)}"
+
+    return Links(service.address(run), to_evidence)

@@ -24,7 +24,10 @@ async def sweep(service: Service, repository: Repository, over: list[str]) -> li
         if run.repository_id != repository.id:
             continue
         if run.state == "waiting":
-            mend = "Deploy it, or give `app.start` or `app.url` in the settings."
+            mend = (
+                "A deployment counts if it has an `environment_url`, and is transient or named in"
+                " the base branch's `app.environments`. Deploy it so, or give `app.start`."
+            )
             service.runs.end(run, "error", f"No preview of this commit was announced. {mend}")
         elif run.key in over:
             service.runs.end(run, "error", "Its job was lost. The service's log has the details.")

@@ -1,19 +1,20 @@
 """What each kind of event means. An event only says where to look: GitHub says what is there."""
 
 from collections.abc import Awaitable, Callable
-from urllib.parse import quote
 
-from ghapp.github import GitHubError
+from ghapp.acceptance import blocking_ids
+from ghapp.github import may_be_tested
 from ghapp.jobs import installations, next_run
 from ghapp.jobs.digest import send_scheduled
 from ghapp.jobs.events import Event
 from ghapp.jobs.plan import Planner
-from ghapp.jobs.report import report
+from ghapp.jobs.report import report, settings_for
 from ghapp.jobs.sweep import sweep
-from ghapp.publish import APPROVE, RUN_ALL
+from ghapp.publish import ACCEPT, APPROVE, RUN_ALL
 from ghapp.service import Service
+from ghapp.store import acceptances
 from ghapp.store.database import upsert
-from ghapp.store.tables import Preview, Run, now
+from ghapp.store.tables import Deployment, Run, now
 
 
 async def handle(service: Service, event: Event) -> list[str]:
@@ -64,6 +65,8 @@ async def _unqueue(plan: Planner) -> Runs:
 
 async def _rerun(plan: Planner) -> Runs:
     event, runs = plan.event, plan.service.runs
+    if event.button == ACCEPT:
+        return await _accept(plan)
     at_commit = (Run.repository_id == plan.repository.id, Run.sha == event.sha)
     earlier = runs.latest(*at_commit, Run.key == event.check) or runs.latest(*at_commit)
     if earlier:
@@ -73,11 +76,23 @@ async def _rerun(plan: Planner) -> Runs:
     if not run or run.sha != event.sha:
         return []  # an older commit's check must not cancel the current one's, or approve it
     if event.button == APPROVE:
-        if run.approved_by or not await _may_push(plan, event.sender):
+        if run.approved_by or not await _sender_may_write(plan):
             return [await plan.admit(run)]
         run.approved_by = event.sender
     run.run_all = run.run_all or event.button == RUN_ALL
     return [await plan.admit(run, again=True)]
+
+
+async def _accept(plan: Planner) -> Runs:
+    """Accept the weakenings that blocked the very check whose button was pressed."""
+    event, service = plan.event, plan.service
+    shown = service.runs.latest(Run.repository_id == plan.repository.id, Run.key == event.check)
+    result = shown and service.runs.result(shown)
+    if not (shown and result and event.sender and await _sender_may_write(plan)):
+        return []
+    acceptances.add(service.database, shown, blocking_ids(result), event.sender)
+    run = await next_run.like(plan, shown)
+    return [await plan.admit(run, again=True)] if run else []
 
 
 async def _deployment(plan: Planner) -> Runs:
@@ -86,14 +101,18 @@ async def _deployment(plan: Planner) -> Runs:
     if event.url:
         with service.database.begin() as session:
             place = {"repository_id": plan.repository.id, "sha": event.sha}
-            upsert(session, Preview, **place, url=event.url, at=now())
+            facts = event.model_dump(include={"environment", "transient", "url"})
+            upsert(session, Deployment, **place, **facts, at=now())
     found = service.runs.find(Run.repository_id == plan.repository.id, Run.sha == event.sha)
     newest = {run.topic: run for run in reversed(found)}
     return [await _deployed(plan, run) for run in newest.values() if run.deployed]
 
 
 async def _deployed(plan: Planner, run: Run) -> Run | None:
-    runs, url = plan.service.runs, plan.event.url
+    event, runs, url = plan.event, plan.service.runs, plan.event.url
+    trusted = await settings_for(plan.service, plan.repository, run.sha, run.base_sha)
+    if not may_be_tested(event.environment, event.transient, trusted.app.environments):
+        return None
     if not url:
         if runs.end(run, "error", "The deployment of this commit failed.", out_of=["waiting"]):
             await report(plan.service, run)
@@ -113,15 +132,8 @@ async def _sweep(plan: Planner) -> Runs:
     return [*await sweep(plan.service, plan.repository, plan.event.over)]
 
 
-async def _may_push(plan: Planner, login: str | None) -> bool:
-    remote = plan.service.remote(plan.repository)
-    try:
-        role = await remote.api.get(f"{remote.path}/collaborators/{quote(login or '')}/permission")
-    except GitHubError as error:
-        if error.transient:
-            raise
-        return False
-    return role["permission"] in ("admin", "write")
+async def _sender_may_write(plan: Planner) -> bool:
+    return await plan.service.remote(plan.repository).is_writer(plan.event.sender)
 
 
 _HANDLERS: dict[str, Callable[[Planner], Awaitable[Runs]]] = {

@@ -11,7 +11,7 @@ from ghapp.github import GitHubError
 from ghapp.jobs.events import EVENT_NAMES
 from ghapp.sandbox.limits import MB
 from ghapp.service import Service
-from ghapp.store.tables import AuditEntry, Preview, Run, Thread, Visitor
+from ghapp.store.tables import Acceptance, AuditEntry, Deployment, Run, Thread, Visitor
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,8 @@ async def expire(service: Service, at: datetime) -> None:
         session.execute(delete(Run).where(Run.created_at < history_since))
         session.execute(delete(AuditEntry).where(AuditEntry.at < history_since))
         session.execute(delete(Thread).where(Thread.at < history_since))
-        session.execute(delete(Preview).where(Preview.at < kept_since))
+        session.execute(delete(Acceptance).where(Acceptance.at < history_since))
+        session.execute(delete(Deployment).where(Deployment.at < kept_since))
         session.execute(delete(Visitor).where(Visitor.at < at - timedelta(days=1)))
 
 

@@ -3,7 +3,7 @@
 from ghapp.notify.chat import Chat, Delivery, send_digest, send_news
 from ghapp.notify.digest import PERIODS, digest
 from ghapp.notify.message import Link, Message
-from ghapp.notify.news import News, Threads
+from ghapp.notify.news import News, NoResult, Threads
 from ghapp.notify.record import Record
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Link",
     "Message",
     "News",
+    "NoResult",
     "Record",
     "Threads",
     "digest",

@@ -27,7 +27,7 @@ def digest(
     sections = [
         _failures(runs),
         _flakiest(runs),
-        _new_tests([record for record in known if record.default], since),
+        _new_tests([record for record in known if record.default and record.tests], since),
         _heals(runs),
         _waiting(waiting, until),
         _model_use(runs),

@@ -30,8 +30,18 @@ class Threads(BaseModel):
 
 
 @dataclass(frozen=True)
+class NoResult:
+    """A check that could not run."""
+
+    why: str
+
+    def headline(self) -> str:
+        return "could not run"
+
+
+@dataclass(frozen=True)
 class News:
-    result: Result
+    result: Result | NoResult
     topic: Topic
     label: str
     """Such as "acme/shop#12"."""
@@ -40,6 +50,7 @@ class News:
     about: str = ""
     """Such as the pull request's title and author."""
     links: Sequence[Link] = ()
+    how_to_accept: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,32 +64,45 @@ class Plan:
 
 
 def plan(news: News, routes: Sequence[Route], thread: Thread | None) -> Plan | None:
-    told = dict(_sections(news.result, routes))
+    told = dict(_sections(news, routes))
+    warnings = [] if isinstance(news.result, NoResult) else news.result.all_warnings
+    warned = [Section("Warnings", warnings)] if warnings else []
     commit = news.sha[:7]
     if told:
         title = f"{news.label}: {news.result.headline()}"
-        standing = Message(title, list(told.values()), news.links, news.about)
+        standing = Message(title, [*told.values(), *warned], news.links, news.about)
         known = thread.findings if thread else {}
         fresh = [section for signature, section in told.items() if signature not in known]
         notice = Message(f"{news.label}: a new failure at {commit}", fresh, news.links)
         titles = {signature: section.lines[0] for signature, section in told.items()}
         return Plan(standing, notice if fresh else None, titles)
-    if not thread:
+    if not thread or isinstance(news.result, NoResult):
         return None
     state = "passes again" if news.result.conclusion == "success" else "now fails for other reasons"
     title = f"{news.label} {state} at {commit}"
     past = Section("What had failed", list(thread.findings.values()))
-    return Plan(Message(title, [past], news.links, news.about), Message(title), {})
+    return Plan(Message(title, [past, *warned], news.links, news.about), Message(title), {})
 
 
-def _sections(result: Result, routes: Sequence[Route]) -> Iterator[tuple[str, Section]]:
-    for fault in faults(result):
+def _sections(news: News, routes: Sequence[Route]) -> Iterator[tuple[str, Section]]:
+    result = news.result
+    if isinstance(result, NoResult):  # it may hide any failure, so no route's filter applies
+        yield "could not run", Section("Nothing is known about this commit", [result.why])
+        return
+    found = faults(result)
+    for fault in found:
         if any(_wants(route, fault) for route in routes):
             yield fault.finding.signature, _describe(fault)
-    protected = [weakening for weakening in result.weakened if weakening.protected]
-    if protected and any(not (route.causes or route.tags) for route in routes):
-        lines = [f"{weakening.file}: {weakening.what}" for weakening in protected]
-        yield "weakened", Section("A protected test is weakened", lines)
+    if all(route.causes or route.tags for route in routes):
+        return
+    explained = {test.file for fault in found for test in fault.tests}
+    if failed := [test for test in result.tests if test.blocks and test.file not in explained]:
+        lines = [f"{t.name}: {t.failure.message}" if t.failure else t.name for t in failed]
+        yield "unexplained", Section("Failed, with no cause found", lines)
+    if blocking := [weakening for weakening in result.weakened if weakening.blocks]:
+        lines = [f"{weakening.file}: {weakening.what}" for weakening in blocking]
+        lines.insert(1, f"If that is meant, {news.how_to_accept}.")
+        yield "weakened", Section("A test is weakened", lines)
 
 
 def _wants(route: Route, fault: Fault) -> bool:

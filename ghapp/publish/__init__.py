@@ -1,11 +1,12 @@
 """Turns a result into what a team sees: the check, the fix pull request and the chat message."""
 
-from ghapp.publish.check import APPROVE, RERUN, RUN_ALL, Check
+from ghapp.publish.check import ACCEPT, APPROVE, RERUN, RUN_ALL, Check
 from ghapp.publish.fixpull import close_fix, open_fixes
-from ghapp.publish.publisher import Outlets, Published, publish
+from ghapp.publish.publisher import Outlets, Published, publish, tell_of_no_result
 from ghapp.publish.subject import Links, Subject
 
 __all__ = [
+    "ACCEPT",
     "APPROVE",
     "RERUN",
     "RUN_ALL",
@@ -17,4 +18,5 @@ __all__ = [
     "close_fix",
     "open_fixes",
     "publish",
+    "tell_of_no_result",
 ]

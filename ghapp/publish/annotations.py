@@ -54,7 +54,7 @@ def _notes(result: Result, level: Level) -> Iterator[_Note]:
                 yield suspect.file, suspect.line, level, f"Suspect: {finding.title}", message
         yield step
     for weak in result.weakened:
-        yield weak.file, None, level if weak.protected else "warning", "Weakened", weak.what
+        yield weak.file, None, level if weak.blocks else "warning", "Weakened", weak.what
     for test in result.tests:
         if test.blocks:
             yield _at_failure(test, level, "Failed")

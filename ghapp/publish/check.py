@@ -17,12 +17,14 @@ from runner.result import TestResult
 
 Conclusion = Literal["success", "failure", "neutral", "cancelled", "action_required"]
 
-RERUN, RUN_ALL, APPROVE = "rerun", "run-all", "approve"
+RERUN, RUN_ALL, APPROVE, ACCEPT = "rerun", "run-all", "approve", "accept"
 _BUTTONS = {
     RERUN: ("Run again", "Run all of this check's tests again"),
     RUN_ALL: ("Run all", "Run every test, affected or not"),
     APPROVE: ("Approve and run", "Run this commit's code and tests"),
+    ACCEPT: ("Accept weakenings", "Accept those that this check lists"),
 }
+HOW_TO_ACCEPT = "someone with write access can press **Accept weakenings**"
 MOST_ANNOTATIONS = 50  # one request's worth, so that a retry can tell whether they arrived
 PROGRESS_SECONDS = 10  # GitHub allows an App 80 writes a minute
 
@@ -99,9 +101,9 @@ class Check:
     async def cancelled(self, why: str) -> None:
         await self.complete("cancelled", "Cancelled", md.prose(why))
 
-    async def awaiting_approval(self) -> None:
+    async def awaiting_approval(self, why: str) -> None:
         text = (
-            "This commit comes from a fork, and testing it runs its code. A maintainer can read it"
+            f"{md.prose(why)} Testing it runs its code with the repository's secrets, so read it"
             " and then press **Approve and run**. Each new commit needs its own approval."
         )
         await self.complete("action_required", "Waiting for a maintainer", text, (), [APPROVE])

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Literal
 
 from ghapp.github import Repository
-from ghapp.notify import Chat, Delivery, Link, News, Threads, send_news
+from ghapp.notify import Chat, Delivery, Link, News, NoResult, Threads, send_news
 from ghapp.publish.annotations import Annotation, annotations
-from ghapp.publish.check import RERUN, RUN_ALL, Check
+from ghapp.publish.check import ACCEPT, HOW_TO_ACCEPT, RERUN, RUN_ALL, Check
 from ghapp.publish.fixpull import offer_fix
 from ghapp.publish.offer import Offer
 from ghapp.publish.subject import Links, Subject
 from ghapp.publish.summary import summary
-from runner.result import Result
+from runner.result import Result, conclude
 from runner.suite.settings import Settings
+from runner.suite.settings.team import NotifySettings
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Outlets:
     threads: Threads = field(default_factory=Threads)
     """What the last run with this `Subject.key` handed back."""
     links: Links = field(default_factory=Links)
+    how_to_accept: str = HOW_TO_ACCEPT
+    """The end of a sentence, in Markdown, for a weakening that blocks."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +54,12 @@ async def publish(
     The fix comes first so that the check can link to it, and chat last so that it delays nothing.
     """
     offer = await offer_fix(result, subject, outlets.remote, outlets.git, outlets.links)
-    excused = settings.trial and result.conclusion == "failure"
-    conclusion: Literal["success", "failure", "neutral"] = (
-        "neutral" if excused else result.conclusion
-    )
-    title = ("Trial: " if excused else "") + result.headline()
+    conclusion = conclude(result.tests, result.weakened, trial=settings.trial)
+    title = ("Trial: " if conclusion == "neutral" else "") + result.headline()
     patch = _patch(result, outlets.out)
-    text = summary(result, subject, outlets.links, offer, patch, settings.trial)
+    text = summary(
+        result, subject, outlets.links, offer, patch, conclusion == "neutral", outlets.how_to_accept
+    )
     notes = annotations(result, subject, "warning" if settings.trial else "failure")
     if outlets.check:
         await outlets.check.complete(conclusion, title, text, notes, _buttons(result))
@@ -68,6 +70,16 @@ async def publish(
     return Published(conclusion, title, text, notes, offer, threads, deliveries)
 
 
+async def tell_of_no_result(
+    why: str, subject: Subject, notify: NotifySettings, outlets: Outlets
+) -> tuple[Threads, list[Delivery]]:
+    """Tell chat that a check could not run. It can be repeated."""
+    if not (outlets.chat and _is_news(subject, outlets.threads)):
+        return outlets.threads, []
+    news = _news(NoResult(why), subject, outlets, Offer())
+    return await send_news(outlets.chat, notify, news, outlets.threads)
+
+
 def _patch(result: Result, out: Path) -> str:
     """Bytes that are not UTF-8 stay unprintable, so that the summary only links to such a patch."""
     if not result.fix or not (path := out / result.fix.patch).is_file():
@@ -76,8 +88,12 @@ def _patch(result: Result, out: Path) -> str:
 
 
 def _buttons(result: Result) -> list[str]:
-    rerun = [RERUN] if any(test.blocks for test in result.tests) else []
-    return rerun + ([RUN_ALL] if any(not choice.selected for choice in result.selection) else [])
+    wanted = {
+        ACCEPT: any(weakening.blocks for weakening in result.weakened),
+        RERUN: any(test.blocks for test in result.tests),
+        RUN_ALL: any(not choice.selected for choice in result.selection),
+    }
+    return [button for button in wanted if wanted[button]]
 
 
 def _is_news(subject: Subject, threads: Threads) -> bool:
@@ -86,7 +102,7 @@ def _is_news(subject: Subject, threads: Threads) -> bool:
     return bool(threads.channels) or not (is_draft or subject.is_ours)
 
 
-def _news(result: Result, subject: Subject, outlets: Outlets, offer: Offer) -> News:
+def _news(result: Result | NoResult, subject: Subject, outlets: Outlets, offer: Offer) -> News:
     pull, commit = subject.pull, subject.sha[:7]
     places = {
         "Pull request": pull and pull.url,
@@ -103,4 +119,5 @@ def _news(result: Result, subject: Subject, outlets: Outlets, offer: Offer) -> N
         run=subject.run,
         about=f"{pull.title}, by {pull.author}" if pull else "",
         links=[Link(label, url) for label, url in places.items() if url],
+        how_to_accept=outlets.how_to_accept.replace("**", ""),
     )

@@ -11,6 +11,7 @@ from ghapp.publish.subject import Links, Subject
 from ghapp.wording import markdown as md
 from ghapp.wording.findings import faults
 from ghapp.wording.text import counted, duration
+from runner.report.wording import standing
 from runner.result import Result, TestResult
 from runner.result.attempt import Heal
 from runner.result.verdict import Weakening
@@ -26,8 +27,9 @@ def summary(
     subject: Subject,
     links: Links,
     offer: Offer,
-    patch: str = "",
-    trial: bool = False,
+    patch: str,
+    excused: bool,
+    how_to_accept: str,
 ) -> str:
     def name(test: TestResult) -> str:
         return f"{subject.source(test.file)} “{md.prose(test.name, 200)}”"
@@ -46,14 +48,15 @@ def summary(
     heals = [heal for test in result.tests for heal in test.heals]
     healed = list({(h.file, h.line): h for h in heals if h.verified}.values())
     guessed = list({(h.file, h.line): h for h in heals if not h.verified}.values())
+    weakened = sorted(result.weakened, key=lambda weakening: not weakening.blocks)
     return md.paragraphs(
-        TRIAL if trial and result.conclusion == "failure" else None,
-        _opening(result),
+        TRIAL if excused else None,
+        _opening(result, how_to_accept),
         _fix_line(result, offer),
-        md.some(found, lambda fault: faulttext.describe(fault, subject, links), 30_000, "\n\n"),
+        md.some(found, lambda fault: faulttext.describe(fault, subject, links), 26_000, "\n\n"),
         _part("Failed", unexplained, failure),
         _patch(result, offer, patch, links),
-        _part("Weakened by this change", result.weakened, lambda w: _weakened(w, subject)),
+        _part("Weakened by this change", weakened, lambda w: _weakened(w, subject), 6000),
         _part("Healed", healed, lambda heal: _heal(heal, subject)),
         _part("Guesses that nothing verified", guessed, lambda heal: _heal(heal, subject)),
         _part("Flaky: failed, then passed", result.having("flaky"), failure),
@@ -64,28 +67,32 @@ def summary(
             lambda test: f"{name(test)}: {md.prose(test.skip_reason or '')}",
         ),
         _part("Judged by a model", [test for test in result.tests if test.model_judged], name),
-        _part("Warnings", result.warnings, md.prose),
+        _part("Warnings", result.all_warnings, md.prose),
         _selection(result, selected=True),
         _selection(result, selected=False),
         _footer(result, links),
     )
 
 
-def _part(heading: str, items: Sequence[T], show: Callable[[T], str]) -> str | None:
-    return f"### {heading}\n\n{md.bullets(items, show)}" if items else None
+def _part(
+    heading: str, items: Sequence[T], show: Callable[[T], str], size: int = 2000
+) -> str | None:
+    return f"### {heading}\n\n{md.bullets(items, show, size)}" if items else None
 
 
-def _opening(result: Result) -> str | None:
-    if any(weakening.protected for weakening in result.weakened):
-        return (
-            "**This change weakens a protected test.** Restore it, or first take it off"
-            " `protected` on the base branch."
-        )
+def _opening(result: Result, how_to_accept: str) -> str | None:
+    if blocking := [weakening for weakening in result.weakened if weakening.blocks]:
+        what = "a protected test" if any(each.protected for each in blocking) else "a test"
+        return f"**This change weakens {what}.** Restore it or, if that is meant, {how_to_accept}."
     if result.conclusion == "failure":
         return None
-    if not result.tests:
+    if not result.tests and not result.weakened:
         return "**This change affects no test.**" if result.selection else "**There are no tests.**"
-    look = result.weakened or any(test.status != "passed" for test in result.tests)
+    look = (
+        result.weakened
+        or result.all_warnings
+        or any(test.status != "passed" for test in result.tests)
+    )
     return "**Nothing here blocks**, but have a look below." if look else "**Every test passed.**"
 
 
@@ -123,10 +130,15 @@ def _weakened(weakening: Weakening, subject: Subject) -> str:
     notes = {
         "failed": " **Base's version of the test fails on this change.**",
         "passed": " Base's version of the test still passes.",
-        None: "",
+        None: " Base's version of the test could not be run."
+        if weakening.kind == "loosened"
+        else "",
     }
     place = subject.source(weakening.file) + (" (protected)" if weakening.protected else "")
-    return f"{place} {md.prose(weakening.what.rstrip('.'))}.{notes[weakening.base_status]}"
+    accepted = f" It is {md.prose(standing(weakening))}." if weakening.accepted else ""
+    return (
+        f"{place} {md.prose(weakening.what.rstrip('.'))}.{notes[weakening.base_status]}{accepted}"
+    )
 
 
 def _heal(heal: Heal, subject: Subject) -> str:

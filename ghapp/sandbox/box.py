@@ -48,6 +48,13 @@ class SandboxBox:
     async def status(self, url: str, headers: Mapping[str, str]) -> int | None:
         return await http_status(self._dial_for_page, url, headers)
 
+    async def listens(self) -> bool:
+        try:
+            (await self._channel.connect(self.port)).close()
+        except OSError:
+            return False
+        return True
+
     async def _dial_for_page(self, host: str, port: int) -> socket.socket:
         nearest = self._network.nearest(host, port)
         if is_localhost(host) and (nearest or Zone.PUBLIC) < Zone.THIS_MACHINE:

@@ -58,6 +58,7 @@ class Runs:
 
     def conclude(self, run: Run, result: Result) -> None:
         kept = result.model_dump(mode="json", exclude={"tests": {"__all__": {"attempts"}}})
+        kept["warnings"] = result.all_warnings  # a test's own would go with its attempts
         kept["fix"] = kept["fix"] and {**kept["fix"], "files": []}
         values = {**_ended(result.conclusion, result.headline()), "result": kept}
         with self._database.begin() as session:

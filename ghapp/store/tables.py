@@ -209,13 +209,28 @@ class Thread(Table):
     at: Mapped[datetime]
 
 
-class Preview(Table):
-    """A deployment may be announced before its pull request is."""
+class Acceptance(Table):
+    """A weakening that a person with write access has accepted."""
 
-    __tablename__ = "previews"
+    __tablename__ = "acceptances"
+
+    repository_id: Mapped[Owner] = mapped_column(primary_key=True)
+    topic: Mapped[str] = mapped_column(primary_key=True)
+    weakening: Mapped[str] = mapped_column(primary_key=True)
+    """Its id."""
+    login: Mapped[str]
+    at: Mapped[datetime]
+
+
+class Deployment(Table):
+    """A deployment that succeeded. It may be announced before its pull request is."""
+
+    __tablename__ = "deployments"
 
     repository_id: Mapped[Owner] = mapped_column(primary_key=True)
     sha: Mapped[str] = mapped_column(primary_key=True)
+    environment: Mapped[str] = mapped_column(primary_key=True)
+    transient: Mapped[bool]
     url: Mapped[str]
     at: Mapped[datetime]
 

@@ -1,10 +1,12 @@
-"""Evidence, by signed link. It came from a tested page, so it is served with no origin at all."""
+"""Evidence. It came from a tested page, so it is served with no origin at all."""
 
 from mimetypes import guess_type
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import Response, StreamingResponse
 
+from ghapp.links import is_picture
+from ghapp.service import Service
 from ghapp.web.pages import HEADERS, Site
 
 router = APIRouter()
@@ -16,15 +18,21 @@ INERT = {
     "Content-Security-Policy": "sandbox allow-downloads; default-src 'none'; "
     "style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "Referrer-Policy": "no-referrer",
-    "Cache-Control": "private, max-age=3600",
 }
 
 
 @router.get("/evidence/{token}/{file:path}")
-async def evidence(service: Site, token: str, file: str) -> Response:
+async def picture(service: Site, token: str, file: str) -> Response:
+    """A check's picture, by its signed link alone: GitHub fetches it with no cookie."""
     folder = service.signer.folder_of(token, file)
-    if not folder:
-        raise HTTPException(403, "This link has expired. The run's page has a new one.")
+    if not folder or not is_picture(file):
+        raise HTTPException(403, "This link has expired. The run's page has its evidence.")
+    response = await stored_file(service, folder, file)
+    response.headers["Cache-Control"] = "private, max-age=3600"
+    return response
+
+
+async def stored_file(service: Service, folder: str, file: str) -> Response:
     found = await service.storage.open(f"{folder}/{file}")
     if not found:
         raise HTTPException(404, "There is no such evidence, or it is no longer kept.")

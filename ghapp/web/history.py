@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from ghapp.store import history
 from ghapp.store.tables import Repository, Run
+from ghapp.web.evidence import stored_file
 from ghapp.web.pages import Site, page
 from ghapp.web.signin import SignedIn
 
@@ -89,23 +90,31 @@ def audit(
     return page(request, "audit", repository=about, audit=found, next_page=_next(found, number))
 
 
-@router.get("/runs/{number}")
-def run(
-    request: Request,
-    service: Site,
-    rows: Rows,
-    visitor: SignedIn,
-    number: Annotated[int, Path(ge=1, lt=2**31)],
-) -> Response:
+def _readable_run(
+    rows: Rows, visitor: SignedIn, number: Annotated[int, Path(ge=1, lt=2**31)]
+) -> Run:
     found = rows.get(Run, number)
     if not found or found.repository_id not in visitor.repositories:
         raise HTTPException(404, UNKNOWN)
+    return found
+
+
+ReadableRun = Annotated[Run, Depends(_readable_run)]
+
+
+@router.get("/runs/{number}/evidence/{file:path}")
+async def evidence(service: Site, found: ReadableRun, file: str) -> Response:
+    return await stored_file(service, found.folder, file)
+
+
+@router.get("/runs/{number}")
+def run(request: Request, service: Site, rows: Rows, found: ReadableRun) -> Response:
     return page(
         request,
         "run",
         repository=_about(service, found.repository),
         run=history.RunRow.model_validate(found),
         result=service.runs.result(found),
-        evidence=service.signer.to_folder(found.folder) if found.evidence_bytes else None,
+        evidence=f"{request.url.path}/evidence" if found.evidence_bytes else None,
         audit=history.audit(rows, found.repository_id, 1, found.id),
     )

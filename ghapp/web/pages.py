@@ -12,6 +12,7 @@ from ghapp.service import Service
 from ghapp.web import charts
 from ghapp.wording.text import duration
 from runner.report.html import with_code
+from runner.report.wording import standing
 
 API = "/api/v1"
 HEADERS = {
@@ -39,6 +40,7 @@ _templates.filters |= {
     "moment": _moment,
     "duration": duration,
     "prose": with_code,
+    "standing": standing,
     "bars": charts.bars,
 }
 

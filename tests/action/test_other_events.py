@@ -68,14 +68,47 @@ def test_production_is_left_alone(repo, jobs, propose, site, facts):
     assert "The deployment is to production, so no test ran" in ended.summary
 
 
+@pytest.mark.parametrize("environment", ["prod", "production-eu"])
+def test_an_environment_that_base_does_not_name_is_not_tested(
+    repo, jobs, propose, site, environment
+):
+    pull = propose({"intently.yaml": "app: {environments: ['*']}\n"})
+    event = deployed(pull, "success", site.url, environment=environment)
+    ended = jobs.run(repo, "deployment_status", event, pull.ref)
+    assert (ended.status, site.visits) == (2, [])
+    assert "`app.environments`" in ended.summary
+
+
+def test_a_deployments_log_is_not_taken_for_the_app(repo, jobs, propose, site):
+    pull = propose(REWORDED)
+    event = deployed(pull, "success", "", transient_environment=True)
+    event["deployment_status"]["target_url"] = site.url
+    ended = jobs.run(repo, "deployment_status", event, pull.ref)
+    assert (ended.status, site.visits) == (2, [])
+
+
+def test_chat_and_the_digest_hear_of_a_check_that_could_not_run(repo, jobs, slack):
+    repo.commit("main", DIGEST)
+    repo.commit("main", {"intently.yaml": "app: {strat: x}\n"})
+    ended = jobs.on_push(repo, SLACK_BOT_TOKEN=slack.token, INTENTLY_SLACK_URL=slack.url)
+    [message] = slack.messages
+    assert ended.status == 2 and "could not run" in message.text and "strat" in message.text
+    assert Record.model_validate_json((jobs.state / "record/record.json").read_bytes()).failed
+
+
 def test_a_deployment_is_tested_at_its_own_address(repo, jobs, propose, site):
     site.pages |= {"/": PAGE, "/cart.js": SCRIPT}
+    repo.commit(
+        "main", {"intently.yaml": SETTINGS.replace("app:", "app:\n  environments: [staging]")}
+    )
     pull = propose({"cart.js": "the preview is what counts, not this"})
-    ended = jobs.run(repo, "deployment_status", deployed(pull, "success", site.url), pull.ref)
+    event = deployed(pull, "success", site.url, environment="Staging")
+    ended = jobs.run(repo, "deployment_status", event, pull.ref)
     assert ended.tests == {"order": "passed"}
     assert "/cart.js" in [visit.path for visit in site.visits]
 
-    ended = jobs.run(repo, "deployment_status", deployed(pull, "failure", ""), pull.ref)
+    event = deployed(pull, "failure", "", transient_environment=True)
+    ended = jobs.run(repo, "deployment_status", event, pull.ref)
     assert ended.status == 2
     assert "the deployment is `failure`" in ended.summary
 

@@ -113,12 +113,14 @@ def test_a_green_check_hides_nothing(story):
         passed("later", "skipped", skip_reason="not built yet"),
     ]
     weak = Weakening(file=CHECKOUT, what="removes the expectation: Total", base_status="failed")
+    weak.accepted, weak.accepted_by = True, "ada"
     story.publish(green(tests=tests, weakened=[weak], warnings=["The map is old."]))
     summary = story.check["output"]["summary"]
     assert story.check["conclusion"] == "success"
     assert summary.startswith("**Nothing here blocks**, but have a look below.")
     for words in (
         "removes the expectation: Total. **Base's version of the test fails on this change.**",
+        "It is accepted by ada.",
         '`button "Place order"` → `button "Pay now"`. Evidence: step 3 passes with it',
         "“Cart” (`infra`): timed out",
         "“Old”: being rewritten, until 2030-01-01",
@@ -138,6 +140,7 @@ def test_weakening_a_protected_test_fails(story):
     story.publish(green(weakened=[Weakening(file=CHECKOUT, what="removes it", protected=True)]))
     assert story.check["conclusion"] == "failure"
     assert story.check["output"]["summary"].startswith("**This change weakens a protected test.**")
+    assert buttons(story.check) == ["Accept weakenings"]
 
 
 def test_trial_mode_reports_without_blocking(story):
@@ -190,7 +193,7 @@ def test_what_could_not_run_never_satisfies_a_required_check(story):
     subject = story.subject()
     mistake = UserError("unknown verb `clik`. Did you mean `click`?", Place(CHECKOUT, 4))
     run(run(Check.open(story.remote, story.subject())).could_not_run("The browser crashed"))
-    run(run(Check.open(story.remote, story.subject())).awaiting_approval())
+    run(run(Check.open(story.remote, story.subject())).awaiting_approval("A fork."))
     run(run(Check.open(story.remote, subject)).misconfigured(mistake, subject))
     crashed, waiting, wrong = story.repo.checks
     assert (crashed["conclusion"], crashed["output"]["title"]) == ("failure", "Could not run")

@@ -93,7 +93,7 @@ def assert_inert(markdown):
 @settings(max_examples=60, deadline=None, derandomize=True)
 def test_nothing_in_a_summary_or_a_fix_mentions_links_or_closes(text):
     result, links = saying(text), Links(evidence=lambda path: f"https://ci.example/{path}")
-    written = summary(result, SUBJECT, links, Offer("patch", text), patch=text)
+    written = summary(result, SUBJECT, links, Offer("patch", text), text, False, "ask")
     assert_inert(written)
     assert RENDERER.render(written).endswith("no model calls</p>\n"), "a fence was left open"
     assert_inert(fixtext.body(result.fix, SUBJECT, links))
@@ -130,5 +130,5 @@ def test_a_thousand_failures_fit_everywhere_and_say_what_is_left_out(
     assert re.search(r"… and 9\d\d more, which the report lists", published.summary)
     assert story.check["output"]["text"].startswith("The first 50 of ")
     assert "more, which the report lists" in story.fixes[0].body
-    assert all("… and 994 more" in message.text for message in slack.messages)
+    assert all(re.search(r"… and 99[4-6] more", message.text) for message in slack.messages)
     assert not any(re.search(r"@\w|://evil", message.text) for message in slack.messages)

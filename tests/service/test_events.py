@@ -121,6 +121,62 @@ def test_a_fork_runs_only_the_commit_that_a_maintainer_approved(served, new_repo
     assert completed(repo, 4)["conclusion"] == "action_required"
 
 
+def test_a_bots_pull_request_waits_unless_it_is_our_own(served, new_repo):
+    repo, other = new_repo(), new_repo()
+    people(served.github).roles |= {login: {repo.name: "write"} for login in ("lead", "deps[bot]")}
+    open_pull(served, repo, MISTAKE, author="deps[bot]")
+    waiting = completed(repo)
+    assert waiting["conclusion"] == "action_required" and "A bot" in waiting["output"]["summary"]
+    press(served, repo, waiting, "approve", sender="deps[bot]")
+    handled(served)
+    assert len(repo.checks) == 1
+    press(served, repo, waiting, "approve", sender="lead")
+    assert completed(repo, 2)["output"]["title"] == "A mistake in intently.yaml"
+
+    open_pull(served, other, MISTAKE, author=served.github.bot)
+    assert completed(other)["output"]["title"] == "A mistake in intently.yaml"
+
+
+def test_a_writer_accepts_the_weakenings_that_a_check_showed_and_no_others(served, new_repo):
+    home = "tests/intent/home.yaml"
+    first, second = "tests/intent/first.yaml", "tests/intent/second.yaml"
+    settings = {"intently.yaml": NO_TRIAGE["intently.yaml"] + "protected: [tests]\n"}
+    repo = new_repo(SITE | settings | {first: SITE[home], second: SITE[home]})
+    people(served.github).roles |= {"lead": {repo.name: "write"}, "eve": {repo.name: "read"}}
+    pull = open_pull(served, repo, {first: None})
+    blocked = completed(repo)
+    assert blocked["conclusion"] == "failure"
+    press(served, repo, blocked, "accept", sender="eve")
+    handled(served)
+    assert len(repo.checks) == 1
+
+    press(served, repo, blocked, "accept", sender="lead")
+    accepted = completed(repo, 2)
+    assert accepted["conclusion"] == "success"
+    assert "accepted by lead" in accepted["output"]["summary"]
+
+    queued = repo.commit("gh-readonly-queue/main/pr-1", {first: None})
+    group = {"head_sha": queued, "base_sha": repo.sha("main"), "base_ref": "refs/heads/main"}
+    served.deliver("merge_group", repo.event("checks_requested", merge_group=group))
+    assert completed(repo, 3)["conclusion"] == "success"
+
+    repo.commit("topic", {second: None})
+    press(served, repo, blocked, "accept", sender="lead")  # the older check's button
+    later = completed(repo, 4)
+    assert (later["head_sha"], later["conclusion"]) == (pull.sha, "failure")
+    levels = {note["path"]: note["annotation_level"] for note in later["annotations"]}
+    assert levels == {first: "warning", second: "failure"}
+
+
+def test_chat_hears_of_a_default_branch_whose_settings_broke(served, new_repo):
+    repo = new_repo(SITE | {"intently.yaml": "notify: {to: [{slack: '#qa'}]}\n"})
+    repo.commit("main", MISTAKE)
+    served.deliver("push", repo.push_event())
+    served.published(repo)
+    [message] = served.slack.messages
+    assert "could not run" in message.text and "strat" in message.text
+
+
 def test_the_merge_queue_runs_everything(served, new_repo):
     repo = new_repo(SITE | {"intently.yaml": SITE["intently.yaml"] + "ignore: ['*.md']\n"})
     sha = repo.commit("gh-readonly-queue/main/pr-1", {"a.md": "a"})
@@ -163,6 +219,9 @@ def test_the_default_branch_refreshes_the_map_that_narrows_a_pull_request(served
     assert check["output"]["title"] == "1 passed, 1 not affected"
     press(served, repo, check, "run-all")
     assert completed(repo, 3)["output"]["title"] == "2 passed"
+    check["actions"].append({"identifier": "rerun-failed"})  # as the first release named it
+    press(served, repo, check, "rerun-failed")
+    assert completed(repo, 4)["output"]["title"] == "2 passed"
 
 
 @contextmanager
@@ -180,27 +239,32 @@ def deployed(html):
         server.shutdown()
 
 
-def announce(served, repo, sha, url, state="success", environment="Preview"):
-    status = {"state": state, "environment_url": url}
-    deployment = {"sha": sha, "environment": environment}
+def announce(served, repo, sha, url, state="success", field="environment_url", **facts):
+    status = {"state": state, field: url}
+    deployment = {"sha": sha, **(facts or {"environment": "pr-1", "transient_environment": True})}
     event = repo.event("created", deployment=deployment, deployment_status=status)
     served.deliver("deployment_status", event)
 
 
 @pytest.mark.parametrize("preview_first", [False, True])
 def test_tests_run_against_the_preview_of_exactly_that_commit(served, new_repo, preview_first):
-    repo = new_repo(SITE | {"intently.yaml": "version: 1\n"})
-    sha = repo.commit("topic", {"a": "a"})
+    repo = new_repo(SITE | {"intently.yaml": "app: {environments: [preview*]}\n"})
+    sha = repo.commit("topic", {"intently.yaml": "app: {environments: [preview*, prod]}\n"})
+    preview = {"environment": "Preview - shop"} if preview_first else {}
     pull = repo.open_pull("topic")
     with deployed("Hello") as right, deployed("Wrong") as wrong:
         announce(served, repo, repo.sha("main"), wrong)
         announce(served, repo, sha, wrong, environment="Production")
+        announce(served, repo, sha, wrong, environment="production-eu")
         if not preview_first:
             served.deliver("pull_request", pull.event("opened"))
             handled(served)
             assert repo.checks[0]["output"]["title"].startswith("Waiting for a preview")
-        announce(served, repo, sha, right)
-        announce(served, repo, sha, right)
+        announce(served, repo, sha, "", state="failure", environment="prod")
+        announce(served, repo, sha, right, **preview)
+        announce(served, repo, sha, right, **preview)
+        announce(served, repo, sha, wrong, environment="prod")
+        announce(served, repo, sha, wrong, field="target_url", **preview)
         served.deliver("pull_request", pull.event("opened"))
         assert completed(repo)["output"]["title"] == "1 passed"
 

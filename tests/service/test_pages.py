@@ -12,11 +12,11 @@ from playwright.sync_api import expect, sync_playwright
 from sqlalchemy import update
 
 from ghapp.config import load_config
-from ghapp.links import PICTURE_SECONDS, VIEWING_SECONDS
+from ghapp.links import PICTURE_SECONDS
 from ghapp.service import Service
 from ghapp.store.tables import Visitor, now
 from runner.browser.launch import find_browser
-from runner.result.attempt import Failure
+from runner.result.attempt import Attempt, Failure
 from tests.service.harness import PATIENCE, get
 from tests.service.past import healed, know, outcome, ran
 from tests.support.github.routes.people import people, user_token
@@ -36,13 +36,18 @@ def inside(served):
 def repo(served, inside, new_repo, tmp_path):
     repo = new_repo({"a": "a"})
     known, failure = know(inside, repo), Failure(kind="missing", message=f"`{NASTY}` is gone")
+    warned = [Attempt(warnings=["POST /api/orders failed"])]
     ran(inside, repo, outcome(NASTY, "flaky", cause="infra"), healed("Pay", "Buy", "Order"))
     repo.last = ran(
-        inside, repo, outcome(NASTY, "failed", cause="product", failure=failure), outcome("Pay")
+        inside,
+        repo,
+        outcome(NASTY, "failed", cause="product", failure=failure),
+        outcome("Pay", attempts=warned),
     )
     inside.audit(known, repo.last, "Slack #qa", "send the failure message", "channel_not_found")
     (tmp_path / "report.html").write_text(SNOOPING)
     (tmp_path / "page.svg").write_text("<svg onload='alert(3)'/>")
+    (tmp_path / "page.jpg").write_bytes(b"a picture")
     size = asyncio.run(inside.storage.put_folder(repo.last.folder, tmp_path))
     inside.runs.set(repo.last, evidence_bytes=size)
     people(served.github).roles |= {"ada": {repo.name: "read"}, "bob": {}}
@@ -83,6 +88,7 @@ def test_a_reader_signs_in_and_follows_the_history_to_the_report(served, repo, t
     expect(tab.locator("tbody tr")).to_contain_text("Failed: channel_not_found")
     tab.get_by_role("link", name=str(repo.last.id), exact=True).click()
     expect(tab.get_by_role("main")).to_contain_text(f"{NASTY} is gone")
+    expect(tab.get_by_role("main")).to_contain_text("POST /api/orders failed")
 
     tab.get_by_role("link", name="Open the report").click()
     expect(tab.get_by_role("heading")).to_have_text("Report")
@@ -129,20 +135,28 @@ def test_sign_in_needs_its_own_state_and_stays_on_this_site(served, repo):
         assert browser.get(callback).headers["location"] == "/elsewhere.example/%5Cx"
 
 
-def test_a_signed_link_opens_only_its_own_file_and_expires(served, inside, repo):
+def test_a_signed_link_opens_only_its_own_picture_and_expires(served, inside, repo):
     def status(path):
         return get(served.url + path).status_code
 
     signer, folder = inside.signer, repo.last.folder
-    link, every = signer.to_file(folder, "page.svg"), signer.to_folder(folder)
-    answer = get(served.url + link)
-    assert (answer.status_code, answer.headers["content-disposition"]) == (200, "attachment")
-    assert status(link.replace("page.svg", "report.html")) == 403
+    link = signer.to_file(folder, "page.jpg")
+    assert status(link) == 200
+    assert status(link.replace("page.jpg", "other.jpg")) == 403
     assert status(link.replace("/evidence/", "/evidence/x")) == 403
-    assert status(f"{every}/report.html") == 200
-    assert status(f"{every}/%2e%2e/{repo.last.key}/report.html") == 404
-    with mock.patch("time.time", return_value=time.time() - VIEWING_SECONDS - 5):
-        every = signer.to_folder(folder)
+    assert status(signer.to_file(folder, "report.html")) == 403
     with mock.patch("time.time", return_value=time.time() - PICTURE_SECONDS - 5):
-        link = signer.to_file(folder, "page.svg")
-    assert status(link) == status(f"{every}/report.html") == 403
+        link = signer.to_file(folder, "page.jpg")
+    assert status(link) == 403
+
+
+def test_other_evidence_is_only_for_who_may_read_the_repository(served, repo):
+    def read(file, login):
+        token = {"Authorization": f"Bearer {user_token(served.github, login)}"}
+        return get(f"{served.url}/api/v1/runs/{repo.last.id}/evidence/{file}", headers=token)
+
+    assert get(f"{served.url}/runs/{repo.last.id}/evidence/report.html").status_code == 401
+    assert read("report.html", "bob").status_code == 404
+    assert read("report.html", "ada").text == SNOOPING
+    assert read("page.svg", "ada").headers["content-disposition"] == "attachment"
+    assert read(f"%2e%2e/{repo.last.key}/report.html", "ada").status_code == 404

@@ -11,8 +11,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from moto.server import ThreadedMotoServer
-from sqlalchemy import text
+from sqlalchemy import select, text
 
+from ghapp.github import may_be_tested
 from ghapp.jobs.events import Event
 from ghapp.jobs.report import pull_closed
 from ghapp.jobs.triggers import handle
@@ -22,7 +23,7 @@ from ghapp.store import heals, history
 from ghapp.store.database import open_database
 from ghapp.store.evidence import Storage
 from ghapp.store.mirror import remove_unused
-from ghapp.store.tables import Repository, Table, now
+from ghapp.store.tables import Deployment, Repository, Table, now
 from runner.errors import UserError
 from runner.result import Result
 from runner.result.verdict import Fix, FixEdit
@@ -66,7 +67,11 @@ def test_a_database_of_a_later_release_is_left_alone(service):
 def test_a_database_of_the_first_release_opens(configure, tmp_path):
     with sqlite3.connect(tmp_path / "old.db") as old:
         old.executescript((Path(__file__).parent / "samples/database-0001.sql").read_text())
+        old.execute("INSERT INTO previews SELECT id, 'a', 'http://a', added_at FROM repositories")
     service = Service(configure(database_url=f"sqlite:///{tmp_path}/old.db"))
+    with service.database() as session:
+        [kept] = session.scalars(select(Deployment))
+    assert kept.url == "http://a" and not may_be_tested(kept.environment, kept.transient, ["*"])
     [run] = service.runs.find()
     assert (run.label, service.runs.result(run).headline()) == ("#1 A change", "1 healed")
 

@@ -114,6 +114,7 @@ class Pull:
 
     def __post_init__(self):
         self.created_at = now()
+        self.events = []
 
     @property
     def ref(self) -> str:
@@ -130,6 +131,11 @@ class Pull:
     @property
     def files(self) -> list[str]:
         return self.repo.changed(self.base, self.ref)
+
+    def label(self, name, by, on=True):
+        what = {"event": "labeled" if on else "unlabeled", "label": {"name": name}}
+        when = {"id": len(self.events), "created_at": datetime.now(UTC).isoformat()}
+        self.events.append({**what, **when, "actor": user(by)})
 
     def close(self, by="ada"):
         self.state, self.closed_by = "closed", by
