@@ -35,7 +35,8 @@ def checks(source: Source, step: verbs.Condition, entry: Entry | None) -> Iterat
     if step.dialog_text:
         yield f"app.was_asked({text(step.dialog_text)})"
     if step.requests:
-        yield f"app.network.made({source.value(step.written()['requests'])[1:-1]})"
+        requests = source.value(step.written()["requests"], expected=True)
+        yield f"app.network.made({requests[1:-1]})"
     if step.no_text and not step.download:
         yield f"app.sees_no({source.arguments(text(step.no_text), within=step.within)})"
 

@@ -18,7 +18,7 @@ IMPORTS = (
     {"pytest.": "import pytest", "expect(": "from playwright.sync_api import expect"},
 )
 """In groups, each by the source that needs it."""
-WORDS = ("check_output", "like", "named")
+WORDS = ("Untyped", "check_output", "like", "named")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from runner.suite.variables import OUTSIDE, REFERENCE, Variables
+from runner.suite.variables import OUTSIDE, REFERENCE, Variables, references
 
 
 class NotExportable(Exception):
@@ -62,11 +62,15 @@ class Source:
             at = found.end()
         return 'f"' + "".join(parts) + _in_f_string(text[at:]) + '"'
 
-    def value(self, value: Any) -> str:
+    def value(self, value: Any, *, expected: bool = False) -> str:
+        """In an `expected` value, what a variable fills in has no JSON type."""
         if isinstance(value, dict):
-            return "{" + ", ".join(f"{quoted(k)}: {self.value(v)}" for k, v in value.items()) + "}"
+            fields = (f"{quoted(k)}: {self.value(v, expected=expected)}" for k, v in value.items())
+            return "{" + ", ".join(fields) + "}"
         if isinstance(value, list):
-            return "[" + ", ".join(map(self.value, value)) + "]"
+            return "[" + ", ".join(self.value(item, expected=expected) for item in value) + "]"
+        if expected and any(references(value)):
+            return f"Untyped({self.text(value)})"
         return self.text(value) if isinstance(value, str) else repr(value)
 
     def arguments(self, *positional: str, **named: Any) -> str:

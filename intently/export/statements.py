@@ -137,7 +137,9 @@ class Statements:
     def _behind(self, step: Step) -> str:
         source, written = self.source, step.written()
         given = {key: value for key, value in written.items() if key != step.verb}
-        expected = [f"json={source.value(given.pop('json'))}"] if "json" in given else []
+        expected = []
+        if "json" in given:
+            expected.append(f"json={source.value(given.pop('json'), expected=True)}")
         if isinstance(step, verbs.Mock):
             return f"app.network.mock({source.arguments(source.text(step.words), **given)})"
         if isinstance(step, verbs.Call):

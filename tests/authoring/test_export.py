@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.site import Reply
+
 SHOP = Path(__file__).parents[2] / "examples/shop"
 WITHOUT_US = """import sys, pytest
 sys.modules.update(intently=None, runner=None, triage=None)
@@ -44,6 +46,7 @@ EVERY_VERB = """
         dialog: accept
       - expect: It all shows
         title: De*
+        url: /
         text: a.txt got 503
         dialog_text: Asked
         element: Drop
@@ -54,7 +57,7 @@ EVERY_VERB = """
         text: total 7
     teardown:
       - call: DELETE /api/${id}
-        json: {ok: true}
+        json: {ok: true, id: "${id}"}
 """
 
 
@@ -84,8 +87,8 @@ def test_the_example_passes_under_pytest_without_us(project):
 
 
 def test_steps_keep_their_meaning_and_the_rest_is_named(project, site):
-    site.pages["/"] = PAGE
-    project.settings(app={"url": site.url})
+    site.pages |= {"/pr-7/": PAGE, "/pr-7/api/42": Reply({"ok": True, "id": 42})}
+    project.settings(app={"url": f"{site.url}/pr-7/"})
     project.write("tests/intent/a.txt", "A")
     project.test("all", EVERY_VERB)
     project.test(
@@ -100,11 +103,12 @@ def test_steps_keep_their_meaning_and_the_rest_is_named(project, site):
     assert project.intently("run", env={"KEY": "hush"}).statuses == {"all": "passed"}
     project.test("part", "steps: [open: /, {expect: Part of a number, text: Order 4}]")
     project.test("present", "steps: [open: /, {expect: It is gone, no_text: Order}]")
+    project.test("typed", "steps: [{call: GET /api/42, json: {ok: 'true'}}]")
     project.test("judged", "steps: [open: /, expect: It looks tidy]")
     project.test("unlocked", "steps: [open: /, click: Ask]")
 
     done = project.intently("export")
-    assert done.code == 1 and "Exported 3 of 5" in done.output
+    assert done.code == 1 and "Exported 4 of 6" in done.output
     assert "judged.yaml:1: expect: It looks tidy: a model judges it" in done.output
     assert "unlocked.yaml:1: click: Ask: it is not locked yet" in done.output
     assert "may need a locator" not in done.output
@@ -115,9 +119,10 @@ def test_steps_keep_their_meaning_and_the_rest_is_named(project, site):
         ("judged", "SKIPPED"),
         ("part", "FAILED"),
         ("present", "FAILED"),
+        ("typed", "FAILED"),
         ("unlocked", "SKIPPED"),
     ], output
-    assert site.writes == ["DELETE /api/42"] * 2
+    assert site.writes == ["DELETE /pr-7/api/42"] * 2
 
 
 def test_an_edited_lock_brings_no_secret_into_the_export(project):

@@ -25,7 +25,7 @@ _AROUND = f"xpath={_UNIT}[1] | self::*[not({_UNIT})]/.."
 
 class Actor(Visit):
     def __init__(self, page: Page, server: Server, timeout: float) -> None:
-        super().__init__(page, timeout)
+        super().__init__(page, server.url, timeout)
         self.server = server
         self.network = Network(self, server)
         unique = "".join(secrets.choice(string.ascii_lowercase) for _ in range(8))

@@ -33,7 +33,7 @@ class App(Actor):
 
     def sees_no(self, text: str, within: str | None = None) -> None:
         def check() -> None:
-            self.settle()
+            self.await_answers()
             assert not phrase(text).search(self._text(phrase(text), within)), f"{text!r} is visible"
 
         self.eventually(check)
@@ -42,14 +42,14 @@ class App(Actor):
         """Returns what stands where `address` has a `*`."""
 
         def check() -> str:
-            found = match_address(address, self.page.url)
+            found = match_address(address, self.page.url, self.server.url)
             assert found, f"The address is {self.page.url}, not {address}"
             return "".join(found.groups()[:1])
 
         return self.eventually(check)
 
     def counts(self, found: Locator, count: int, within: str | None = None) -> None:
-        self.settle()
+        self.await_answers()
         if isinstance(place := self.look(within), Locator):
             expect(place).not_to_have_count(0)
         expect(found).to_have_count(count)
@@ -87,7 +87,7 @@ class App(Actor):
 
     def holds(self, checks: Callable[[], object]) -> bool:
         """One look, at a page that has its answers."""
-        self.settle()
+        self.await_answers()
         timeout, self.timeout = self.timeout, 0.2
         expect.set_options(timeout=200)
         try:

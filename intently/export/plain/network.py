@@ -8,9 +8,11 @@ from playwright.sync_api import Request, Route
 
 from .server import Server
 from .visit import Visit
-from .words import check_output, has_fields, is_route
+from .words import Untyped, check_output, has_fields, is_route
 
 SESSION_HEADERS = ("authorization", "x-csrf-token", "x-csrftoken", "x-xsrf-token")
+REPEAT_SECONDS = 0.6
+"""How long a request is given to be sent a second time."""
 
 
 class Network:
@@ -50,7 +52,7 @@ class Network:
 
     def mock(self, route: str, status: int | str = 200, body: Any = "") -> None:
         def answer(caught: Route) -> None:
-            if not is_route(route, caught.request.method, caught.request.url):
+            if not is_route(route, caught.request.method, caught.request.url, self._server.url):
                 caught.fallback()
             elif status == "offline":
                 caught.abort("connectionrefused")
@@ -66,10 +68,10 @@ class Network:
         """Since the last action and in this order, each `count` times or else once."""
 
         def check() -> None:
-            self._visit.settle()
-            after = -1
+            self._visit.await_answers(REPEAT_SECONDS)
+            after, made = -1, list(enumerate(self._visit.requests))
             for wanted in expected:
-                found = [i for i, each in enumerate(self._visit.requests) if _is(each, wanted)]
+                found = [i for i, each in made if _is(each, wanted, self._server.url)]
                 assert len(found) == wanted.get("count", 1), f"{wanted} was made {len(found)} times"
                 assert min(found, default=after) >= after, f"{wanted} was made too early"
                 after = max([after, *found])
@@ -89,13 +91,14 @@ class Network:
         caught.fulfill(response=caught.fetch(headers=headers, max_redirects=0))
 
 
-def _is(request: Request, wanted: dict[str, Any]) -> bool:
-    if not is_route(wanted["request"], request.method, request.url):
+def _is(request: Request, wanted: dict[str, Any], app_url: str) -> bool:
+    if not is_route(wanted["request"], request.method, request.url, app_url):
         return False
     if "status" in wanted and getattr(request.response(), "status", None) != wanted["status"]:
         return False
     if "body" not in wanted:
         return True
     sent = request.post_data or ""
-    fields = json.loads(sent) if sent[:1] in ("{", "[") else dict(parse_qsl(sent))
-    return has_fields(fields, wanted["body"])
+    if sent[:1] in ("{", "["):
+        return has_fields(json.loads(sent), wanted["body"])
+    return has_fields({name: Untyped(value) for name, value in parse_qsl(sent)}, wanted["body"])

@@ -10,6 +10,10 @@ _LETTER = "[0-9A-Za-z\u00c0-\u024f\u0370-\u052f]"
 _QUOTES = {"'": "['‘’]", '"': '["“”]'}
 
 
+class Untyped(str):
+    """Text from a form or a variable, which may stand for a number, `true`, `false` or `null`."""
+
+
 def named(name: str) -> re.Pattern[str]:
     """A whole name, whatever its case and its icons. `*` matches anything."""
     pieces = (_loosely(piece, r"\s*") for piece in name.split("*"))
@@ -34,10 +38,14 @@ def like(pattern: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile("^" + "(.*)".join(map(re.escape, pattern.split("*"))) + "$", flags)
 
 
-def match_address(pattern: str, url: str) -> re.Match[str] | None:
-    """The path, and the site, query or hash only where `pattern` has one."""
-    parts = urlsplit(url)
-    shown = f"{parts.scheme}://{parts.netloc}" * ("://" in pattern[:8]) + unquote(parts.path)
+def match_address(pattern: str, url: str, app_url: str) -> re.Match[str] | None:
+    """The path from the app's address on, and the site, query or hash where `pattern` has one."""
+    parts, prefix = urlsplit(url), unquote(urlsplit(app_url).path)
+    shown = unquote(parts.path)
+    if "://" in pattern[:8]:
+        shown = f"{parts.scheme}://{parts.netloc}{shown}"
+    elif f"{shown}/".startswith(f"{prefix}/") and not f"{pattern}/".startswith(f"{prefix}/"):
+        shown = shown.removeprefix(prefix) or "/"
     shown += f"?{unquote_plus(parts.query)}" * bool(
         "?" in pattern.partition("#")[0] and parts.query
     )
@@ -46,20 +54,21 @@ def match_address(pattern: str, url: str) -> re.Match[str] | None:
     return like(unquote(path) + mark + unquote_plus(query)).match(shown)
 
 
-def is_route(route: str, method: str, url: str) -> bool:
+def is_route(route: str, method: str, url: str, app_url: str) -> bool:
     """`route` is a path, with or without a method before it."""
     found = re.fullmatch(r"(?:([A-Z]+) +)?(.*)", route)
-    return bool(found and found[1] in (None, method) and match_address(found[2], url))
+    return bool(found and found[1] in (None, method) and match_address(found[2], url, app_url))
 
 
 def has_fields(actual: Any, expected: Any) -> bool:
-    """An object may have more fields than expected. Forms have no types, so 1 equals "1"."""
+    """An object may have more fields than expected. 1 is not "1", unless that is `Untyped`."""
     if isinstance(expected, dict) and isinstance(actual, dict):
         return all(key in actual and has_fields(actual[key], expected[key]) for key in expected)
     if isinstance(expected, list) and isinstance(actual, list):
         return len(actual) == len(expected) and all(map(has_fields, actual, expected))
-    one, other = (v if isinstance(v, str) else json.dumps(v) for v in (actual, expected))
-    return one == other or (type(actual) is float and actual == expected)
+    if isinstance(actual, Untyped) or isinstance(expected, Untyped):
+        actual, expected = (v if isinstance(v, str) else json.dumps(v) for v in (actual, expected))
+    return bool(actual == expected) and isinstance(actual, bool) == isinstance(expected, bool)
 
 
 def check_output(

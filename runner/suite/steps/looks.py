@@ -35,7 +35,7 @@ class Condition(Step):
     text: Words | None = None
     """Text that a person can see."""
     no_text: Words | None = None
-    """Text that nobody can see, once the requests under way are answered."""
+    """Text that nobody can see, once the page has the answers that it asked for."""
     url: Words | None = None
     """The page's path, and its query if one is given; `*` matches anything."""
     title_: Words | None = Field(None, alias="title")
