@@ -18,7 +18,9 @@ SETTLE_SECONDS = 60
 
 
 class BrowserCoverage:
-    def __init__(self, sources: Sources, coverage: Coverage, unseen: UnseenCode) -> None:
+    def __init__(
+        self, sources: Sources, coverage: Coverage, unseen: UnseenCode | None = None
+    ) -> None:
         self._coverage, self._unseen = coverage, unseen
         self._origins = Origins(sources, coverage)
         self._texts: dict[str, str] = {}
@@ -29,13 +31,15 @@ class BrowserCoverage:
         """Enter it while the context has one page, and that is blank."""
         visit = _Visit(context, self._origins)
         await visit.begin(context.pages[0], self._texts)
-        self._unseen.watch(context.pages[0], who)
+        if self._unseen:
+            self._unseen.watch(context.pages[0], who)
         yield
         observed: set[str] = set()
         with suppress(TimeoutError):  # a page that hangs answers nothing
             async with asyncio.timeout(SETTLE_SECONDS):
                 await visit.end()
-                await self._unseen.settle()
+                if self._unseen:
+                    await self._unseen.settle()
                 observed = await self._record(visit, who)
         for url, kind in visit.requests:
             if kind != "script" or url not in observed:

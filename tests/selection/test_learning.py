@@ -178,6 +178,17 @@ def test_a_server_that_never_writes_its_coverage_is_not_taken_for_idle(app):
     assert app.selected_by("server.py", "return 1", "return 2") == {"a", "b"}
 
 
+def test_a_page_that_the_server_names_belongs_to_those_who_run_that_line(app):
+    files = {
+        "server.py": "HEADER = open('index.html').read()\n",
+        "index.html": "Hello",
+        "tests/intent/a.yaml": "steps: [open: /]",
+    }
+    app.write(server(writes("server.py")) | files)
+    app.learn()
+    assert app.selected_by("index.html", "Hello", "Goodbye") == {"a", "b"}
+
+
 def test_an_app_that_does_not_start_gives_its_log(app):
     app.commit(server("true") | {"intently.yaml": "app:\n  start: echo No database; exit 1\n"})
     done = app.intently("map")

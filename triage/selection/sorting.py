@@ -69,7 +69,13 @@ def sort_changes(project: Project, tests: Sequence[Test], changes: Sequence[File
         frozenset(by_path),
         everything,
         app={path: by_path[path] for path in heeded if path not in inputs},
-        beside_tests=[path for path in heeded if path.startswith(folder)],
+        beside_tests=[
+            path
+            for path in by_path
+            if path.startswith(folder) and path not in ignored
+            # YAML that no test is made of may be a script's data.
+            if not _is_script_or_lock(path) or (_is_no_test(path) and path not in inputs)
+        ],
     )
 
 
@@ -93,6 +99,10 @@ def _ignored(project: Project, paths: list[str]) -> set[str]:
 
 def _is_script_or_lock(path: str) -> bool:
     return is_yaml(path) or path.endswith(".lock.json")
+
+
+def _is_no_test(path: str) -> bool:
+    return is_yaml(path) and posixpath.basename(path).startswith(("_", "."))
 
 
 def _reads_unnamed_files(test: Test) -> bool:

@@ -3,6 +3,8 @@
 On a shared app, a cache that one test filled would hide that the next one needs the same code.
 """
 
+import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,6 +45,7 @@ class Survey:
         self._browser = BrowserCoverage(sources, self.coverage, self._unseen)
         self._start_up: Records = {}
         self._server_seen = False
+        self._server_files: set[str] = set()
         self.tests: list[MappedTest] = []
         self.dependent: list[str] = []
         self.warnings: list[str] = []
@@ -56,6 +59,7 @@ class Survey:
                 await self._measure_start_up()
         failed = [rows[0].file for rows in by_file if not await self._measure_test(rows)]
         self._browser.finish()
+        self._credit_named_files()
         if not any(test.trusted for test in self.tests):
             raise NoMap("\n".join(["No test could be measured.", *self.warnings]))
         for index, (rows, mapped) in enumerate(zip(by_file, self.tests, strict=True)):
@@ -71,6 +75,19 @@ class Survey:
             self.warnings.append(f"No test ran more of the server than its start-up. {_FLUSH}.")
             for file in self._start_up:
                 self.coverage[file].load_unobserved(START_UP)
+
+    def _credit_named_files(self) -> None:
+        """Whoever runs a line of the server that names a file of the page's may read that file."""
+        by_name = defaultdict(list)
+        for file in self.coverage.keys() - self._server_files:
+            by_name[posixpath.basename(file)].append(file)
+        for server_file in self._server_files:
+            usage = self.coverage[server_file]
+            for number, line in enumerate((self._sources.text(server_file) or "").split("\n"), 1):
+                for name in by_name.keys() & re.findall(r"[\w.-]+", line):
+                    if who := usage.lines.get(number, usage.loaded):
+                        for file in by_name[name]:
+                            self.coverage[file].load_unobserved(who)
 
     def _unseen_command(self, test: Test) -> str | None:
         """Why code runs for the test that the browser neither sees nor asks for, if any does."""
@@ -114,6 +131,7 @@ class Survey:
         else:
             self._server_seen |= bool(_lines(records) - _lines(self._start_up))
             add_records(self.coverage, records, who)
+            self._server_files.update(records)
         if problem:
             self.warnings.append(f"{file} will always be selected, since {problem}")
         seconds = round(sum(result.seconds for result in results), 2)
