@@ -104,6 +104,9 @@ def _read(folder: Path) -> Result:
 def _require_all(parts: list[Result]) -> None:
     if len(commits := {part.commits.head[:7] for part in parts if part.commits}) > 1:
         raise UserError(f"the shards ran on different commits: {', '.join(sorted(commits))}")
+    # Only the first shard lists weakenings, and they depend on the base.
+    if len({(part.commits.base, part.commits.folder) for part in parts if part.commits}) > 1:
+        raise UserError("the shards checked different projects, or against different bases")
     shards = [parse_shard(part.shard) for part in parts if part.shard]
     total = max((shard.total for shard in shards), default=0)
     for index in range(1, total + 1):

@@ -5,9 +5,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from runner.runner import Options
+from triage.cause.new_errors import NewErrors
+from triage.cause.twins import Ran
 from triage.checkout import Checkout
 from triage.comparison import Comparison
-from triage.lab import CannotRun, Lab
+from triage.lab import LINGER, CannotRun, Lab
 from triage.weakened import Weakened
 
 
@@ -23,13 +25,14 @@ async def try_originals(
     head = comparison.head
     settings = head.project.settings.model_copy(update={"vars": weakened[0].variables})
     what = f"Running {comparison.base_name}'s version of the weakened tests"
-    half = replace(lab, deadline=lab.deadline - lab.seconds_left / 2)
+    half = replace(lab, deadline=lab.deadline - lab.seconds_left / 2, forbidden={})
     try:
         with _swapped_in(head, files):
             project = replace(head.project, settings=settings)
-            suite = await half.run(what, project, tests, Options("base_test"))
+            suite = await half.run(what, project, tests, Options("base_test", linger=LINGER))
     except CannotRun as why:
         return [str(why)]
+    await NewErrors(half, comparison).judge(list(map(Ran, tests, suite.tests)))
     failed = {result.file for result in suite.tests if result.status not in ("passed", "healed")}
     for each in weakened:
         for weakening in each.weakenings:

@@ -18,7 +18,7 @@ from triage.change import Change, CheckOptions
 from triage.checkout import open_checkouts
 from triage.fix.guard import FixRefused
 from triage.git import Repo
-from triage.lab import CannotRun, Lab
+from triage.lab import LINGER, CannotRun, Lab
 from triage.originals import try_originals
 from triage.plan import Plan, make_plan
 from triage.policy import quarantine
@@ -51,7 +51,7 @@ async def _judge(plan: Plan, runner: Runner, out: Path, options: CheckOptions) -
     doubt = None
     if plan.tests:
         watch = plan.server.watch if plan.server else None
-        first = Options(url=options.url, update=True, around=watch)
+        first = Options(url=options.url, update=True, around=watch, linger=LINGER)
         suite = await runner.run(comparison.head.project, plan.tests, first)
         results, locks = suite.tests, suite.locks
         doubt = await asyncio.to_thread(plan.server.doubt) if plan.server else None

@@ -287,12 +287,15 @@ def _made(requests: Sequence[Mapping[str, Any]]) -> int:
 
 def lock_edits(steps: StepDiff, old: Test, new: Test) -> Iterator[Edit]:
     """A lock says which element a step means, what it has to write, and what a `do` does."""
+    # A write may move to a step that was added, such as the Confirm of a new question.
+    added = [edit.new.step for edit in steps.edits if isinstance(edit, Added)]
+    moved = _writes([entry for step in added for entry in _entries(new, step)])
     for before, after in steps.pairs.items():
         was, now = _entries(old, before.step), _entries(new, after.step)
         detail = repr([entry.model_dump(exclude_defaults=True) for entry in now])
         # A step with new words has no entry until it has run.
         kept_its_entry = bool(now) or before.step.key == after.step.key
-        if _writes(was) and not _writes(now) and kept_its_entry:
+        if _writes(was) - moved and not _writes(now) and kept_its_entry:
             yield Edit("loosened", f"removes the write that is locked for {before}", detail)
         elif _actions(was) != _actions(now):
             grade: Grade = "changed" if _actions(was) else "upkeep"
@@ -311,8 +314,8 @@ def _entries(test: Test, step: Step) -> list[Entry]:
     return [lock[key] for key in keys if key in lock]
 
 
-def _writes(entries: Sequence[Entry]) -> bool:
-    return any(not write.refused for entry in entries for write in entry.effect.writes)
+def _writes(entries: Sequence[Entry]) -> set[str]:
+    return {w.request for entry in entries for w in entry.effect.writes if not w.refused}
 
 
 def _actions(entries: Sequence[Entry]) -> list[dict[str, str]]:

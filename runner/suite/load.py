@@ -127,8 +127,11 @@ class Loader:
         try:
             return parse_lock(data, file)
         except UserError:
-            if not self.rebuild_locks or _is_of_later_version(data):
+            if not self.rebuild_locks:
                 raise
+            if _is_of_later_version(data):
+                problem = "a later release wrote this lock, so it is not rebuilt. Upgrade intently"
+                raise UserError(problem, Place(file)) from None
             return NO_LOCK
 
     def _refuse_shared_lock(self, script_file: str) -> None:

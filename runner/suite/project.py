@@ -38,7 +38,7 @@ class Project:
         """The tests and shared flows at or below `paths`, or all of them, in order."""
         files: set[str] = set()
         for path in paths:
-            whole = Path(os.path.abspath(path))
+            whole = Path(os.path.normpath(path.absolute()))
             if not whole.is_relative_to(self.tests_folder):  # a link may lead to the project
                 whole = Path(os.path.normpath(path.absolute().parent.resolve() / path.name))
             if not whole.exists():

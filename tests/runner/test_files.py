@@ -168,6 +168,57 @@ def test_a_link_out_of_the_project_is_not_read(project, tmp_path):
     assert problem(project).startswith("a.yaml:1: this links to a file outside the project")
 
 
+@pytest.mark.parametrize("value", ["false", "False", "no", "off", "0", "null", "~", "'false'"])
+def test_a_skip_that_says_no_is_none(value):
+    assert parse_script(TestFile, f"skip: {value}\n{STORY}".encode(), "a.yaml").skip is None
+
+
+def test_a_skip_is_no_condition(project):
+    project.test("a", "skip: ${env.SLOW}\n" + STORY)
+    assert problem(project).startswith("a.yaml:1: `skip` is a reason, not a condition")
+
+
+def test_capital_endings_and_linked_folders_hold_tests_too(project):
+    project.write("tests/intent/A.YAML", STORY)
+    project.write("billing/invoice.yml", STORY)
+    (project.tests / "billing").symlink_to("../../billing")
+    (project.root / "billing/circle").symlink_to("../tests")
+    loaded = load_project(project.root)
+    assert [test.file for test in load_tests(loaded)] == [
+        "tests/intent/A.YAML",
+        "tests/intent/billing/invoice.yml",
+    ]
+    [named] = load_tests(loaded, [project.tests / "billing/invoice.yml"])
+    assert "billing/invoice.yml" in named.inputs
+
+
+@pytest.mark.parametrize(("target", "why"), [("../../..", "outside"), ("../../gone", "nowhere")])
+def test_a_linked_folder_that_cannot_be_followed_is_named(project, target, why):
+    (project.tests / "billing").symlink_to(target)
+    [error] = lint(load_project(project.root)).errors
+    assert error.startswith("tests/intent/billing:1") and why in error
+
+
+def test_two_tests_cannot_share_a_lock(project):
+    project.write("tests/intent/a.yaml", STORY)
+    project.write("tests/intent/a.yml", STORY)
+    with pytest.raises(UserError, match=r"a\.yaml and a\.yml would share a\.lock\.json"):
+        load_tests(load_project(project.root), [project.tests / "a.yaml"])
+
+
+@pytest.mark.parametrize("lock", ['{"version": 99}', '{"version": 99,\n<<<<<<< ours\n'])
+def test_a_lock_of_a_later_version_is_never_rebuilt(project, lock):
+    project.test("a", STORY)
+    project.write("tests/intent/a.lock.json", lock)
+    with pytest.raises(UserError, match=r"a\.lock\.json.*later release"):
+        load_tests(load_project(project.root), rebuild_locks=True)
+
+
+def test_lint_warns_where_no_test_would_run(project):
+    project.test("a", "skip: Later\n" + STORY)
+    assert "every test is skipped" in lint(load_project(project.root)).warnings[0]
+
+
 def test_lint_warns_of_tests_that_prove_little(project):
     project.test("empty", "steps: [open: /]")
     project.test(

@@ -273,6 +273,9 @@ def test_a_write_that_leaves_the_lock_loosens_any_test(repo):
     assert weakened(repo) == []
     repo.write(lock(element=BUTTON))
     assert [weakening.kind for weakening in weakened(repo)] == ["loosened"]
+    repo.edit(TEST, "click: Pay", "click: Pay\n  - click: Confirm")
+    repo.edit(LOCK, '"steps": {', f'"steps": {{"click: Confirm": {json.dumps({"effect": WRITES})},')
+    assert weakened(repo) == []
 
 
 @pytest.mark.parametrize(
