@@ -35,7 +35,7 @@ def has_phrase(text: str, phrase: str, *, data: bool = False) -> bool:
     if not data:
         text = _GROUPED.sub(lambda number: number[0].replace(" ", _THOUSANDS), text)
     text = re.sub(rf"[^\S{_THOUSANDS}]+", " ", text)
-    pattern = re.compile("".join(map(_pattern_for, phrase)), re.IGNORECASE)
+    pattern = re.compile("".join(map(_pattern_for, re.findall("(?i)ss|.", phrase))), re.IGNORECASE)
     start = 0
     while found := pattern.search(text, start):
         before = text[max(found.start() - _CONTEXT, 0) : found.start()]
@@ -53,10 +53,12 @@ def _plain(text: str) -> str:
     return text.translate(unseen)
 
 
-def _pattern_for(char: str) -> str:
-    if char == " ":
+def _pattern_for(part: str) -> str:
+    if part == " ":
         return r"\s"
-    return f"[{_DASHES}]" if char in _DASHES else re.escape(char)
+    if part.casefold() == "ss":  # in capitals, ß is SS
+        return "(?:ß|ss)"
+    return f"[{_DASHES}]" if part in _DASHES else re.escape(part)
 
 
 def _is_letter(char: str) -> bool:

@@ -18,7 +18,7 @@ async def photograph(
     try:
         async with asyncio.timeout(SECONDS):
             clip = await _surroundings(around) if around else None
-            mask = await lens.showing(redact.find) if redact.secrets else []
+            mask = await lens.showing(redact.find) if redact.secrets or redact.tokens else []
             return await page.screenshot(
                 type="jpeg", quality=70, scale="css", caret="initial", clip=clip, mask=mask
             )

@@ -55,8 +55,14 @@ class Candidate(Outline):
     """The first words of its row, by which `in` can name it."""
     value: str = ""
     seen: bool = True
+    covered: bool = False
+    """Something opaque lies over it. Only a survey that looks `closely` tells."""
     behind: bool = False
     disabled: bool = False
+    inert: bool = False
+    """It is inert or takes no pointer."""
+    under_dialog: bool = False
+    """It is inert while a dialog is open, which may be the only reason."""
     readonly: bool = False
     checked: bool = False
     selected: bool = False
@@ -89,6 +95,8 @@ class Survey(BaseModel):
     candidates: list[Candidate] = []
     count: int = 0
     """How many visible elements share the best rank, however many are described."""
+    covered: int = 0
+    """How many of those are under a cover."""
     scoped: bool = False
     """Something on the page has the text of `in`."""
     titles: list[str] = []
@@ -100,6 +108,8 @@ class Survey(BaseModel):
 class Passage(BaseModel):
     scoped: bool = False
     found: bool = False
+    obscured: bool = False
+    """The phrase is there, but covered, clipped away or in its background's colour."""
     value: str | None = None
     text: str = ""
     loading: bool = False
@@ -111,3 +121,27 @@ class Landing(BaseModel):
     missed: bool = False
     """Another element had come under the pointer, and the click was kept from it."""
     leaving: bool = False
+
+
+class Held(BaseModel):
+    """What a control holds after it was given a value."""
+
+    gone: bool = False
+    value: str = ""
+    options: list[str] = []
+    """The labels of a native drop-down's chosen options."""
+    following: str = ""
+    """The values of the next fields, joined, over which a code may have been spread."""
+    checked: bool = False
+    selected: bool = False
+    invalid: bool = False
+    page_changed: bool = False
+    """The page's text is not what it was before."""
+
+
+class Choice(BaseModel):
+    """What came of choosing in a native drop-down."""
+
+    chosen: str | None
+    """The option's label, or None if there is none such."""
+    labels: list[str]

@@ -4,37 +4,26 @@ import asyncio
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
-from functools import cache
-from importlib.resources import files
 from typing import Any, Literal
 
-from playwright.async_api import ElementHandle, Error, Frame, Locator, Page
+from playwright.async_api import Error, Frame, Locator, Page
 
-from runner.page.answers import Landing, Passage, Survey
+from runner.page.answers import Choice, Held, Landing, Passage, Survey
 from runner.page.words import readings
+from runner.page.world import (
+    PAGE_SCRIPT,
+    SELECTOR_ENGINE,
+    STALE,
+    DocumentGone,
+    TopWorld,
+    ask_through_playwright,
+)
+
+__all__ = ["PAGE_SCRIPT", "SELECTOR_ENGINE", "STALE", "BadSelector", "Lens", "Query", "Wants"]
 
 Wants = Literal["any", "text", "choice", "field", "list", "file"]
+Answers = list[tuple[Frame, dict[str, Any]]]
 
-STALE = "intently: stale"
-SELECTOR_ENGINE = f"""({{
-  queryAll(root, ref) {{
-    let element = null;
-    const note = (event) => (element = event.composedPath()[0]);
-    window.addEventListener("intently:here", note, true);
-    window.dispatchEvent(new CustomEvent("intently:where", {{ detail: ref }}));
-    window.removeEventListener("intently:here", note, true);
-    if (!element) throw new Error("{STALE}");
-    return [element];
-  }},
-  query(root, ref) {{ return this.queryAll(root, ref)[0]; }},
-}})"""
-"""Fails at once for an element that was redrawn, so that the step looks again and does not wait.
-
-It runs in Playwright's isolated world and asks our script by an event. In the page's own world,
-Playwright would have to load its large helper script a second time for each document.
-"""
-
-ASK = '([json, element]) => window[Symbol.for("intently")]?.ask(json, element)'
 CHILD_FRAME_SECONDS = 2
 TEXT_LIMIT = 20_000
 
@@ -54,21 +43,19 @@ class Query:
     locked_selector: str | None = None
     everything: int = 0
     """Describe up to this many controls, whether or not they answer to the words."""
-
-
-@cache
-def _install_and_ask() -> str:
-    parts = ("view", "names", "scope", "describe", "reach", "questions")
-    source = "\n".join((files(__package__) / f"js/{part}.js").read_text("utf-8") for part in parts)
-    return f"(args) => {{ {source}\n return ({ASK})(args); }}"
+    exact: bool = False
+    """A role word must be right, so that a link does not pass for a button."""
+    closely: bool = False
+    """Check each match for being covered, clipped away or in its background's colour."""
 
 
 class Lens:
     def __init__(self, page: Callable[[], Page]) -> None:
         self._page = page
         self._frames: list[Frame] = []
+        self._worlds: dict[Page, TopWorld] = {}
         self.silent_frames: list[str] = []
-        """The addresses of those that were too busy to answer the last question."""
+        """The addresses of the frames that gave no answer to the last question."""
 
     def locator(self, frame: int, ref: str) -> Locator:
         return self._frames[frame].locator(f"intently={ref}")
@@ -77,7 +64,7 @@ class Lens:
         ways = [asdict(reading) for reading in readings(query.words)] if query.words else []
         answers, loading = await self._ask_all("survey", asdict(query) | {"readings": ways})
         whole = Survey(loading=loading)
-        counts = {}
+        parts = {}
         for frame, answer in answers:
             part = Survey.model_validate(answer)
             for candidate in part.candidates:
@@ -86,10 +73,12 @@ class Lens:
             whole.titles += part.titles
             whole.scoped |= part.scoped
             whole.hidden |= part.hidden
-            counts[frame] = part.count
+            parts[frame] = part
         whole.candidates.sort(key=lambda candidate: candidate.rank)
-        best = [c for c in whole.candidates if c.rank == whole.candidates[0].rank]
-        whole.count = sum(counts[frame] for frame in {candidate.frame for candidate in best})
+        visible = [candidate for candidate in whole.candidates if candidate.seen]
+        for frame in {c.frame for c in visible if c.rank == visible[0].rank}:
+            whole.count += parts[frame].count
+            whole.covered += parts[frame].covered
         return whole
 
     async def read(
@@ -99,13 +88,18 @@ class Lens:
         *,
         wild: bool = False,
         most: int = TEXT_LIMIT,
+        doubtful: bool = False,
     ) -> Passage:
-        """The visible text, and whether `phrase` is in it."""
+        """The visible text, and whether `phrase` is in it.
+
+        An absence asks with `doubtful`, so that text under a cover counts as found.
+        """
         details = {"phrase": phrase, "within": within, "wild": wild, "most": most}
-        answers, loading = await self._ask_all("read", details)
+        answers, loading = await self._ask_all("read", details | {"doubtful": doubtful})
         parts = [Passage.model_validate(answer) for _, answer in answers]
         joined = Passage(
             scoped=any(part.scoped for part in parts),
+            obscured=any(part.obscured for part in parts),
             text=" ".join(part.text for part in parts if part.text),
             loading=loading,
         )
@@ -113,7 +107,7 @@ class Lens:
 
     async def aim(self, frame: int, ref: str) -> tuple[float, float] | None:
         """Where to click an element of the top document that is ready for it."""
-        if self._frames[frame] != self._page().main_frame:
+        if self._frames[frame].page != self._page() or not self._world_of(self._frames[frame]):
             return None
         point = (await self._ask_of(frame, "aim", ref=ref)).get("point")
         return (point[0], point[1]) if point else None
@@ -123,38 +117,43 @@ class Lens:
 
     async def enter(self, frame: int, ref: str) -> bool:
         """Whether the keyboard now writes over what this field holds."""
-        on_top = self._frames[frame] == self._page().main_frame
-        return on_top and bool((await self._ask_of(frame, "enter", ref=ref)).get("entered"))
+        entered = (await self._ask_of(frame, "enter", ref=ref)).get("entered")
+        return bool(entered) and self._frames[frame] == self._page().main_frame
 
-    async def choose(self, frame: int, ref: str, name: str) -> list[str] | None:
-        """Select a native drop-down's option. Where it has none such, the labels that it has."""
+    async def choose(self, frame: int, ref: str, name: str) -> Choice:
+        """Select a native drop-down's option."""
         answer = await self._ask_of(frame, "choose", ref=ref, name=name)
         if "labels" not in answer:
             raise Error(STALE)
-        return None if answer["chosen"] else answer["labels"]
+        return Choice.model_validate(answer)
+
+    async def watch(self, frame: int, ref: str) -> None:
+        """Note the page's text, as `enter` and `choose` do, for `held` to compare with."""
+        await self._ask_of(frame, "watch", ref=ref)
+
+    async def held(self, frame: int, ref: str) -> Held:
+        return Held.model_validate(await self._ask_of(frame, "held", ref=ref) or {"gone": True})
 
     async def is_checked(self, frame: int, ref: str) -> bool | None:
         """None if the element is no longer there."""
-        return (await self._ask_of(frame, "state", ref=ref)).get("checked")
+        held = await self.held(frame, ref)
+        return None if held.gone else held.checked
 
     async def showing(self, find: Callable[[str], Iterable[str]]) -> list[Locator]:
         """The elements that spell out what `find` finds. A frame is told only what it has."""
         locators = []
         for index, answer in (await self._ask_all("spelled", {"within": None}))[0]:
             if phrases := sorted(set(find(answer["text"]))):
-                shown = await self._ask(self._frames[index], "showing", {"phrases": phrases})
-                locators += [self.locator(index, ref) for ref in shown["refs"]]
+                shown = await self._ask_of(index, "showing", phrases=phrases)
+                locators += [self.locator(index, ref) for ref in shown.get("refs", ())]
         return locators
 
     async def _ask_of(self, frame: int, question: str, **details: Any) -> dict[str, Any]:
         """One frame's answer, or none if its document went away before it gave one."""
         try:
             return await self._ask(self._frames[frame], question, details)
-        except Error as error:
-            asked = self._frames[frame]
-            if "navigat" in error.message or asked.is_detached() or asked.page.is_closed():
-                return {}
-            raise
+        except DocumentGone:
+            return {}
 
     async def _ask_all(
         self, question: str, details: dict[str, Any]
@@ -162,46 +161,66 @@ class Lens:
         """Each frame's answer, and whether the page is between documents or still loading."""
         main, self.silent_frames = self._page().main_frame, []
         try:
-            answers = await self._ask_tree(main, question, details)
-        except Error as error:
-            if "is not a CSS selector" in error.message:
-                raise BadSelector(error.message.split("intently: ")[1].splitlines()[0]) from None
-            if "navigat" not in error.message and not main.page.is_closed():
-                raise
+            answers = [(main, await self._ask(main, question, details))]
+        except DocumentGone:
             return [], True
+        answers += await self._ask_children(main, question, details)
         for frame, _ in answers:
             if frame not in self._frames:
                 self._frames.append(frame)
         indexed = [(self._frames.index(frame), answer) for frame, answer in answers]
         return indexed, any(answer["loading"] for _, answer in answers)
 
-    async def _ask_tree(
-        self, frame: Frame, question: str, details: dict[str, Any]
-    ) -> list[tuple[Frame, dict[str, Any]]]:
-        answers = [(frame, await self._ask(frame, question, details))]
-        for child in frame.child_frames:
+    async def _ask_children(self, parent: Frame, question: str, details: dict[str, Any]) -> Answers:
+        """The answers of the visible frames inside `parent`. Those that give none are noted."""
+        answers: Answers = []
+        for child in parent.child_frames:
             try:
+                gate = await self._admit(parent, child, details["within"])
+                if not gate["visible"]:
+                    continue
+                inner = details | {"covered": details.get("covered") or gate["covered"]}
+                if gate["inside"]:
+                    inner["within"] = None
                 async with asyncio.timeout(CHILD_FRAME_SECONDS):
-                    element = await child.frame_element()
-                    gate = await self._ask(frame, "admit", {"within": details["within"]}, element)
-                    if gate["visible"]:
-                        inner = details | {"within": None} if gate["inside"] else details
-                        answers += await self._ask_tree(child, question, inner)
-            except TimeoutError:
-                if child.url:  # a lazy frame has none until it loads, and shows nothing
+                    answers.append((child, await self._ask(child, question, inner)))
+            except (TimeoutError, DocumentGone, Error):
+                # A lazy frame has no address until it loads, and shows nothing.
+                if child.url and not child.is_detached():
                     self.silent_frames.append(child.url)
-            except Error:
-                continue  # it is leaving
+            else:
+                answers += await self._ask_children(child, question, inner)
         return answers
 
-    async def _ask(
-        self,
-        frame: Frame,
-        question: str,
-        details: dict[str, Any],
-        element: ElementHandle | None = None,
-    ) -> dict[str, Any]:
-        args = [json.dumps(details | {"question": question}), element]
-        text = await frame.evaluate(ASK, args) or await frame.evaluate(_install_and_ask(), args)
-        answer: dict[str, Any] = json.loads(text)
+    async def _admit(self, parent: Frame, child: Frame, within: str | None) -> dict[str, Any]:
+        """What the parent says of a child frame's element, which it is shown the first time."""
+        if child not in self._frames:
+            self._frames.append(child)
+        details = {"within": within, "key": str(self._frames.index(child))}
+        async with asyncio.timeout(CHILD_FRAME_SECONDS if parent.parent_frame else None):
+            gate = await self._ask(parent, "admit", details)
+        if not gate["known"]:
+            async with asyncio.timeout(CHILD_FRAME_SECONDS):
+                element = await child.frame_element()
+                await element.query_selector(f"intently=frame:{details['key']}")
+            async with asyncio.timeout(CHILD_FRAME_SECONDS if parent.parent_frame else None):
+                gate = await self._ask(parent, "admit", details)
+        if not gate["known"]:  # it is in a closed shadow root
+            return {"visible": False}
+        return gate
+
+    def _world_of(self, frame: Frame) -> TopWorld | None:
+        page, browser = frame.page, frame.page.context.browser
+        if frame != page.main_frame or not browser or browser.browser_type.name != "chromium":
+            return None
+        if page not in self._worlds:
+            self._worlds[page] = TopWorld(page)
+        return self._worlds[page]
+
+    async def _ask(self, frame: Frame, question: str, details: dict[str, Any]) -> dict[str, Any]:
+        text, world = json.dumps(details | {"question": question}), self._world_of(frame)
+        reply = await (world.ask(text) if world else ask_through_playwright(frame, text))
+        answer: dict[str, Any] = json.loads(reply)
+        if "bad_selector" in answer:
+            raise BadSelector(answer["bad_selector"])
         return answer

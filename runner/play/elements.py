@@ -6,6 +6,7 @@ from runner.page.lens import Query
 from runner.play.find import Search, ambiguous, no_scope
 from runner.play.session import Session, StepFailed, unmet
 from runner.play.stage import StepId
+from runner.play.values import is_secret
 from runner.suite.steps import Condition, Remember
 
 
@@ -16,7 +17,7 @@ def where(session: Session, step: Condition | Remember) -> str:
 def field_search(session: Session, step: Condition | Remember) -> Search:
     words = session.expand(step.field) or ""
     selector = session.expand(step.selector) if isinstance(step, Condition) else None
-    query = Query(words, "field", session.expand(step.within), selector)
+    query = Query(words, "field", session.expand(step.within), selector, exact=True)
     entry = session.renamed.get(words.lower()) or session.locked((step.place.file, step.key))
     return Search(session, query, session.generaliser(step), entry)
 
@@ -43,6 +44,8 @@ async def value_problem(session: Session, step: Condition) -> StepFailed | None:
     )
     if actual == wanted or (field.tag != "input" and actual.split() == wanted.split()):
         return None
+    if is_secret(session, field, wanted):
+        return unmet("value", f"The {field} holds another value", wanted, "another value")
     return unmet("value", f'The {field} holds "{actual}", not "{wanted}"', wanted, actual)
 
 
@@ -59,7 +62,10 @@ async def lock_field(session: Session, step: Condition, name: StepId) -> None:
 
 async def element_problem(session: Session, step: Condition) -> StepFailed | None:
     words = session.expand(step.element) or ""
-    query = Query(words, "any", session.expand(step.within), session.expand(step.selector))
+    within, selector = session.expand(step.within), session.expand(step.selector)
+    # An absence fails on a doubt: what is under a cover, or what a person might call by that role.
+    absence = step.count == 0 or step.state == "hidden"
+    query = Query(words, "any", within, selector, exact=not absence, closely=True)
     survey = await session.look(session.lens.survey(query))
     if survey.loading and (step.count is not None or step.state == "hidden"):
         return StepFailed("navigation", "The page did not finish loading")
@@ -68,23 +74,42 @@ async def element_problem(session: Session, step: Condition) -> StepFailed | Non
     # With a selector, only it counts: the words would find other things once it matches nothing.
     best = Match.SELECTOR if step.selector else Match.TEXT
     survey.candidates = [c for c in survey.candidates if c.match <= best and c.seen]
+    if not absence:
+        survey.candidates = [c for c in survey.candidates if not c.covered]
     count = survey.count if survey.candidates else 0
     what = f'"{words}"{where(session, step)}'
+    unmatched = ""
+    if selector and not survey.candidates:
+        unmatched = f": the selector `{selector}` matches nothing that is visible"
     if step.count is not None:
-        message = f"There are {count} of {what}, not {step.count}"
+        # Neither the number in sight nor the number on the page may differ.
+        count = count - survey.covered if count == step.count and not absence else count
+        message = f"There are {count} of {what}, not {step.count}{unmatched}"
         return None if count == step.count else unmet("count", message, step.count, count)
     state = step.state or "visible"
     if state in ("visible", "hidden"):
         actual = "visible" if survey.candidates else "hidden"
-        return None if actual == state else unmet("state", f"{what} is {actual}", state, actual)
+        message = f"{what} is {actual}{unmatched}"
+        return None if actual == state else unmet("state", message, state, actual)
+    if unmatched:
+        return StepFailed("missing", f"Found no {what}{unmatched}", expected=words)
     found = by_words(survey)
     if isinstance(found, Tie):
         return ambiguous(query, found)
     if found is None:
         return await Search(session, query, session.generaliser(step)).missing()
-    flag, wanted = {"enabled": ("disabled", False), "unchecked": ("checked", False)}.get(
-        state, (state, True)
-    )
-    if getattr(found.candidate, flag) == wanted:
+    if _states(found.candidate)[state]:
         return None
     return unmet("state", f"The {found.candidate} is not {state}", state, f"not {state}")
+
+
+def _states(element: Candidate) -> dict[str, bool]:
+    """An open dialog makes all else inert, which does not show that the app has disabled it."""
+    return {
+        "enabled": not element.disabled and not element.inert,
+        "disabled": element.disabled or (element.inert and not element.under_dialog),
+        "checked": element.checked,
+        "unchecked": not element.checked,
+        "selected": element.selected,
+        "focused": element.focused,
+    }

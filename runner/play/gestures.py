@@ -1,16 +1,18 @@
 """What each verb does to its element, once that is found."""
 
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from playwright.async_api import Error, Locator
 
 from runner.heal.locate import Tie, best
-from runner.page.answers import Candidate, Match
+from runner.page.answers import Candidate, Held, Match
 from runner.page.lens import Query, Wants
 from runner.play.find import Search, ambiguous
 from runner.play.pointer import click
 from runner.play.session import Session, StepFailed
+from runner.play.values import is_formatted, is_rest_of, is_secret
 from runner.suite import steps
 from runner.suite.load import beside
 
@@ -49,7 +51,7 @@ async def _toggle(session: Session, step: steps.Targeted, target: Candidate) -> 
 
 
 async def _fill(session: Session, step: steps.Fill, target: Candidate) -> None:
-    value = session.variables.expand(step.value)
+    value, started = session.variables.expand(step.value), time.monotonic()
     try:
         entered = await session.look(session.lens.enter(target.frame, target.ref))
         if entered and value:
@@ -63,6 +65,35 @@ async def _fill(session: Session, step: steps.Fill, target: Candidate) -> None:
             raise StepFailed("blocked", message, key="with", expected=value) from None
         raise
     session.typed.append(value)
+    async for last in session.polling():
+        held = await session.look(session.lens.held(target.frame, target.ref))
+        if held.gone or _took_text(target, value, held):
+            return
+        # A tag field or a scanner's field hands its text on, and keeps none or only the end.
+        if is_rest_of(value, held.value) and _has_reacted(session, held, started):
+            return
+        if last:
+            raise _not_taken(session, target, "with", value, held.value)
+
+
+def _took_text(target: Candidate, value: str, held: Held) -> bool:
+    if target.tag not in ("input", "textarea") and held.value.split() != target.value.split():
+        return bool(held.value.strip()) or not value.strip()  # an editor turns marks into formats
+    spread = bool(held.value) and (held.value + held.following).startswith(value) and bool(value)
+    return is_formatted(value, held.value, target.value) or (spread and value not in held.value)
+
+
+def _has_reacted(session: Session, held: Held, since: float) -> bool:
+    """Whether the app did something with a value that the control no longer holds."""
+    return not held.invalid and (held.page_changed or any(session.traffic.since(since)))
+
+
+def _not_taken(session: Session, target: Candidate, key: str, value: str, held: str) -> StepFailed:
+    if is_secret(session, target, value):
+        return StepFailed("blocked", f"The {target} did not take the value", key=key)
+    holds = f'It holds "{held}"' if held else "It is empty"
+    message = f'The {target} did not take "{value}". {holds}'
+    return StepFailed("blocked", message, key=key, expected=value, actual=held)
 
 
 async def _select(session: Session, step: steps.Select, target: Candidate) -> None:
@@ -70,17 +101,27 @@ async def _select(session: Session, step: steps.Select, target: Candidate) -> No
     if target.tag != "select":
         return await _select_custom(session, option, target)
     async for last in session.polling():
-        labels = await session.look(session.lens.choose(target.frame, target.ref, option))
-        if labels is None:
+        started = time.monotonic()
+        choice = await session.look(session.lens.choose(target.frame, target.ref, option))
+        if choice.chosen is not None:
             break
         if last:
-            raise _no_option(option, target, labels)
+            raise _no_option(option, target, choice.labels)
+    async for last in session.polling():
+        held = await session.look(session.lens.held(target.frame, target.ref))
+        # A menu of commands goes back to its placeholder once it has acted.
+        acted = not held.value and _has_reacted(session, held, started)
+        if held.gone or acted or choice.chosen in held.options:
+            break
+        if last:
+            raise _not_taken(session, target, "option", option, ", ".join(held.options))
     return None
 
 
 async def _select_custom(session: Session, option: str, target: Candidate) -> None:
     query = Query(option)
     before = {c.ref for c in (await session.look(session.lens.survey(query))).candidates if c.seen}
+    await session.look(session.lens.watch(target.frame, target.ref))
     if target.role not in ("radiogroup", "listbox"):  # those are always open
         await click(session, target)
     can_type, turns = target.takes_text and not target.readonly, 0
@@ -90,7 +131,7 @@ async def _select_custom(session: Session, option: str, target: Candidate) -> No
         listed = [c for c in worded if c.role in OPTION_ROLES]
         options = best(listed or [c for c in worded if c.ref not in before])
         if len(options) == 1 and options[0].seen:
-            return await click(session, options[0])
+            return await _pick(session, option, target, options[0])
         if len(options) > 1 and last:
             raise ambiguous(query, Tie(options))
         if can_type and (turns := turns + 1) == 4:  # it lists its options as one types
@@ -99,6 +140,27 @@ async def _select_custom(session: Session, option: str, target: Candidate) -> No
     raise _no_option(
         option, target, [c.name for c in survey.candidates if c.role in OPTION_ROLES[:2]]
     )
+
+
+async def _pick(session: Session, option: str, target: Candidate, item: Candidate) -> None:
+    """Click an option, and confirm it where the roles say how a choice shows."""
+    started = time.monotonic()
+    await click(session, item)
+    if item.checked or item.selected or (item.role != "radio" and target.role != "combobox"):
+        return
+    async for last in session.polling():
+        chosen = await session.look(session.lens.held(item.frame, item.ref))
+        held = await session.look(session.lens.held(target.frame, target.ref))
+        if held.gone or chosen.checked or chosen.selected:
+            return
+        if item.role == "radio":
+            if chosen.gone:
+                return
+        elif is_formatted(option, held.value, "") or _has_reacted(session, held, started):
+            return
+        if last:
+            message = f'The {target} did not take "{option}" when that was clicked'
+            raise StepFailed("blocked", message, key="option", expected=option)
 
 
 def _no_option(option: str, target: Candidate, labels: list[str]) -> StepFailed:

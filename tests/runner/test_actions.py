@@ -2,6 +2,7 @@
 
 import pytest
 
+from runner.play.values import is_formatted
 from tests.support.site import Reply
 
 
@@ -196,3 +197,71 @@ def test_filling_replaces_what_a_field_holds(play):
         *("fill: Day, with: 2027-01-31", "expect: c, field: Day, value: 2027-01-31"),
         *("fill: Note, with: new", "expect: d, field: Note, value: new"),
     )
+
+
+@pytest.mark.parametrize(
+    ("typed", "held", "taken"),
+    [
+        ("5551234567", "+1 (555) 123-4567", True),
+        ("+1 555 123 4567", "(555) 123-4567", True),
+        ("0171 2345678", "+49 171 2345678", True),
+        ("4242424242424242", "4242 4242 4242 4242", True),
+        ("123456789", "•••-••-6789", True),
+        ("1/2/2027", "01/02/2027", True),
+        ("Crème brûlée", "CREME-BRULEE", True),
+        ("1234.5", "$1,234.50", True),
+        ("1234.5", "1.234,50 €", True),
+        ("1234", "12.34", True),
+        ("", "(___) ___", True),
+        ("", "old", False),
+        ("ol", "old", False),
+        ("5", "50", False),
+        ("-5", "5", False),
+        ("12.5", "125", False),
+        ("12.5", "13", False),
+        ("12 Main Street", "12 Main", False),
+        ("4242424242424242", "4242 4242 4242", False),
+    ],
+)
+def test_what_counts_as_a_format_of_the_typed_value(typed, held, taken):
+    assert is_formatted(typed, held, before="old") == taken
+
+
+SIZES = "<option>S<option>M</select>"
+
+
+@pytest.mark.parametrize(
+    ("field", "step"),
+    [
+        ("<input oninput='value = ``'>", "fill: It, with: new"),
+        ("<input value=old oninput='setTimeout(() => value = `old`)'>", "fill: It, with: new"),
+        ("<input maxlength=2>", "fill: It, with: new"),
+        ("<input type=datetime-local value=2026-01-05T09:00>", "fill: It, with: 2030-04-11"),
+        (f"<select onchange='selectedIndex = 0'>{SIZES}", "select: It, option: M"),
+        ("<input type=checkbox onchange='checked = false'>", "check: It"),
+    ],
+)
+def test_a_value_that_the_control_did_not_take_fails_the_step(play, field, step):
+    assert play.fails(f"<label>It {field}</label>", step).kind == "blocked"
+
+
+def test_controls_that_hand_their_value_on(play):
+    play.page("<h1>Sorted</h1>", "/sorted")
+    html = f"""<label>Tags <input oninput="say(value); value = ''"></label>
+    <label>Code <input oninput="this.replaceWith('Verified')"></label>
+    <label>Pin <input oninput="[value, next.value] = value"></label><input id=next>
+    <label>Move <select onchange="say('Moved'); value = ''"><option value="">To{SIZES}</label>
+    <label>Sort <select onchange="location = '/sorted'">{SIZES}</label>"""
+    play.passes(
+        html,
+        *("fill: Tags, with: 'red,'", "fill: Code, with: 123456", "fill: Pin, with: 12"),
+        *("select: Move, option: M", "select: Sort, option: M", "expect: x, text: Sorted"),
+    )
+
+
+def test_a_secret_that_was_cut_short_is_not_printed(play, monkeypatch):
+    monkeypatch.setenv("TOKEN", "plum-orchard-4471")
+    html = "<label>Token <input maxlength=12></label>"
+    failure = play.fails(html, "fill: Token, with: '${secrets.TOKEN}'")
+    assert "did not take" in failure.message
+    assert "plum" not in failure.model_dump_json()

@@ -150,3 +150,52 @@ def test_the_most_literal_reading_comes_first():
     assert found[0] == Reading("the Radio button")
     assert found.index(Reading("Radio button")) < found.index(Reading("Radio", ("button",)))
     assert readings("Select all") == (Reading("Select all"),)
+
+
+STYLED = "style='background:navy;color:white;padding:8px'"
+
+
+@pytest.mark.parametrize(
+    ("html", "step"),
+    [
+        ("<h1>Fruit</h1><a href=#>Pear</a>", "expect: x, element: the Pear heading"),
+        (f"<a href=# {STYLED}>Save</a>", "expect: x, element: the Save button"),
+        (f"<a href=# {STYLED}>Save</a>", "expect: x, element: the Save button, state: hidden"),
+        ("<input aria-label=Search><p>Viewer</p>", "expect: x, element: Editor"),
+        ("<p>Gift</p>", "expect: x, element: Gift Card"),
+        ("<p>Nothing</p>", "expect: x, element: the card"),
+        ("<h1>Save</h1><a href=#>Save</a>", "click: the Save button"),
+    ],
+)
+def test_a_role_word_that_does_not_fit_is_no_match(play, html, step):
+    assert play.fails(html, step).kind in ("expectation", "missing")
+
+
+def test_role_words_that_a_person_would_use(play):
+    html = f"""<a href=# {STYLED} {HIT}>Save</a><a href=#>Pear</a><p onclick="say('Card!')">card</p>
+        <button onclick="say('Tabbed')">Billing</button><ul><li>Milk<li>Eggs</ul>"""
+    play.passes(
+        html,
+        *(
+            "click: the Save button",
+            "expect: x, text: Hit",
+            "click: card",
+            "expect: x, text: Card!",
+        ),
+        *("click: the Billing tab", "expect: x, text: Tabbed", "expect: x, element: the Milk row"),
+        "expect: x, element: the Pear heading, state: hidden",
+    )
+
+
+@pytest.mark.parametrize(
+    "html",
+    ["<div inert><button>Pay</button></div>", "<button style='pointer-events:none'>Pay</button>"],
+)
+def test_a_control_that_cannot_be_pressed_is_not_enabled(play, html):
+    steps = (f"expect: x, element: Pay, state: {state}" for state in ("disabled", "enabled"))
+    assert play.fails(html, *steps).key == "state"
+
+
+def test_an_expectation_names_a_selector_that_matches_nothing(play):
+    failure = play.fails("<button>Pay</button>", "expect: x, element: Pay, selector: '#pay'")
+    assert "`#pay` matches nothing" in failure.message

@@ -33,10 +33,17 @@ class Describer {
   constructor(view) {
     this.view = view;
     const all = [...view.boxes.keys()];
-    this.order = new Map(all.map((el, index) => [el, index]));
-    this.headings = all.filter((el) => rankOf(el) && view.textOf(el)).slice(0, 300);
     this.controls = all.filter((el) => isControl(el, view));
     this.homes = new Map();
+    this.outlines = new Map();
+    this.headings = all.filter((el) => rankOf(el) && view.textOf(el));
+    // A heading in a section's own header heads that section too.
+    const headed = this.headings.flatMap((el) => {
+      const own = this.homeOf(el);
+      const homes = own.localName === "header" && this.homeOf(own) !== document.body ? [own, this.homeOf(own)] : [own];
+      return homes.map((home) => ({ el, home, rank: rankOf(el), order: view.boxes.get(el).order }));
+    });
+    this.headingsByHome = grouped(headed.reverse(), ({ home }) => home);
   }
 
   titleOf(el) {
@@ -47,7 +54,7 @@ class Describer {
 
   titles() {
     const sections = [...this.view.boxes.keys()].map((el) => this.titleOf(el));
-    return [...this.headings.map((el) => this.view.textOf(el)), ...sections].filter(Boolean).slice(0, 400);
+    return [...new Set([...this.headings.map((el) => this.view.textOf(el)), ...sections])].filter(Boolean);
   }
 
   // The form, section or region around an element. Rows come and go, so they do not count.
@@ -63,20 +70,16 @@ class Describer {
   placeOf(el) {
     const edge = closest(el, (node) => Object.values(REGIONS).some((css) => node.matches(css)));
     const region = Object.keys(REGIONS).find((name) => edge?.matches(REGIONS[name])) ?? "";
-    const before = this.headings.filter(
-      (heading) => this.order.get(heading) < this.order.get(el) && !holds(heading, el),
-    );
+    const order = this.view.boxes.get(el)?.order ?? -1;
     const titles = []; // from the inside out
     let section = null;
     for (let home = this.homeOf(el); ; home = this.homeOf(home)) {
       titles.push(this.titleOf(home));
       let rank = Infinity;
-      for (const heading of before.toReversed()) {
-        const own = this.homeOf(heading);
-        const heads = own === home || (own.localName === "header" && this.homeOf(own) === home && home !== document.body);
-        if (!heads || rankOf(heading) >= rank) continue;
-        titles.push(this.view.textOf(heading));
-        rank = rankOf(heading);
+      for (const heading of this.headingsByHome.get(home) ?? []) {
+        if (heading.order >= order || heading.rank >= rank || holds(heading.el, el)) continue;
+        titles.push(this.view.textOf(heading.el));
+        rank = heading.rank;
       }
       section ??= titles.find(Boolean) ?? (home === edge ? "" : null);
       if (home === document.body) break;
@@ -86,28 +89,31 @@ class Describer {
 
   // The controls of its kind in the same form or section, without those of other rows.
   peersOf(el) {
-    const [home, kind, row] = [this.homeOf(el), kindOf(el), this.rowOf(el)];
-    const alike = this.controls.filter((other) => kindOf(other) === kind && this.homeOf(other) === home);
-    return alike.filter((other) => other === el || (this.view.sees(other) && this.rowOf(other) === row));
+    this.controlsByRow ??= grouped(this.controls, (control) => this.rowOf(control));
+    const [home, kind] = [this.homeOf(el), kindOf(el)];
+    const alike = (other) => kindOf(other) === kind && this.homeOf(other) === home;
+    return (this.controlsByRow.get(this.rowOf(el)) ?? []).filter((other) => alike(other) && (other === el || this.view.sees(other)));
   }
 
   rowOf(el) {
-    const row = el.closest(ROWS);
+    const row = shielded(el.closest(ROWS));
     const isMenu = row && row.localName !== "tr" && this.view.textOf(row) === this.view.textOf(el);
-    return isMenu ? (row.parentElement?.closest("tr, [role=row]") ?? null) : row;
+    return isMenu ? shielded(shielded(row.parentElement)?.closest("tr, [role=row]") ?? null) : row;
   }
 
   firstWordsOf(el) {
     const text = this.view.textOf(el);
-    const first = [...childrenOf(el)].find((node) => this.view.textOf(node) || node.data?.trim());
+    const first = childrenOf(el).find((node) => this.view.textOf(node) || node.data?.trim());
     if (!first) return text;
     return first.nodeType === Node.ELEMENT_NODE ? this.firstWordsOf(first) : plain(tidy(first.data));
   }
 
   outline(el) {
-    const name = namesOf(el, this.view).called.slice(0, 300);
-    const place = this.placeOf(el);
-    return { role: roleOf(el), name, tag: el.localName, attributes: attributesOf(el), ...place };
+    if (!this.outlines.has(el)) {
+      const name = namesOf(el, this.view).called.slice(0, 300);
+      this.outlines.set(el, { role: roleOf(el), name, tag: el.localName, attributes: attributesOf(el), ...this.placeOf(el) });
+    }
+    return this.outlines.get(el);
   }
 
   describe(el, withPeers) {
@@ -165,23 +171,28 @@ function cssOf(el) {
 
 // An element with no name has only its selector to tell it from its twins.
 function narrowed(el, css) {
-  const holder = el.parentElement?.closest("[id]");
+  const holder = shielded(shielded(el.parentElement)?.closest("[id]"));
   return holder && document.querySelectorAll(css).length > 1 ? `#${CSS.escape(holder.id)} ${css}` : css;
 }
 
 // What a pointer can reach: a styled checkbox or file field hides behind its label.
-function surfaceOf(el, view) {
+const surfaceOf = remembered((el, view) => {
   const roomy = (node) => {
     const { width, height } = node.getBoundingClientRect();
     return width > 1 && height > 1 && view.boxes.get(node)?.style.visibility === "visible";
   };
-  const solid = (node) => getComputedStyle(node).pointerEvents !== "none";
+  const solid = (node) => styleOf(node).pointerEvents !== "none";
   if (view.sees(el) && roomy(el)) return roleOf(el) === "text" ? (closest(el, solid) ?? el) : el;
-  const label = [...(el.labels ?? [])].find((node) => view.sees(node) && roomy(node));
+  const label = labelsFor(el).find((node) => view.sees(node) && roomy(node));
   const styled = ["checkbox", "radio", "file"].includes(el.type) || el.localName === "select";
   if (label && styled) return label;
-  if (roomy(el) && !closest(el, (node) => isPutAway(node, getComputedStyle(node)))) return el;
+  if (roomy(el) && !closest(el, (node) => isPutAway(node, styleOf(node)))) return el;
   return view.sees(el) && view.textOf(el) ? el : null;
+});
+
+function isSeen(el, view) {
+  const surface = surfaceOf(el, view);
+  return Boolean(surface) && (view.sees(surface) || (CHECKABLE.has(roleOf(el)) && view.sees(parentOf(el))));
 }
 
 // Under a modal dialog or its backdrop.
@@ -192,9 +203,9 @@ function isBehind(el) {
   const { left, top, width, height } = el.getBoundingClientRect();
   const within = (value, most) => Math.min(Math.max(value, 1), most - 20);
   const hit = document.elementFromPoint(within(left + width / 2, innerWidth), within(top + height / 2, innerHeight));
-  const cover = closest(hit, (node) => {
+  const cover = closest(shielded(hit), (node) => {
     const box = node.getBoundingClientRect();
-    const floats = ["fixed", "absolute"].includes(getComputedStyle(node).position);
+    const floats = ["fixed", "absolute"].includes(styleOf(node).position);
     return node.matches(DIALOGS) || (floats && box.width * box.height > 0.6 * innerWidth * innerHeight);
   });
   return Boolean(cover) && !holds(cover, el);
@@ -204,21 +215,37 @@ function valueOf(el, view) {
   if (el.localName === "select") return [...el.selectedOptions].map((o) => o.label.trim()).join(", ");
   if (el.type === "file") return [...el.files].map((file) => file.name).join(", ");
   if (!isField(el)) return view.textOf(el).slice(0, 2000);
-  return typeof el.value === "string" ? el.value : view.textOf(el);
+  return typeof el.value === "string" ? el.value : (propertiesOf(el).value ?? view.textOf(el));
 }
 
 const isDisabled = (el) => el.matches(":disabled") || Boolean(closest(el, (node) => node.ariaDisabled === "true"));
 
+// It is inert or takes no pointer. A styled checkbox or drop-down leaves the pointer to what is around it.
+function isInert(el, view) {
+  const modal = document.querySelector("dialog:modal");
+  if (closest(el, (node) => node.inert) || (modal && !closest(el, (node) => node.matches(":modal")))) return true;
+  const dressed = CHECKABLE.has(roleOf(el)) || (isField(el) && !view.sees(el));
+  const ways = dressed ? [el, ...labelsFor(el), ...(view.sees(el) ? [] : [parentOf(el)])] : [el];
+  return roleOf(el) !== "text" && ways.every((node) => styleOf(node).pointerEvents === "none");
+}
+
+const openDialogs = remembered((view) => [...view.boxes.keys()].filter((el) => el.matches(DIALOGS) && view.sees(el)));
+
+const isOn = (...values) => values.some((value) => value === true || value === "true");
+const isChecked = (el) => isOn(el.checked, el.ariaChecked, el.ariaPressed, el.localName.includes("-") && propertiesOf(el).checked);
+
 function stateOf(el, view) {
-  const on = (...values) => values.some((value) => value === true || value === "true");
   const surface = surfaceOf(el, view);
+  const inert = isInert(el, view);
   return {
-    seen: Boolean(surface) && (view.sees(surface) || (CHECKABLE.has(roleOf(el)) && view.sees(parentOf(el)))),
+    seen: isSeen(el, view),
     behind: Boolean(surface) && isBehind(surface),
     disabled: isDisabled(el),
-    readonly: on(el.readOnly, el.ariaReadOnly),
-    checked: on(el.checked, el.ariaChecked, el.ariaPressed),
-    selected: on(el.selected, el.ariaSelected, el.ariaPressed) || !["false", null].includes(el.ariaCurrent),
+    inert,
+    under_dialog: inert && openDialogs(view).some((dialog) => !holds(dialog, el)),
+    readonly: isOn(el.readOnly, el.ariaReadOnly),
+    checked: isChecked(el),
+    selected: isOn(el.selected, el.ariaSelected, el.ariaPressed, propertiesOf(el).selected) || !["false", null].includes(el.ariaCurrent),
     focused: el.matches(":focus"),
     takes_text: Boolean(takesText(el)),
     new_tab: el.target === "_blank" && !el.hasAttribute("download"),

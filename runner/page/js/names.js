@@ -21,7 +21,7 @@ const CONTROLS = new Set([...FIELDS, "button", "link", "tab", "menuitem", "optio
 const isEditor = (el) => el.isContentEditable && !parentOf(el)?.isContentEditable;
 const isField = (el) => FIELDS.has(roleOf(el));
 
-function roleOf(el) {
+const roleOf = remembered((el) => {
   if (el.ariaHasPopup === "listbox") return "combobox";
   const given = el.getAttribute("role")?.split(" ")[0];
   if (given && given !== "none" && given !== "presentation") return ROLE_ALIASES[given] ?? given;
@@ -29,7 +29,7 @@ function roleOf(el) {
   if (el.localName === "a" && el.hasAttribute("href")) return "link";
   if (el.localName === "fieldset" && el.querySelector("[type=radio]")) return "radiogroup";
   return isEditor(el) ? "textbox" : (TAG_ROLES[el.localName] ?? "text");
-}
+});
 
 function takesText(el) {
   if (el.localName === "input") return !(el.type in INPUT_ROLES) || el.type === "range";
@@ -41,7 +41,7 @@ function isControl(el, view) {
   if (CONTROLS.has(roleOf(el))) return true;
   if (el.localName === "label" && el.control) return false;
   // React listens on its root too, which is no control.
-  const listens = el.onclick && (el.hasAttribute("onclick") || !el.querySelector("a, button, input"));
+  const listens = el.hasAttribute("onclick") || (propertiesOf(el).listens && !el.querySelector("a, button, input"));
   if (listens || el.getAttribute("draggable") === "true") return true;
   const pointer = (node) => view.boxes.get(node)?.style.cursor === "pointer";
   return pointer(el) && !pointer(parentOf(el));
@@ -61,23 +61,23 @@ function contentOf(node, top = true) {
   if (node.nodeType !== Node.ELEMENT_NODE) return "";
   if (node.localName === "title") return node.textContent;
   if (UNREAD.has(node.localName) || OPAQUE.has(node.localName)) return "";
-  const style = getComputedStyle(node);
+  const style = styleOf(node);
   if (!top) {
     if (node.ariaHidden === "true" || style.display === "none") return "";
-    if (style.visibility === "hidden" || /icons|symbols/i.test(style.fontFamily.split(",")[0])) return "";
+    if (style.visibility === "hidden" || isIconFont(style)) return "";
     const label = node.ariaLabel || node.getAttribute("alt");
     if (label) return ` ${label} `;
   }
-  const text = [...childrenOf(node)].map((child) => contentOf(child, false)).join("");
+  const text = childrenOf(node).map((child) => contentOf(child, false)).join("");
   return ["inline", "contents"].includes(style.display) ? text : ` ${text} `;
 }
 
 function labelsOf(el) {
   const ids = el.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-  const named = ids.map((id) => el.getRootNode().getElementById?.(id)).filter(Boolean);
+  const named = ids.map((id) => shielded(el.getRootNode().getElementById?.(id))).filter(Boolean);
   const texts = named.map((label) => label.ariaLabel || contentOf(label));
   const legend = el.localName === "fieldset" && el.querySelector(":scope > legend");
-  const own = [...(el.labels ?? [])].map((label) => contentOf(label));
+  const own = labelsFor(el).map((label) => contentOf(label));
   return [texts.join(" "), el.ariaLabel, ...own, texts[0], legend && contentOf(legend)];
 }
 
@@ -86,7 +86,8 @@ function captionOf(el, view) {
   const ways = CHECKABLE.has(roleOf(el)) ? ["nextSibling", "previousSibling"] : ["previousSibling"];
   for (let node = el, level = 0; node && level < 6; node = parentOf(node), level++) {
     for (const way of ways) {
-      for (let other = node[way]; other; other = other[way]) {
+      // Text that stands many elements away is not beside it.
+      for (let other = shielded(node[way]), far = 0; other && far < 20; other = shielded(other[way]), far++) {
         if (other.nodeType === Node.TEXT_NODE && /\p{L}/u.test(other.data)) return other.data;
         if (!view.boxes.has(other)) continue;
         const fields = [other, ...other.querySelectorAll("input, select, textarea")];
@@ -107,11 +108,11 @@ function columnOf(el, view) {
   return head?.localName === "th" ? view.textOf(head) : "";
 }
 
-const drawnBy = (el, pseudo) => /^"(.*)"$/.exec(getComputedStyle(el, pseudo).content)?.[1];
+const drawnBy = (el, pseudo) => /^"(.*)"$/.exec(styleOf(el, pseudo).content)?.[1];
 
 // An icon with no name is known by what its author called it: "the trash icon" is `.fa-trash`.
 function isCalledInCode(el, name) {
-  const parts = [el, ...[...el.querySelectorAll("*")].slice(0, 4)];
+  const parts = [el, ...allIn(el, "*").slice(0, 4)];
   const keys = ["id", "class", "data-testid", "data-icon", "href"];
   const code = parts.flatMap((part) => keys.map((key) => (key === "href" && part === el ? "" : part.getAttribute(key))));
   const tokens = code.join(" ").replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().split(/[^a-z0-9]+/);
@@ -121,7 +122,7 @@ function isCalledInCode(el, name) {
 
 // `own` are its names proper, the first being the one that we call it by. `loose` and `beside` are
 // other ways to point at it, which count only where no element has the words as a name proper.
-function namesOf(el, view) {
+const namesOf = remembered((el, view) => {
   const clean = (names) => names.map((name) => plain(tidy(name || ""))).filter(Boolean);
   const field = isField(el);
   const content = field && !CHECKABLE.has(roleOf(el)) ? [] : [contentOf(el), view.textOf(el)];
@@ -133,7 +134,7 @@ function namesOf(el, view) {
     ...(field ? [host?.getAttribute("label"), host?.ariaLabel] : []),
     ...["placeholder", "aria-placeholder", "data-placeholder"].map((key) => el.getAttribute(key)),
   ]);
-  const loose = clean([el.getAttribute("title"), el.querySelector("[title]")?.getAttribute("title")]);
+  const loose = clean([el.getAttribute("title"), shielded(el.querySelector("[title]"))?.getAttribute("title")]);
   if (field && isEditor(el) && el === document.body) loose.push(...clean([frameElement?.title]));
   if (field && !takesText(el)) loose.push(view.textOf(el));
   if (!field && !own.length) own.push(...clean([drawnBy(el, "::before"), drawnBy(el, "::after")]));
@@ -144,4 +145,4 @@ function namesOf(el, view) {
   // A field with no name, such as a row being edited, can be told by what it holds.
   if (!own.length && takesText(el) && el.type !== "password") loose.push(...clean([el.value]));
   return { called, own, beside, loose: [...loose, ...unremarked].filter(Boolean) };
-}
+});

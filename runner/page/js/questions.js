@@ -13,12 +13,14 @@ const SUITS = {
   any: () => true,
 };
 
+class BadSelector extends Error {}
+
 function matching(css, els) {
   if (!css) return new Set();
   try {
     return new Set(els.filter((el) => el.matches(css)));
   } catch {
-    throw new Error(`intently: \`${css}\` is not a CSS selector`);
+    throw new BadSelector(`\`${css}\` is not a CSS selector`);
   }
 }
 
@@ -36,8 +38,10 @@ function byText(name, view) {
   const found = [];
   for (const anchor of anchorsOf(name, view).written) {
     const text = view.textOf(anchor);
-    const direct = [...childrenOf(anchor)].filter((node) => node.nodeType === Node.TEXT_NODE);
-    if (![text, direct.map((node) => node.data).join("")].some((t) => fold(t) === fold(name))) continue;
+    const direct = childrenOf(anchor).filter((node) => node.nodeType === Node.TEXT_NODE);
+    const { start, end, written } = view.boxes.get(anchor);
+    const drawn = [[start, written[0]], [written[1], end], [start, end]].map((stretch) => view.text.slice(...stretch));
+    if (![text, direct.map((node) => node.data).join(""), ...drawn].some((t) => t && fold(t) === fold(name))) continue;
     const control = closest(anchor, (el) => isControl(el, view) || (el.localName === "label" && el.control));
     found.push(control?.control ?? (control && !isField(control) ? control : anchor));
   }
@@ -49,12 +53,39 @@ const answersToCaption = (el, reading, wants) =>
   wants !== "any" || reading.roles.includes(roleOf(el).replace(/^text$/, "button")) || el.ariaHasPopup ||
   ["textbox", "combobox", "switch"].includes(roleOf(el));
 
-function byWords(readings, wants, pool, controls, view) {
+const PRESSED = ["button", "link", "tab", "menuitem", "option", "treeitem"];
+
+// Whether a role word is right for an element. Plain markup is what it is used as.
+function hasRole(el, roles, controls) {
+  if (roles.includes(roleOf(el))) return true;
+  if (el.ariaHasPopup && el.ariaHasPopup !== "false" && roles.includes("listbox")) return true;
+  if (el.ariaPressed !== null && roles.includes("switch") && !roles.includes("textbox")) return true;
+  if (el.localName === "button" && roleOf(el) === "combobox") return roles.includes("button");
+  if (roleOf(el) !== "text") return false;
+  return (controls.has(el) && roles.includes("button")) || (roles.includes("listitem") && isCard(el));
+}
+
+function isDrawnAsButton(el) {
+  const style = styleOf(el);
+  const filled = alphaOf(style.backgroundColor) > 0 || style.backgroundImage !== "none";
+  return filled || parseFloat(style.borderTopWidth) > 0 || (roleOf(el) === "link" && (isSpaced(style) || !el.innerText?.trim()));
+}
+
+// Whether a person might use the role word for it all the same: one thing to press for another,
+// or one kind of field for another. Only what is drawn as a button passes for one.
+function passesFor(el, roles, wants, controls) {
+  const role = roleOf(el);
+  if (wants !== "any") return roles.some((other) => CONTROLS.has(other)) && controls.has(el);
+  if (FIELDS.has(role)) return roles.some((other) => FIELDS.has(other) || other === "button") && !(takesText(el) && roles.includes("button"));
+  if (roles.join() === "button" && ["link", "text"].includes(role)) return isDrawnAsButton(el);
+  return controls.has(el) && roles.some((other) => PRESSED.includes(other));
+}
+
+function byWords(readings, wants, exact, pool, controls, view) {
   const matches = new Map();
   const note = (el, match, reading) => {
-    const bare = roleOf(el) === "text" && controls.has(el); // a script made it a button
-    const fits = reading.roles.includes(roleOf(el)) || (bare && reading.roles.includes("button"));
-    const off = reading.roles.length && !fits ? 1 : 0;
+    const off = reading.roles.length && !hasRole(el, reading.roles, controls) ? 1 : 0;
+    if (off && (exact || !passesFor(el, reading.roles, wants, controls))) return;
     const rank = [match, off, readings.indexOf(reading)];
     if (pool.has(el) && !(matches.get(el)?.join() <= rank.join())) matches.set(el, rank);
   };
@@ -63,7 +94,10 @@ function byWords(readings, wants, pool, controls, view) {
   for (const reading of readings) {
     const name = fold(reading.name);
     if (!name) {
-      for (const el of pool) if (reading.roles.includes(roleOf(el))) note(el, BY_HINT, reading);
+      // An element that has the words as its name beats reading them as a role.
+      if ([...matches.values()].some((rank) => rank[2] === 0)) continue;
+      const isOne = (el) => (roleOf(el) === "text" ? reading.roles.includes("article") && isCard(el) : reading.roles.includes(roleOf(el)));
+      for (const el of pool) if (isOne(el)) note(el, BY_HINT, reading);
       continue;
     }
     for (const [el, { own, loose, beside }] of named) {
@@ -79,7 +113,7 @@ function byWords(readings, wants, pool, controls, view) {
     for (const el of byText(reading.name, view)) {
       note(el, controls.has(el) ? BY_HINT : BY_TEXT, reading);
       // "the Apollo row": the container of the text, where the role asks for one.
-      const around = closest(el, (node) => reading.roles.includes(roleOf(node)));
+      const around = reading.roles.length && closest(el, (node) => hasRole(node, reading.roles, controls));
       if (around && !CONTROLS.has(roleOf(around))) note(around, BY_HINT, reading);
     }
   }
@@ -88,21 +122,42 @@ function byWords(readings, wants, pool, controls, view) {
 
 function hasHidden(readings, view) {
   const names = readings.map((reading) => fold(reading.name)).filter(Boolean);
-  const controls = [...document.querySelectorAll("a, button, [role]")];
+  const controls = allIn(document, "a, button, [role]");
   return controls.some((el) => !view.sees(el) && names.includes(fold(el.ariaLabel ?? el.textContent)));
 }
 
-function survey({ readings, within, selector, locked_name, locked_selector, wants, everything }) {
+const compare = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
+
+// The matches to describe, in their order. None that is left out could change what Python decides:
+// those in sight, in a dialog or in the exact scope are kept first, and so is a link to another place.
+function foremost(found, most, inExactScope) {
+  if (found.length <= most) return found;
+  const addresses = new Set();
+  const standings = found.map((one) => {
+    const { el, rank, key, seen, covered } = one;
+    if (rank[0] > BY_LOCK) return { one, standing: `2${key}` };
+    const repeated = el.localName === "a" && addresses.has(el.href);
+    addresses.add(el.href);
+    const inDialog = closest(el, (node) => node.matches(DIALOGS));
+    const flags = [rank[0] > BY_TEXT, rank[0] !== BY_SELECTOR, !seen, covered, !inDialog].map(Number).join("");
+    return { one, standing: `${flags}${key}${Number(!inExactScope(el))}${Number(repeated)}` };
+  });
+  const kept = new Set(standings.sort((a, b) => compare(a.standing, b.standing)).slice(0, most).map(({ one }) => one));
+  return found.filter((one) => kept.has(one));
+}
+
+function survey({ readings, within, selector, locked_name, locked_selector, wants, everything, exact, closely, covered }) {
   const view = new View();
   const describer = new Describer(view);
   const scopes = within ? scopesOf(within, view) : null;
   const hidden = hiddenFields(view, wants);
   const groups = wants === "list" ? [...view.boxes.keys()].filter((el) => roleOf(el) === "radiogroup") : [];
   const controls = new Set([...describer.controls, ...hidden, ...groups]);
-  const inside = [...view.boxes.keys(), ...hidden].filter((el) => scopes?.some((s) => inScope(el, s)) ?? true);
+  const inside = [...view.boxes.keys(), ...hidden].filter(scopes ? inAnyOf(scopes) : Boolean);
+  const inExactScope = scopes ? inAnyOf(scopes.filter((scope) => scope.exact)) : Boolean;
   const pool = new Set(inside.filter(SUITS[wants]));
 
-  const matches = byWords(readings, wants, pool, controls, view);
+  const matches = byWords(readings, wants, exact, pool, controls, view);
   const worded = new Set(matches.keys());
   for (const el of matching(selector, inside)) matches.set(el, [BY_SELECTOR, worded.has(el) ? 0 : 1, 0]);
   const lockedName = locked_name && new RegExp(`^${locked_name}$`, "iu");
@@ -128,46 +183,70 @@ function survey({ readings, within, selector, locked_name, locked_selector, want
       if (rank[0] < UNASKED && matches.get(up)?.join() === rank.join()) outer.add(up);
     }
   }
-  const found = usable.filter(([el]) => !outer.has(el)).sort(([, a], [, b]) => a.join().localeCompare(b.join()));
-  const best = found.filter(([el, rank]) => rank.join() === found[0][1].join() && view.sees(el));
-  const described = found.slice(0, everything || MOST_MATCHES).map(([el, [match, off_role, reading]]) => ({
-    ...describer.describe(el, found.length < 400),
-    match, off_role, reading,
-    exact_scope: scopes?.some((scope) => scope.exact && inScope(el, scope)) ?? true,
-  }));
+  const found = usable
+    .filter(([el]) => !outer.has(el))
+    .map(([el, rank]) => {
+      const seen = isSeen(el, view);
+      const sight = seen && closely && rank[0] <= BY_TEXT ? sightOfElement(surfaceOf(el, view), view) : IN_SIGHT;
+      return { el, rank, key: rank.join(), seen: seen && sight !== LOST, covered: covered || sight === COVERED };
+    })
+    .sort((a, b) => compare(a.key, b.key));
+  const visible = found.filter((one) => one.seen && one.rank[0] <= (selector ? BY_SELECTOR : BY_TEXT));
+  const best = visible.filter((one) => selector || one.key === visible[0].key);
+  const described = foremost(found, everything || MOST_MATCHES, inExactScope).map(({ el, rank, seen, covered }) => {
+    const [match, off_role, reading] = rank;
+    const description = describer.describe(el, found.length < 400);
+    return { ...description, seen, covered, match, off_role, reading, exact_scope: inExactScope(el) };
+  });
   return {
     candidates: described,
     count: best.length,
+    covered: best.filter((one) => one.covered).length,
     scoped: !scopes || scopes.length > 0,
     titles: describer.titles(),
     hidden: Boolean(everything) && !within && hasHidden(readings, view),
   };
 }
 
-function read({ within, phrase, wild, most }) {
+// `doubtful` is for an absence: text under a cover then counts as found.
+function read({ within, phrase, wild, most, doubtful, covered }) {
   const view = new View();
-  const texts = within ? scopesOf(within, view).map((scope) => textIn(scope, view)) : [view.text];
-  const hit = phrase ? texts.map((text) => firstOccurrence(phrase, text, wild)).find(Boolean) : null;
+  const passages = within ? scopesOf(within, view).map((scope) => textIn(scope, view)) : [{ text: view.text, inView: (index) => index }];
+  const texts = passages.map(({ text }) => text);
+  let [hit, obscured] = [null, false];
+  search: for (const { text, inView } of phrase ? passages : []) {
+    for (const one of occurrences(phrase, text, wild)) {
+      const sight = sightOfText(inView(one.index), inView(one.index + one[0].length - 1) + 1, view);
+      obscured = sight === LOST || (!doubtful && (covered || sight === COVERED));
+      if (obscured) continue;
+      hit = one;
+      break search;
+    }
+  }
   const from = Math.max((hit?.index ?? 0) - most / 2, 0);
   return {
     scoped: texts.length > 0,
     found: Boolean(hit),
+    obscured,
     value: hit?.[1] && plain(hit[1]),
     text: plain((hit ? hit.input : [...new Set(texts)].join(" | ")).slice(from, from + most)),
   };
 }
 
-// Whether a child frame is visible, and then whether it lies inside `within`.
-function admit({ within }, frame) {
-  const view = new View();
-  if (!view.sees(frame) || !frame.getBoundingClientRect().height) return { visible: false };
-  const named = within && firstOccurrence(within, tidy(`${frame.title} ${frame.name}`));
-  return { visible: true, inside: !within || Boolean(named) || scopesOf(within, view).some((s) => inScope(frame, s)) };
-}
+// The elements of child frames, by the keys that Python has given them through the selector engine.
+const frames = new Map();
+const noteFrame = (event) => frames.set(event.detail, event.composedPath()[0]);
 
-function state({ ref }) {
-  const el = resolve(ref);
-  return el ? stateOf(el, new View()) : { gone: true };
+// Whether a child frame is visible, and then whether it lies inside `within`.
+function admit({ within, key }) {
+  const frame = frames.get(key);
+  if (!frame) return { known: false };
+  const view = frame.getBoundingClientRect().height ? new View() : null;
+  const sight = view?.sees(frame) ? sightOfElement(frame, view) : LOST;
+  if (sight === LOST) return { known: true, visible: false };
+  const named = within && firstOccurrence(within, tidy(`${frame.title} ${frame.name}`));
+  const inside = !within || Boolean(named) || inAnyOf(scopesOf(within, view))(frame);
+  return { known: true, visible: true, covered: sight === COVERED, inside };
 }
 
 // Everything that a screenshot would spell out, piece by piece, so that Python can find secrets.
@@ -180,21 +259,42 @@ function spelled() {
 function showing({ phrases }) {
   const view = new View();
   const has = (text) => phrases.some((phrase) => text.includes(phrase));
-  const els = [...view.boxes.keys()].filter((el) => has(takesText(el) ? valueOf(el, view) : view.textOf(el)));
-  return { refs: els.filter((el) => !els.some((other) => parentOf(other) === el)).map(referenceTo) };
+  const shown = (el, { start, end }) => (takesText(el) ? valueOf(el, view) : plain(view.text.slice(start, end)));
+  const els = [...view.boxes].filter(([el, box]) => has(shown(el, box))).map(([el]) => el);
+  const parents = new Set(els.map(parentOf));
+  return { refs: els.filter((el) => !parents.has(el)).map(referenceTo) };
 }
 
-const QUESTIONS = { survey, read, admit, state, spelled, showing, aim, landed, enter, choose };
+const QUESTIONS = { survey, read, admit, spelled, showing, aim, landed, watch, held, enter, choose };
 
 const pointOut = ({ detail }) => resolve(detail)?.dispatchEvent(new Event("intently:here", { composed: true }));
 
-window[Symbol.for("intently")] = {
-  async ask(json, element) {
-    window.addEventListener("intently:where", pointOut); // each time: `document.open` drops listeners
-    const { question, ...details } = JSON.parse(json);
-    // A click that beats the page's scripts is lost. A picture that never loads is no reason to wait.
-    const loading = document.readyState === "loading" || (document.readyState !== "complete" && performance.now() < 5000);
-    const answer = { loading, ...(await QUESTIONS[question](details, element)) };
-    return JSON.stringify(answer, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
-  },
-};
+function answer({ question, ...details }) {
+  // Each time, since `document.open` drops listeners.
+  addEventListener("intently:where", pointOut);
+  addEventListener("intently:frame", noteFrame, true);
+  try {
+    return QUESTIONS[question](details);
+  } catch (error) {
+    if (error instanceof BadSelector) return { bad_selector: error.message };
+    throw error;
+  } finally {
+    forget();
+  }
+}
+
+// A click that beats the page's scripts is lost. A picture that never loads is no reason to wait.
+const isLoading = () => document.readyState === "loading" || (document.readyState !== "complete" && performance.now() < 5000);
+
+// Half an emoji, which the page or our own cutting may leave, is not text that Python can store.
+const encoded = (result) =>
+  JSON.stringify({ loading: isLoading(), ...result }, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
+
+const ask = (json) => encoded(answer(JSON.parse(json)));
+
+// As `ask`, where the caller can wait. A form is sent, and a value may be put back, in a task of its own.
+async function askLater(json) {
+  const details = JSON.parse(json);
+  if (["landed", "held"].includes(details.question)) await new Promise((done) => setTimeout(done));
+  return encoded(await answer(details));
+}

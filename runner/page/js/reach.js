@@ -13,7 +13,7 @@ async function boxAtNextFrame(el) {
 }
 
 function elementAt(x, y, root = document) {
-  const hit = root.elementFromPoint(x, y);
+  const hit = shielded(root.elementFromPoint(x, y));
   return hit?.shadowRoot && hit.shadowRoot !== root ? (elementAt(x, y, hit.shadowRoot) ?? hit) : hit;
 }
 
@@ -47,16 +47,49 @@ async function aim({ ref }) {
   return { point };
 }
 
-async function landed() {
-  await new Promise((done) => setTimeout(done)); // a form is sent in a task of its own
+function landed() {
   const { missed, leaving, end } = shot ?? {};
   end?.abort();
   return { missed, leaving };
 }
 
+// What the page said before a control was given a value, to tell later whether it has reacted.
+let textBefore = "";
+
+function textAround(el) {
+  const root = el.getRootNode();
+  return (document.body?.innerText ?? "") + (root === document ? "" : root.textContent);
+}
+
+function watch({ ref }) {
+  const el = resolve(ref);
+  textBefore = el ? textAround(el) : "";
+  return {};
+}
+
+// What a control holds now.
+function held({ ref }) {
+  const el = resolve(ref);
+  if (!el) return { gone: true };
+  const options = el.localName === "select" ? [...el.selectedOptions] : [];
+  const value = el.matches("input, textarea, select") ? el.value : (el.innerText ?? "");
+  const inputs = el.localName === "input" ? [...el.getRootNode().querySelectorAll("input:not([type=hidden])")] : [];
+  return {
+    value: options.some((option) => option.disabled) ? "" : value,
+    options: options.map((option) => option.label),
+    following: inputs.slice(inputs.indexOf(el) + 1).slice(0, 32).map((input) => input.value).join(""),
+    checked: isChecked(el),
+    selected: isOn(el.ariaSelected),
+    invalid: isOn(el.ariaInvalid),
+    page_changed: textAround(el) !== textBefore,
+  };
+}
+
 // Leaves a plain text field so that typing replaces what it holds.
 function enter({ ref }) {
   const el = resolve(ref);
+  watch({ ref });
+  if (window !== top) return {};
   if (!isLive(el) || !el.matches("input, textarea") || !PLAIN_TEXT.includes(el.type) || el.readOnly) return {};
   el.select();
   el.focus();
@@ -72,9 +105,10 @@ function choose({ ref, name }) {
   const same = exact.length ? exact : all.filter((option) => fold(option.label) === fold(name));
   const option = !isDisabled(el) && same.find((option) => !option.matches(":disabled"));
   if (option) {
+    watch({ ref });
     el.selectedIndex = option.index;
     el.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
     el.dispatchEvent(new Event("change", { bubbles: true }));
   }
-  return { chosen: Boolean(option), labels: all.map((option) => option.label) };
+  return { chosen: option ? option.label : null, labels: all.map((option) => option.label) };
 }

@@ -10,22 +10,24 @@ const CARD_CLASS = /(^|[\s_-]|Mui)(card|item|row|panel|tile|modal|dialog|column)
 const isPage = (el) => !el || el === document.body || el.matches("main, [role=main]");
 const rankOf = (el) => (roleOf(el) === "heading" ? Number(el.ariaLevel ?? el.localName[1]) || 2 : 0);
 
-const kind = (el) => `${el?.localName}.${el?.classList[0] ?? ""}`;
+const kind = (el) => `${shielded(el)?.localName}.${shielded(el)?.classList[0] ?? ""}`;
 
 // One of a run of like siblings, which is how a list without list markup looks.
 function isRepeated(el) {
   if (el.matches("td, th, tbody, thead, p, span, label") || !el.firstElementChild) return false;
   const alike = (other) =>
-    other && kind(other) === kind(el) && kind(other.firstElementChild) === kind(el.firstElementChild);
+    other && kind(other) === kind(el) && kind(shielded(other).firstElementChild) === kind(el.firstElementChild);
   return Boolean(alike(el.previousElementSibling) || alike(el.nextElementSibling));
 }
 
+const isBusy = (el) => el.querySelector?.("a, button, input") && /\p{L}/u.test(el.firstChild.data ?? "");
+const busyChildren = remembered((parent) => grouped(childrenOf(parent).filter(isBusy), kind));
+
 // Bare text among several like siblings that have controls.
 function hasTwins(el) {
-  const siblings = el.localName === "div" ? [...(el.parentElement?.children ?? [])] : [];
-  const twins = siblings.filter((other) => other !== el && kind(other) === kind(el));
-  const busy = twins.filter((other) => other.querySelector("a, button, input") && /\p{L}/u.test(other.firstChild.data ?? ""));
-  return busy.length >= (el.classList.length ? 1 : 2);
+  if (el.localName !== "div" || !el.parentElement) return false;
+  const busy = busyChildren(parentOf(el)).get(kind(el))?.length ?? 0;
+  return busy - (isBusy(el) ? 1 : 0) >= (el.classList.length ? 1 : 2);
 }
 
 const isCard = (el) => CARD_CLASS.test(el.getAttribute("class") ?? "") || isRepeated(el);
@@ -38,13 +40,9 @@ function hasMoreThan(el, anchor, view) {
 
 // The smallest elements whose visible text holds the phrase, and containers that it names.
 function anchorsOf(phrase, view) {
-  const found = [...occurrences(phrase, view.text)].slice(0, 200);
-  const anchors = found.map(() => null);
+  const anchors = Array.from(occurrences(phrase, view.text), (hit) => view.around(hit.index, hit.index + hit[0].length));
   const named = [];
   for (const [el, box] of view.boxes) {
-    found.forEach(({ index, 0: text }, i) => {
-      if (box.start <= index && index + text.length <= box.end) anchors[i] = el;
-    });
     if (!box.seen) continue;
     const value = el.localName === "input" && takesText(el) && el.closest(ROWS) ? el.value : "";
     const labelled = el.ariaLabel || el.hasAttribute("aria-labelledby");
@@ -54,12 +52,20 @@ function anchorsOf(phrase, view) {
   return { written: [...new Set(anchors)].filter(Boolean), named };
 }
 
+// For each element, how many headings of this rank or a higher one it holds.
+const headingCounts = remembered((rank, view) => {
+  const counts = new Map();
+  for (const heading of view.boxes.keys()) {
+    if (!rankOf(heading) || rankOf(heading) > rank) continue;
+    for (const el of ancestry(heading)) counts.set(el, (counts.get(el) ?? 0) + 1);
+  }
+  return counts;
+});
+
 // A heading owns what follows it, up to the next heading of its rank.
 function ownedBy(heading, view) {
-  const rivals = [...view.boxes.keys()].filter(
-    (el) => el !== heading && rankOf(el) && rankOf(el) <= rankOf(heading),
-  );
-  const hasRival = (el) => rivals.some((rival) => holds(el, rival));
+  const counts = headingCounts(rankOf(heading), view);
+  const hasRival = (el) => (counts.get(el) ?? 0) > (holds(el, heading) ? 1 : 0);
   let el = heading;
   while (el !== document.body && !hasRival(parentOf(el))) {
     el = parentOf(el);
@@ -68,7 +74,7 @@ function ownedBy(heading, view) {
   }
   if (hasMoreThan(el, heading, view) && !el.matches("header")) return [el];
   const run = [el];
-  while ((el = el.nextElementSibling) && !hasRival(el)) run.push(el);
+  while ((el = shielded(el.nextElementSibling)) && !hasRival(el)) run.push(el);
   return run;
 }
 
@@ -102,37 +108,50 @@ function scopesOf(phrase, view) {
       return { ...scopeAround(anchor, exact, view), anchor, exact };
     }),
     ...named.map((anchor) => ({
-      roots: [anchor.localName === "input" ? anchor.closest(ROWS) : anchor], titled: true, anchor,
+      roots: [anchor.localName === "input" ? shielded(anchor.closest(ROWS)) : anchor], titled: true, anchor,
       exact: [anchor.value, ...labelsOf(anchor)].some((name) => name && fold(`${name}`) === fold(phrase)),
     })),
   ];
   // The row "Ann" outranks the row "Ann Lee" in the same list.
   const lists = new Set(scopes.filter((s) => s.exact).map((s) => parentOf(s.roots[0])));
-  return scopes.filter((scope) => scope.exact || !lists.has(parentOf(scope.roots[0])));
+  const kept = scopes.filter((scope) => scope.exact || !lists.has(parentOf(scope.roots[0])));
+  // The matches of one container make one scope. `holders` are the elements around those matches.
+  return [...grouped(kept, (scope) => scope.roots[0]).values()].flatMap((same) =>
+    Array.from(grouped(same, (scope) => `${scope.titled} ${scope.exact} ${scope.roots.length}`).values(), (group) => ({
+      ...group[0],
+      holders: new Set(group.flatMap((scope) => ancestry(scope.anchor))),
+    })),
+  );
 }
 
 // A toast that mentions Alice must not bring Bob's row into scope.
 function isStranger(el, scope) {
-  if (scope.titled || holds(el, scope.anchor)) return false;
+  if (scope.titled || scope.holders.has(el)) return false;
   if (scope.roots[0].matches(ROWS)) return el.matches("tr, [role=row], [role=treeitem]");
   return el.matches(ROWS) || el.matches("article");
 }
 
-function inScope(el, scope) {
-  const reached = closest(el, (node) => scope.roots.includes(node) || isStranger(node, scope));
-  return scope.roots.includes(reached);
+// A test of whether an element is in any of these scopes.
+function inAnyOf(scopes) {
+  const byRoot = grouped(scopes.flatMap((scope) => scope.roots.map((root) => ({ root, scope }))), ({ root }) => root);
+  const reaches = (el, { root, scope }) => closest(el, (node) => node === root || isStranger(node, scope)) === root;
+  return (el) => Boolean(closest(el, (node) => byRoot.get(node)?.some((entry) => reaches(el, entry))));
 }
 
+// A scope's text, and a function from a place in it to that place in the view's text.
 function textIn(scope, view) {
   const boxes = scope.roots.map((root) => view.boxes.get(root)).filter(Boolean);
-  if (!boxes.length) return "";
+  if (!boxes.length) return { text: "" };
   let [text, from] = ["", boxes[0].start];
-  for (const el of scope.titled ? [] : scope.roots[0].querySelectorAll("*")) {
+  const shifts = [[0, from]];
+  for (const el of scope.titled ? [] : allIn(scope.roots[0], "*")) {
     const box = view.boxes.get(el);
     if (box && box.start >= from && isStranger(el, scope)) {
       text += view.text.slice(from, box.start);
       from = box.end;
+      shifts.push([text.length, from - text.length]);
     }
   }
-  return text + view.text.slice(from, boxes.at(-1).end);
+  const inView = (index) => index + shifts.findLast(([start]) => start <= index)[1];
+  return { text: text + view.text.slice(from, boxes.at(-1).end), inView };
 }

@@ -1,72 +1,39 @@
 // What a person can see: one walk over the rendered tree, through shadow roots and slots, that
 // yields the page's visible text and each element's stretch of it.
 
-// Between inline neighbours that look apart. It ends a word, and also matches nothing: the
-// pieces of a price may be boxes of their own.
-const GAP = "\u001f";
-const UNSPACED =
-  "\\p{sc=Han}\\p{scx=Hiragana}\\p{scx=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
-const isLetter = (char) =>
-  char < "\x80" ? /[a-z\d]/i.test(char) : RegExp(`[[\\p{L}\\p{N}\\p{M}]--[${UNSPACED}]]`, "v").test(char);
 const UNREAD = new Set(["script", "style", "title", "desc", "defs", "noscript", "template"]);
 const OPAQUE = new Set(["iframe", "textarea", "canvas", "video", "audio", "select", "input"]);
 const PHRASING = new Set(["span", "a", "b", "i", "em", "strong", "small", "sup", "sub", "bdi"]);
-
-const tidy = (text) =>
-  text
-    .normalize("NFKC")
-    .replace(/[\p{Co}\p{Cf}]/gu, "")
-    .replace(/[‘’‚‛]/g, "'")
-    .replace(/[“”„‟]/g, '"')
-    .replace(/\s+/g, " ");
-const plain = (text) => text.replaceAll(GAP, " ").replace(/ +/g, " ").trim();
-
-const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null;
-
-function childrenOf(node) {
-  const slotted = node.localName === "slot" ? node.assignedNodes() : [];
-  return slotted.length ? slotted : (node.shadowRoot ?? node).childNodes;
-}
-
-function closest(el, test) {
-  while (el && !test(el)) el = parentOf(el);
-  return el;
-}
-
-const holds = (outer, inner) => Boolean(closest(inner, (el) => el === outer));
-
-// Where a text has a phrase, as the `text` key matches it: never as part of a longer word or number.
-// With `wild`, a `*` stands for a value, which is captured.
-function occurrences(phrase, text, wild = false) {
-  // Only the letters that are there: a pattern with all of Unicode's takes 10 ms to compile.
-  const letter = `[a-z\\d${[...new Set(text.match(/[^\0-\x7f]/gu))].filter(isLetter).join("")}]`;
-  const chars = [...tidy(phrase).trim()];
-  const part = (char, at) => {
-    if (wild && char === "*") return at && at < chars.length - 1 ? "(.+?)" : `([^ ${GAP}]+)`;
-    return char === " " ? `[ ${GAP}]+` : char.replace(/[\\^$.*+?()[\]{}|/]/, "\\$&");
-  };
-  const [first, last] = [chars[0] ?? "", chars.at(-1) ?? ""];
-  let source = chars.map(part).join(`${GAP}?`);
-  if (isLetter(first)) source = `(?<!${letter})${source}`;
-  if (isLetter(last)) source += `(?!${letter})`;
-  if (/\d/.test(first)) source = `(?<!\\d[.,]${GAP}?|(?:^|[ \\(${GAP}])[\\-−])${source}`;
-  if (/\d/.test(last)) source += `(?!${GAP}?[.,]\\d)`;
-  return text.matchAll(new RegExp(source || "(?!)", "giv"));
-}
-
-const firstOccurrence = (phrase, text, wild) => occurrences(phrase, text, wild).next().value;
 
 class View {
   constructor() {
     this.text = "";
     this.last = " ";
-    this.boxes = new Map(); // element → {start, end, seen, style}, in the order of reading
+    this.boxes = new Map(); // element → {start, end, written, order, seen, style}, in the order of reading
+    this.pieces = []; // {start, end, el, node} for each run of text; what CSS draws has no node
     if (document.body) this.walk(document.body, false, null);
   }
 
+  // Without what CSS draws before and after it, such as a heading's number or a cell's label.
   textOf(el) {
     const box = this.boxes.get(el);
-    return box ? plain(this.text.slice(box.start, box.end)) : "";
+    return box ? (box.text ??= plain(this.text.slice(...box.written))) : "";
+  }
+
+  piecesBetween(start, end) {
+    let [low, high] = [0, this.pieces.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.pieces[middle].end <= start) low = middle + 1;
+      else high = middle;
+    }
+    while (this.pieces[high]?.start < end) high++;
+    return this.pieces.slice(low, high);
+  }
+
+  // The smallest element that has all of this stretch of the text.
+  around(start, end) {
+    return closest(this.piecesBetween(start, end)[0]?.el, (el) => this.boxes.get(el)?.end >= end);
   }
 
   sees(el) {
@@ -77,39 +44,64 @@ class View {
     if (this.last === " " && (text[0] === " " || text[0] === GAP)) text = text.slice(1);
     if (!text || (text === GAP && this.last === GAP)) return;
     // Two elements that touch, as in "MilkDue", are still two words.
-    if (/^[\p{Ll}\d]\p{Lu}/u.test(this.last + text)) this.text += GAP;
+    const touching = text !== " " && text !== GAP && this.last !== " ";
+    if (touching && (/^[\p{Ll}\d]\p{Lu}/u.test(this.last + text) || (/\p{L}/u.test(this.last) && SIGNED.test(text)))) {
+      this.text += GAP;
+    }
     this.text += text;
     this.last = text.at(-1);
+  }
+
+  show(text, el, node) {
+    if (!text) return;
+    const start = this.text.length;
+    this.write(withThousands(tidy(text)));
+    if (this.text.length > start) this.pieces.push({ start, end: this.text.length, el, node });
+  }
+
+  draw(el, pseudo) {
+    const style = styleOf(el, pseudo);
+    const text = drawnText(el, style);
+    if (!text) return;
+    const touches = style.display === "inline" && !isSpaced(style) && !/[\p{L}\p{N}]/u.test(text);
+    const edge = touches ? "" : /[\p{L}\p{N}]/u.test(text) || style.display.startsWith("inline") ? GAP : " ";
+    this.write(edge);
+    this.show(text, el);
+    this.write(edge);
   }
 
   // `faded` is inherited for good. `clipper` is an ancestor with no room, which a positioned
   // descendant can escape.
   walk(el, faded, clipper) {
     if (UNREAD.has(el.localName)) return;
-    const style = getComputedStyle(el);
+    const style = styleOf(el);
     if (style.display === "none") return;
     const { position } = style;
     if (position === "fixed" || (position === "absolute" && clipper?.position === "static")) {
       clipper = null;
     }
-    faded ||= style.opacity < 0.05 || style.scale === "0" || isPutAway(el, style);
+    faded ||= style.opacity < 0.05 || style.scale === "0" || isPutAway(el, style) || isTurnedAway(el, style);
     clipper ??= hasNoRoom(el, style) ? style : null;
     const seen = !faded && !clipper && style.visibility === "visible";
     const edge = edgeOf(el, style);
     this.write(edge);
-    const box = { start: this.text.length, end: 0, seen, style };
+    const box = { start: this.text.length, end: 0, written: null, order: this.boxes.size, seen, style };
     this.boxes.set(el, box);
-    if (seen) this.write(tidy(shownValue(el)));
-    if (!OPAQUE.has(el.localName) && style.contentVisibility !== "hidden") {
+    const open = !OPAQUE.has(el.localName) && style.contentVisibility !== "hidden";
+    if (open && seen) this.draw(el, "::before");
+    const from = this.text.length;
+    if (seen) this.show(shownValue(el), el);
+    if (open) {
       const folded = el.localName === "details" && !el.open;
+      let inked;
       for (const child of childrenOf(el)) {
         if (folded && child.localName !== "summary") continue;
         if (child.nodeType === Node.ELEMENT_NODE) this.walk(child, faded, clipper);
-        else if (child.nodeType === Node.TEXT_NODE && seen && hasInk(style)) {
-          this.write(tidy(child.data));
-        }
+        else if (child.nodeType === Node.TEXT_NODE && seen && (inked ??= hasInk(style))) this.show(child.data, el, child);
       }
     }
+    box.written = [from, this.text.length];
+    if (open && seen) this.draw(el, "::after");
     box.end = this.text.length;
     this.write(edge);
   }
@@ -119,8 +111,27 @@ function edgeOf(el, style) {
   if (style.display === "contents" || el.localName === "mark") return "";
   if (el.localName === "br") return " ";
   if (style.display !== "inline") return PHRASING.has(el.localName) ? GAP : " ";
-  const spaced = [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight];
-  return ["a", "label", "output", "text", "img"].includes(el.localName) || spaced.some(parseFloat) ? GAP : "";
+  return ["a", "label", "output", "text", "img"].includes(el.localName) || isSpaced(style) ? GAP : "";
+}
+
+const isSpaced = (style) => [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight].some(parseFloat);
+const isIconFont = (style) => /icons|symbols/i.test(style.fontFamily.split(",")[0]);
+
+// The text of a `::before` or `::after`. An editor's placeholder is not what the editor holds.
+function drawnText(el, style) {
+  const { content } = style;
+  if (!/"|attr\(/.test(content) || el.isContentEditable || isIconFont(style) || !hasInk(style)) return "";
+  const flat = style.overflow !== "visible" && [style.width, style.height].some((size) => parseFloat(size) <= 1);
+  const away = style.position === "absolute" && (parseFloat(style.left) < -999 || isClippedToNothing(style));
+  if (style.display === "none" || style.visibility !== "visible" || style.opacity < 0.05) return "";
+  if (flat || away || style.scale === "0" || isShrunk(style)) return "";
+  let text = "";
+  for (const [token, string, attribute] of content.matchAll(/"((?:[^"\\]|\\.)*)"|attr\(([\w-]+)\)|[\w-]+\((?:"(?:[^"\\]|\\.)*"|[^)])*\)|\//g)) {
+    if (token === "/") break; // the rest is for screen readers
+    const unescape = (_, code, char) => char ?? String.fromCodePoint(parseInt(code, 16));
+    text += attribute ? (el.getAttribute(attribute) ?? "") : (string?.replace(/\\(?:([\da-f]{1,6}) ?|(.))/gi, unescape) ?? "");
+  }
+  return text;
 }
 
 // What was typed into a field is left out: finding it there would prove nothing.
@@ -138,7 +149,8 @@ const isButtonInput = (el) =>
 function hasInk(style) {
   const clear = /^rgba\(.*, 0\)$|\/ 0\)$/.test(style.webkitTextFillColor);
   const painted = !clear || style.backgroundClip === "text";
-  return painted && parseFloat(style.fontSize) > 1 && !(parseFloat(style.textIndent) < -999);
+  const dotted = style.webkitTextSecurity && style.webkitTextSecurity !== "none";
+  return painted && !dotted && parseFloat(style.fontSize) > 1 && !(parseFloat(style.textIndent) < -999);
 }
 
 function hasNoRoom(el, style) {
@@ -148,13 +160,34 @@ function hasNoRoom(el, style) {
   return (width <= 1 && style.overflowX !== "visible") || (height <= 1 && style.overflowY !== "visible");
 }
 
+// Scaled to a line or a point, or with a clip path that leaves nothing.
+function isShrunk({ transform, clipPath }) {
+  if (transform !== "none") {
+    const { a, b, c, d } = new DOMMatrix(transform);
+    if (Math.abs(a * d - b * c) < 1e-6) return true;
+  }
+  return clipPath !== "none" && /^(inset\((50%\)|[^)]*\b100%)|(circle|ellipse)\(0(px|%)[ )])/.test(clipPath);
+}
+
+const isClippedToNothing = (style) => /^rect\(([01]px,? ?){4}\)$/.test(style.clip);
+
+// The back of a card that shows only its front.
+function isTurnedAway(el, style) {
+  if (style.backfaceVisibility !== "hidden") return false;
+  let matrix = new DOMMatrix();
+  for (let node = el; node && (node === el || styleOf(node).transformStyle === "preserve-3d"); node = parentOf(node)) {
+    const { transform, rotate } = styleOf(node);
+    const turn = rotate.replace(/^([xy]) (.*)$|.*/, (_, axis, angle) => (axis ? `rotate${axis}(${angle})` : ""));
+    matrix = new DOMMatrix(turn).multiply(new DOMMatrix(transform)).multiply(matrix);
+  }
+  return matrix.m33 < 0;
+}
+
 // Clipped away, shrunk to nothing, or placed where no scrolling reaches it.
 function isPutAway(el, style) {
-  if (style.transform.startsWith("matrix(0, 0, 0, 0") || /^inset\((50|100)%\)/.test(style.clipPath)) {
-    return true;
-  }
+  if (isShrunk(style)) return true;
   if (style.position !== "absolute" && style.position !== "fixed") return false;
-  if (/^rect\(([01]px,? ?){4}\)$/.test(style.clip)) return true;
+  if (isClippedToNothing(style)) return true;
   const { left, right, top, bottom, width, height } = el.getBoundingClientRect();
   if (!width || !height) return false;
   if (style.position === "absolute") {

@@ -1,0 +1,79 @@
+// Reading the document: the rendered tree, safe from a form's field names, and what is worked out
+// once for each question.
+
+// A form's fields hide its own properties, in every world: with <input name=matches>, `form.matches`
+// is that input. So we hold each form by a stand-in that reads from the prototype alone.
+const standIns = new WeakMap();
+const forms = new WeakMap();
+
+function shielded(node) {
+  if (!(node instanceof HTMLFormElement) || forms.has(node)) return node;
+  if (!standIns.has(node)) {
+    const get = (_, key) => {
+      const value = Reflect.get(HTMLFormElement.prototype, key, node);
+      return typeof value === "function" ? value.bind(node) : value;
+    };
+    standIns.set(node, new Proxy({}, { get }));
+    forms.set(standIns.get(node), node);
+  }
+  return standIns.get(node);
+}
+
+const styleOf = (el, pseudo) => getComputedStyle(forms.get(el) ?? el, pseudo);
+const allIn = (root, css) => Array.from(root.querySelectorAll(css), shielded);
+const parentOf = (node) => shielded(node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? null);
+
+function childrenOf(node) {
+  const children = node.localName === "slot" ? node.assignedNodes().map(shielded) : [];
+  if (children.length) return children;
+  for (let child = shielded((node.shadowRoot ?? node).firstChild); child; child = shielded(child.nextSibling)) {
+    children.push(child);
+  }
+  return children;
+}
+
+function closest(el, test) {
+  while (el && !test(el)) el = parentOf(el);
+  return el;
+}
+
+const holds = (outer, inner) => Boolean(closest(inner, (el) => el === outer));
+
+// A function whose results, by its first argument, are kept until the next question.
+const memories = [];
+
+function remembered(compute) {
+  const known = new Map();
+  memories.push(known);
+  return (key, more) => {
+    if (!known.has(key)) known.set(key, compute(key, more));
+    return known.get(key);
+  };
+}
+
+const forget = () => memories.forEach((known) => known.clear());
+
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+// `el.labels` searches the whole document each time.
+const labelsIn = remembered((root) => grouped(root.querySelectorAll("label"), (label) => label.control));
+const labelsFor = (el) => labelsIn(el.getRootNode()).get(el) ?? [];
+
+// What the page's scripts have set on elements, as `properties.js` reports it.
+const reported = remembered(() => {
+  const properties = new Map();
+  const note = (event) => properties.set(shielded(event.composedPath()[0]), event.detail);
+  addEventListener("intently:properties", note, true);
+  dispatchEvent(new Event("intently:report"));
+  removeEventListener("intently:properties", note, true);
+  return properties;
+});
+const propertiesOf = (el) => reported().get(el) ?? {};
