@@ -120,9 +120,29 @@ def test_a_failure_that_never_comes_back_is_flaky(kiosk, tmp_path):
     kiosk.write({BUY: "steps: [{call: POST /buy, text: Total 30}]"})
     unreliable(kiosk, tmp_path, "n == 0")
     kiosk.land()
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check(shard="1/2", run_all=True)
     assert (result.tests[0].status, result.conclusion) == ("flaky", "success")
     assert result.tests[0].cause and any(a.passed for a in result.tests[0].attempts)
+
+
+def test_a_fault_on_first_use_is_not_flaky_since_no_rerun_inherits_files(kiosk):
+    kiosk.write({BUY: "steps: [{call: POST /buy, text: Total 30}]"})
+    kiosk.land()
+    first = "new = not os.path.exists('used'); open('used', 'w').close()"
+    kiosk.edit("till.py", "    return PRICE", f"    {first}\n    return 0 if new else PRICE")
+    result = kiosk.check(shard="1/2")
+    assert (result.conclusion, result.tests[0].cause) == ("failure", "product")
+    assert result.findings[0].reasons[0].startswith("fails 3/3 on this branch")
+
+
+def test_a_twin_of_a_flaky_test_is_judged_by_its_own_reruns(kiosk, tmp_path):
+    buys = "steps: [{call: POST /buy, text: Total 30}]"
+    kiosk.write({BUY: buys, STOCK: buys})
+    kiosk.edit("pages.py", "till.total(2)", "till.total(2) if len(STOCK) > 1 else 0")
+    unreliable(kiosk, tmp_path, "n == 0")
+    kiosk.land()
+    result = kiosk.check(run_all=True)
+    assert [test.status for test in result.tests] == ["flaky", "failed"]
 
 
 def test_a_bad_edit_to_a_test_is_the_tests_fault(kiosk):

@@ -11,9 +11,10 @@ from operator import eq
 from urllib.parse import unquote, urlsplit
 from urllib.request import urlopen
 
+from runner.app.copy import PACKAGES
 from runner.coverage.sourcemap import SourceMap, map_url
 from triage.checkout import Checkout
-from triage.ignored import CACHES, PACKAGES
+from triage.ignored import CACHES
 
 _PYTHON = re.compile(r'File "([^"\n]+)", line (\d+)')
 _OTHER = re.compile(
