@@ -26,6 +26,8 @@ ROUNDS = 3
 LONGEST_ANSWER = 20_000
 GAP_SECONDS = 0.1
 """A request that starts this soon after an equal one has ended continues its series."""
+BURST_SECONDS = 0.02
+"""Requests that start closer together than this were sent at once."""
 GREETING_SECONDS = 3
 """How long a new WebSocket is given for its first message."""
 GRACE_SECONDS = 0.5
@@ -81,6 +83,8 @@ class Exchange:
     repeats: int = 0
     """How many equal requests came before it in its series."""
     series_started: float = 0
+    overlaps: int = 0
+    """How many rounds of its series began before the last was answered, as a timer sends them."""
     unread: bool = False
     """The page took its status and headers, and has no use for its body."""
 
@@ -279,7 +283,7 @@ class Traffic:
 
     def _is_owed(self, exchange: Exchange) -> bool:
         """Whether silence on this request means that the app has failed to answer."""
-        if exchange.subscribes or not self._is_own(exchange):
+        if exchange.subscribes or exchange.overlaps >= ROUNDS or not self._is_own(exchange):
             return False
         if self._by_last_action(exchange):
             return True
@@ -385,6 +389,9 @@ class Traffic:
         no_action_between = (last.ended or last.answered or last.started) >= self.period
         if no_action_between or (unbroken and last.repeats >= 2):
             exchange.period, exchange.repeats = last.period, last.repeats + 1
+            exchange.overlaps = last.overlaps
+            if last.response is None and exchange.started - last.started > BURST_SECONDS:
+                exchange.overlaps += 1
             if unbroken:
                 exchange.series_started = last.series_started
 

@@ -144,12 +144,15 @@ async def _text(session: Session, step: Condition) -> StepFailed | None:
     if within and not passage.scoped:
         return no_scope(within)
     nearest = nearest_passage(session.stage.redact(passage.text), phrase)
-    return unmet("text", f'"{phrase}" is not visible{where(session, step)}', phrase, nearest)
+    message = f'"{phrase}" is not visible{where(session, step)}'
+    if passage.obscured:
+        message += ": it is on the page, but covered, clipped away or in its background's colour"
+    return unmet("text", message, phrase, nearest)
 
 
 async def _no_text(session: Session, step: Condition) -> StepFailed | None:
     phrase, within = session.expand(step.no_text) or "", session.expand(step.within)
-    passage = await session.look(session.lens.read(phrase, within))
+    passage = await session.look(session.lens.read(phrase, within, doubtful=True))
     if passage.loading and not passage.found:
         return StepFailed("navigation", "The page did not finish loading")
     if not passage.scoped:

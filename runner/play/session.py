@@ -15,7 +15,7 @@ from runner.evidence.folder import EvidenceFolder
 from runner.evidence.pictures import photograph
 from runner.evidence.secrets import watch_tokens
 from runner.heal.fingerprint import Generaliser
-from runner.page.lens import Lens
+from runner.page.lens import PAGE_SCRIPT, Lens
 from runner.play.stage import Outcome, Plan, Stage, StepId
 from runner.result.attempt import Attempt, Failure, FailureKind, StepRecord
 from runner.suite.load import Test
@@ -173,6 +173,7 @@ async def open_session(
             session.traffic.keeps_answers = True
             # No screencast: its frames could show a secret.
             await context.tracing.start(snapshots=True, title=test.name)
+        await context.add_init_script(PAGE_SCRIPT)
         await context.add_init_script(NOTE_READ_BODIES)
         try:
             await context.new_page()

@@ -157,7 +157,7 @@ def test_a_page_that_says_saved_when_nothing_was_is_caught(play):
     play.site.pages["/api/note"] = Reply({"text": ""})
     html = "<button onclick=\"say('Saved')\">Save</button>"
     failure = play.fails(html, "click: Save", "call: GET /api/note, json: {text: Hello}")
-    assert failure.message == "The answer to GET /api/note differs: text is , not Hello"
+    assert failure.message == 'The answer to GET /api/note differs: text is "", not "Hello"'
 
 
 def test_run_checks_status_and_output(play):
