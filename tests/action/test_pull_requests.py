@@ -82,7 +82,8 @@ def test_our_secrets_and_the_runner_are_out_of_the_apps_reach(repo, jobs, propos
     assert "MINE=theirs" in seen
     assert not any(word in seen for word in ("hidden-", "ghs_", "GITHUB_OUTPUT", "STEP_SUMMARY"))
     assert "::add-mask::x" in ended.log
-    assert all(line.startswith(("::error file=", "::warning title=")) for line in ended.commands)
+    ours = ("::error file=", "::warning file=intently.yaml,", "::warning title=")
+    assert all(line.startswith(ours) for line in ended.commands)
     assert not any("##[" in line for line in ended.commands)
     assert ended.status == 1
 

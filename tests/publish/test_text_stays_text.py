@@ -130,5 +130,5 @@ def test_a_thousand_failures_fit_everywhere_and_say_what_is_left_out(
     assert re.search(r"… and 9\d\d more, which the report lists", published.summary)
     assert story.check["output"]["text"].startswith("The first 50 of ")
     assert "more, which the report lists" in story.fixes[0].body
-    assert all(re.search(r"… and 99[4-6] more", message.text) for message in slack.messages)
+    assert all(re.search(r"… and 99[47] more", message.text) for message in slack.messages)
     assert not any(re.search(r"@\w|://evil", message.text) for message in slack.messages)

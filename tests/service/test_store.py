@@ -14,6 +14,7 @@ from moto.server import ThreadedMotoServer
 from sqlalchemy import select, text
 
 from ghapp.github import may_be_tested
+from ghapp.jobs.digest import compose
 from ghapp.jobs.events import Event
 from ghapp.jobs.report import pull_closed
 from ghapp.jobs.triggers import handle
@@ -88,6 +89,14 @@ def test_a_cancelled_run_takes_no_result(service, repo):
     service.runs.end(run, "cancelled", "A newer run")
     service.runs.conclude(run, Result(tests=[outcome("Cart")]))
     assert service.runs.get(run.key).ending == "cancelled" and not service.runs.result(run)
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_digest_counts_a_run_that_could_not_run(service, repo):
+    ran(service, repo, outcome("Cart"))
+    service.runs.end(run := begin(service, repo), "error", "The commits could not be fetched")
+    message = asyncio.run(compose(service, run.repository, "daily", now()))
+    assert message.subtitle == "2 runs, of which 1 failed. The default branch is failing."
 
 
 def test_each_test_has_its_last_outcomes_flake_rate_and_causes(service, repo):

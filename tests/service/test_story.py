@@ -82,9 +82,11 @@ def test_a_product_bug_gets_a_red_check_with_evidence_and_no_fix(served, shop):
     assert get(picture).headers["content-type"].startswith("image/")
     run = history(served, check["details_url"].removeprefix(served.url))
     assert run["result"]["findings"][0]["cause"] == "product"
-    assert "shop/cart.py" in get(f"{served.url}{run['evidence']}/report.html").text
+    report = f"{served.url}{run['evidence']}/report.html"
+    reader = {"Authorization": f"Bearer {user_token(served.github, 'ada')}"}
+    assert get(report).status_code == 401
+    assert "shop/cart.py" in get(report, headers=reader).text
 
-    again = {"check_run": check, "requested_action": {"identifier": "rerun-failed"}}
+    again = {"check_run": check, "requested_action": {"identifier": "rerun"}}
     served.deliver("check_run", shop.event("requested_action", **again))
-    assert served.published(shop, 2)["output"]["title"].startswith("1 failed (product)")
-    assert "passed" not in shop.checks[-1]["output"]["title"]
+    assert served.published(shop, 2)["output"]["title"] == "1 failed (product), 1 passed"
