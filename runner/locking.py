@@ -3,24 +3,34 @@
 from collections.abc import Iterable, Mapping
 
 from runner.errors import Place, UserError
-from runner.play.stage import Outcome
+from runner.play.stage import Outcome, StepId
 from runner.suite.files import Script, lock_file
 from runner.suite.load import Test
-from runner.suite.lock import NO_LOCK, Entry, Lock
+from runner.suite.lock import NO_LOCK, NO_WRITE, Entry, Lock, no_write_key
 from runner.suite.project import Project
 
 
 def changed_locks(outcomes: Iterable[tuple[Test, Outcome]], *, update: bool) -> dict[str, Lock]:
     """By script file. A failing test adds nothing, and an entry that hit is never rewritten."""
     scripts: dict[str, tuple[Script, Lock]] = {}
-    fresh: dict[tuple[str, str], Entry] = {}
+    fresh: dict[StepId, Entry] = {}
     failing = set()
+    passing = []
     for test, outcome in outcomes:
         if not outcome.attempt.passed:
             failing.add(test.file)
             continue
+        passing.append((test, outcome))
         scripts |= {s.file: (s, test.locks.get(s.file, NO_LOCK)) for s in test.scripts}
-        fresh = outcome.entries | (outcome.healed if update else {}) | fresh
+        for step, entry in (outcome.entries | (outcome.healed if update else {})).items():
+            # Of the tests that share a step, the first for which it wrote is locked.
+            if step not in fresh or (entry.effect.accepted and not fresh[step].effect.accepted):
+                fresh[step] = entry
+    for test, outcome in passing:
+        for file, key in outcome.without_write | (outcome.unwritten.keys() if update else set()):
+            shared = fresh.get((file, key)) or scripts[file][1].steps.get(key)
+            if shared and shared.effect.accepted:
+                fresh[test.file, no_write_key(file, key, test.row)] = Entry()
     changed = {}
     for file, (script, old) in scripts.items():
         new = {key: entry for (owner, key), entry in fresh.items() if owner == file}
@@ -37,6 +47,7 @@ def _in_order(script: Script, entries: Mapping[str, Entry]) -> Lock:
     for step in script.all_steps():
         if entry := entries.get(step.key):
             keys += [step.key, *(f"{step.key} > {n}" for n in range(1, len(entry.actions) + 1))]
+    keys += sorted(key for key in entries if NO_WRITE in key)
     return Lock(steps={key: entries[key] for key in keys if key in entries})
 
 

@@ -4,15 +4,16 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from runner.app.running import AppDidNotStart
 from runner.play.attempt import attempt_test
-from runner.play.stage import Options, Outcome, Plan, Stage
+from runner.play.stage import Options, Outcome, Plan, Stage, StepId
 from runner.result import TestResult
 from runner.result.attempt import Attempt, Failure, Purpose
 from runner.suite.load import Test
 from runner.suite.project import Project
-from runner.verify import Verifier
+from runner.verify import Verifier, fail_afterwards, prove_guarded
 
 OpenStage = Callable[[Project, Sequence[Test], Options], AbstractAsyncContextManager[Stage]]
 
@@ -28,6 +29,10 @@ class Schedule:
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     waiting: dict[int, Outcome] = field(default_factory=dict)
     """Tests that stopped at a guess."""
+    undecided: dict[int, tuple[Outcome, list[Attempt]]] = field(default_factory=dict)
+    """Tests for whose input a shared step made no write. The other tests tell what that means."""
+    wrote: set[StepId] = field(default_factory=set)
+    """The locked steps whose write succeeded in some test."""
 
     def skip(self) -> None:
         for index, test in enumerate(self.tests):
@@ -49,21 +54,29 @@ class Schedule:
                     if test.script.alone:
                         await _until_fewer(busy, 1)
             await _until_fewer(busy, 1)
+            for index, (outcome, attempts) in sorted(self.undecided.items()):
+                self.finish(index, outcome, attempts)
         finally:
             for task in busy:
                 task.cancel()
             await asyncio.gather(*busy, return_exceptions=True)
 
     async def _first_attempt(self, stage: Stage, index: int) -> None:
-        outcome = await attempt_test(stage, self.tests[index], Plan(self.options.purpose))
+        test, may_guess = self.tests[index], self.options.guess
         disposable = self.project.settings.app.may_be_damaged(self.options.url)
-        if outcome.wants_a_try and disposable and self.options.guess:
+        plan = Plan(self.options.purpose, guarded=may_guess and not disposable)
+        outcome = await attempt_test(stage, test, plan)
+        if outcome.wants_a_try and disposable and may_guess:
             self.waiting[index] = outcome
             return
-        if outcome.wants_a_try and not disposable:
-            for heal in (pin.heal for pin in outcome.guesses.values() if pin.heal):
-                heal.evidence.append("not tried: the app's data is not disposable")
-        self.finish(index, outcome, [])
+        attempts = [outcome.attempt]
+        if outcome.missing:
+            attempts += await prove_guarded(partial(_control, stage), test, outcome)
+        self.wrote |= outcome.wrote
+        if outcome.unwritten and outcome.attempt.passed:
+            self.undecided[index] = outcome, attempts
+        else:
+            self.finish(index, outcome, attempts)
 
     async def guesses(self) -> None:
         """After all other tests, one at a time, each attempt on a fresh copy of the app."""
@@ -83,12 +96,33 @@ class Schedule:
             return _not_started(problem, plan.purpose)
 
     def finish(self, index: int, outcome: Outcome, attempts: list[Attempt]) -> None:
+        if outcome.attempt.passed:
+            _judge_shared_steps(outcome, self.wrote | outcome.wrote)
         self.outcomes[index] = outcome
         self.report(index, _result(self.tests[index], outcome, attempts or [outcome.attempt]))
 
     def report(self, index: int, result: TestResult) -> None:
         self.results[index] = result
         self.tell(result)
+
+
+async def _control(stage: Stage, test: Test, plan: Plan) -> Outcome:
+    """A control run on the app that the other tests use, which keeps their logins."""
+    options = replace(stage.options, trace=False, portraits=False, guess=False, pause=None)
+    return await attempt_test(replace(stage, options=options), test, plan)
+
+
+def _judge_shared_steps(outcome: Outcome, wrote: set[StepId]) -> None:
+    """A step that still writes for other input, such as the right password, is not broken."""
+    attempt = outcome.attempt
+    for step, failure in outcome.unwritten.items():
+        if step not in wrote:
+            return fail_afterwards(attempt, failure)
+        attempt.warnings.append(
+            f"step {failure.step}: it sends {failure.expected} for other input; "
+            f"here {failure.actual}. `--update` locks that"
+        )
+    return None
 
 
 async def _until_fewer(busy: set[asyncio.Task[None]], limit: int) -> None:

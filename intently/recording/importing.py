@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from intently.walk.secrets import declared_secrets, with_names
 from intently.walk.walk import CouldNotBegin, open_walk
 from runner.app.local import LocalHost
 from runner.app.running import AppDidNotStart
+from runner.app.scratch import temporary_folder
 from runner.browser.headers import origin_of
 from runner.errors import Place, UserError
 from runner.play.session import StepFailed
@@ -57,9 +57,9 @@ async def import_recording(
     variables = dict(os.environ)
     known = {key: variables[key] for key in declared_secrets(project) if variables.get(key)}
     imported = Imported(draft)
-    with tempfile.TemporaryDirectory() as out:
+    with temporary_folder() as out:
         host = LocalHost(variables, secrets=dict(known), environ=os.environ)
-        async with open_runner(project.settings, Path(out), host) as runner:
+        async with open_runner(project.settings, out, host) as runner:
             try:
                 async with open_walk(runner, project, draft, url) as walk:
                     replay = Replay(walk, origin_of(pages[0]), variables, known, imported.remarks)

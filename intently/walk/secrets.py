@@ -1,18 +1,13 @@
 """Which values are secret, and keeping them out of a test's steps."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
-from yaml.reader import ReaderError
-
 from intently.walk.draft import Written
-from runner.errors import UserError
+from runner.evidence.secrets import declared_names
 from runner.page.answers import Candidate
 from runner.suite.lint import SECRET_FIELD
 from runner.suite.project import Project
-from runner.suite.variables import secret_names
-from runner.suite.yamlfile import encoding_of
 
 SHORTEST_VALUE = 8
 """A shorter one is replaced only where it is a key's whole value: it may be an ordinary word."""
@@ -20,12 +15,7 @@ SHORTEST_VALUE = 8
 
 def declared_secrets(project: Project) -> list[str]:
     """The names in the settings and in any test, valid or not."""
-    texts = [project.document.text]
-    for file in project.script_files():
-        with suppress(UserError, ReaderError):
-            data = project.read(file)
-            texts.append(data.decode(encoding_of(data)))
-    return sorted(secret_names(texts))
+    return sorted(declared_names(project))
 
 
 def takes_secret(field: Candidate) -> bool:

@@ -31,9 +31,7 @@ def path_pattern(url: str, general: Generaliser) -> str:
     return general(unquote(parts.path + route))
 
 
-def write_of(
-    method: str, url: str, body: str, status: int | None, general: Generaliser
-) -> Write | None:
+def write_of(method: str, url: str, body: str, general: Generaliser) -> Write | None:
     """None for a request that only reads."""
     if not is_write(method):
         return None
@@ -47,7 +45,15 @@ def write_of(
         fields = fields.get("variables")
     choices = dict(sorted(_choices(fields, "", general))[:MOST_CHOICES])
     choices |= dict(sorted(_choices(dict(parse_qsl(urlsplit(url).query)), "?", general))[:3])
-    return Write(request=request, choices=choices, refused=status is not None and status >= 400)
+    return Write(request=request, choices=choices)
+
+
+def is_rejection(answer: Any) -> bool:
+    """Whether a GraphQL answer has errors and no data."""
+    if not isinstance(answer, dict) or not answer.get("errors"):
+        return False
+    data = answer.get("data")
+    return not isinstance(data, dict) or all(value is None for value in data.values())
 
 
 def _choices(value: Any, path: str, general: Generaliser) -> Iterator[tuple[str, str]]:
@@ -85,10 +91,21 @@ def difference(old: Effect, new: Effect, *, fields: bool = False) -> str | None:
     return None
 
 
-def lost_writes(old: Effect, new: Effect) -> str | None:
-    """The milder test, for an element that still has the step's words: it may do more, not less."""
-    kept = [write for write in new.writes if write.request in _requests(old)]
-    return difference(Effect(writes=old.writes), Effect(writes=kept))
+def change(old: Effect, new: Effect) -> str | None:
+    """What is worth a warning in the effect of a step that needed no guess.
+
+    Reads and a missing navigation are left out, since a locked run does not wait for them.
+    """
+    if _requests(old) != _requests(new):
+        return f"it sends {_listed(new)}; when it was locked, it sent {_listed(old)}"
+    for was in old.writes:
+        now = [write for write in new.writes if write.request == was.request]
+        problems = [_write_difference(was, write, fields=False) for write in now]
+        if all(problems):
+            return problems[0]
+    if old.led_to and new.led_to and old.led_to != new.led_to:
+        return f"it leads to {new.led_to}; when it was locked, it led to {old.led_to}"
+    return None
 
 
 def describe(effect: Effect) -> str:

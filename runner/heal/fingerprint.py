@@ -14,6 +14,8 @@ _TOKEN = r"[A-Za-z]*\d[A-Za-z0-9]*"
 GENERATED = rf"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_TOKEN}(?:[-.,:]{_TOKEN})*"
 GENERATED_ID = re.compile(r"[:«]|_r_")
 """React's `useId` and its like, which need not have a digit."""
+HALF_OF_DAY = re.compile(r"(?<=\{n\})\s*[ap]\.?\s?m\b\.?|(?:[上下]午|午[前後])\s*(?=\{n\})", re.I)
+"""The part of a clock time that is not a number."""
 SHORTEST_VALUE = 3
 LONGEST_TEXT = 100
 
@@ -24,7 +26,7 @@ class Generaliser:
     def __init__(
         self, words: str, variables: Variables, typed: Iterable[str], redact: Redactor
     ) -> None:
-        self._redact = redact
+        self._redact = redact.declared  # a session's tokens differ from run to run
         self.typed = frozenset(filter(None, typed))
         literal = REFERENCE.sub(" ", words).lower()
         self._kept = {token.lower() for token in re.findall(GENERATED, literal)}
@@ -48,7 +50,7 @@ class Generaliser:
             return found[0] if found[0].lower() in self._kept else NUMBER
 
         safe = self._redact(text).replace(MASK, VALUE).replace("${", "$ {")
-        return self._pattern.sub(general, safe)[:LONGEST_TEXT]
+        return HALF_OF_DAY.sub("", self._pattern.sub(general, safe))[:LONGEST_TEXT]
 
     def named(self, text: str) -> str:
         """Words for a step: only the values that the step's own variables supply are replaced."""

@@ -8,7 +8,7 @@ from runner.heal.likeness import AKIN, extends, identity, likeness, name_likenes
 from runner.heal.locate import MARGIN, PASSIVE_ROLES, Memory
 from runner.heal.meaning import changed_meaning
 from runner.page.answers import Candidate
-from runner.suite.lock import Effect, Fingerprint
+from runner.suite.lock import OTHERS, Effect, Fingerprint
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ def moved(memory: Memory, candidate: Candidate) -> Guess | None:
     old, effect = memory.old, memory.entry.effect
     new = memory.general.fingerprint(candidate)
     left = memory.has_left(candidate)
-    if not left and new.region == old.region and not effect.writes:
+    # Its section was retitled or became a dialog, so nothing says that it is another element.
+    if not left and new.region in (old.region, "", "dialog"):
         return None
     # Under a title of its own, or in the footer, the same word is usually another thing.
     foreign = (left and bool(candidate.outer)) or new.region == "footer"
@@ -78,7 +79,9 @@ def nearest(memory: Memory) -> Guess | None:
             score = likeness(memory.old, new)
             # When the whole form is reworded, it may be a neighbour's successor.
             if not any(
-                likeness(other, new, by_position=False) > score for other in memory.entry.beside
+                likeness(other, new, by_position=False) > score
+                for other in memory.entry.beside
+                if other.role != OTHERS
             ):
                 scored.append((score, candidate, reasons))
     scored.sort(key=lambda item: -item[0])

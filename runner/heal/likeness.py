@@ -4,7 +4,7 @@ import re
 
 from rapidfuzz import fuzz
 
-from runner.heal.fingerprint import NUMBER
+from runner.heal.fingerprint import HALF_OF_DAY, NUMBER
 from runner.suite.lock import Fingerprint
 
 IDENTITY = {"testid": 3.0, "id": 2.5, "href": 2.5, "name": 2.5}
@@ -16,6 +16,7 @@ AKIN = 0.6
 
 def words_of(name: str) -> list[str]:
     """Each character of Chinese or Japanese counts as a word."""
+    name = HALF_OF_DAY.sub("", name)  # a stored lock may hold it
     return re.findall(r"\$?\{[^{}]*\}|[\u2e80-\u9fff]|[^\W_\u2e80-\u9fff]+", name.lower())
 
 

@@ -1,12 +1,25 @@
 """The two safe rungs: the locked locator checked against its fingerprint, and the step's words."""
 
+import base64
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
 from runner.heal.fingerprint import Generaliser
-from runner.heal.likeness import AKIN, identity, likeness, name_likeness, same_section, same_words
+from runner.heal.likeness import (
+    AKIN,
+    IDENTITY,
+    extends,
+    identity,
+    likeness,
+    name_likeness,
+    same_section,
+    same_words,
+    words_of,
+)
+from runner.heal.meaning import changed_meaning
 from runner.page.answers import Candidate, Match, Survey
-from runner.suite.lock import Entry, Fingerprint
+from runner.suite.lock import OTHERS, Entry, Fingerprint
 
 PASSIVE_ROLES = ("text", "heading", "cell", "row", "listitem", "image")
 MARGIN = 0.5
@@ -19,8 +32,6 @@ class Found:
     candidate: Candidate
     changed: bool = False
     """The words found it, and it is not as the lock has it."""
-    doubted: bool = False
-    """Only its neighbours vouch for it, so it must still send what it sent."""
 
 
 @dataclass(frozen=True)
@@ -59,16 +70,32 @@ class Memory:
         """The element, where the lock positively recognises it."""
         here = [c for c in self.survey.candidates if self.is_newcomer(c) and self.is_in_place(c)]
         if hits := self._nearest([c for c in here if self._is_locked_one(c)]):
-            found = _only(hits)
-            if isinstance(found, Found) and not self._is_at_home(found.candidate):
-                return Found(found.candidate, doubted=True)
-            return found
-        return _only(self._nearest(best([c for c in here if self.is_worded(c)])), changed=True)
+            return _only(hits)
+        worded = _only(self._nearest(best([c for c in here if self.is_worded(c)])), changed=True)
+        return worded or self._singled_out(here)
 
     def elsewhere(self) -> Found | Tie | None:
         """The element with the step's words, wherever it stands. For when the waiting is over."""
-        worded = [c for c in self.survey.candidates if self.is_newcomer(c) and self.is_worded(c)]
-        return _only(self._nearest(best(worded)), changed=True)
+        new = [c for c in self.survey.candidates if self.is_newcomer(c)]
+        worded = _only(self._nearest(best([c for c in new if self.is_worded(c)])), changed=True)
+        return worded or self._singled_out(new)
+
+    def _singled_out(self, allowed: list[Candidate]) -> Found | None:
+        """The control that the step would take with no lock, though it has another name now.
+
+        "The checkbox" in a row is still that checkbox when its label gains a date.
+        """
+        found = by_words(self.survey)
+        if not isinstance(found, Found) or found.candidate not in allowed:
+            return None
+        candidate = found.candidate
+        if not candidate.control or candidate.off_role:
+            return None
+        name = self.general(candidate.name)
+        if not self.scoped and changed_meaning(self.old.name, name):
+            return None
+        is_same = candidate.role == self.old.role and self.is_in_place(candidate)
+        return Found(candidate, changed=not (is_same and extends(self.old.name, name)))
 
     def is_worded(self, candidate: Candidate) -> bool:
         if not candidate.control and self.old.role not in PASSIVE_ROLES:
@@ -86,12 +113,36 @@ class Memory:
         new = self.general.fingerprint(candidate)
         if candidate.match == Match.SELECTOR and same_words(new.name, self.old.name):
             return True
+        if _digest(new)[0] != _digest(self.old)[0] and self._was_there(new):
+            return False
         ours = likeness(self.old, new, by_position=False)
         return not any(
             (identity(other, new) or (other.name and same_words(other.name, new.name)))
             and likeness(other, new, by_position=False) >= ours
             for other in self.entry.beside
         )
+
+    def _was_there(self, new: Fingerprint) -> bool:
+        """Whether a control of this name stood beside the old element, here or anywhere else.
+
+        If that control still stands where it stood, a namesake in another section is new.
+        """
+        name, place = _digest(new)
+        places = {was for known, was in self._known if known == name}
+        return bool(places) and (
+            place in places or any((name, was) not in self._present for was in places)
+        )
+
+    @cached_property
+    def _known(self) -> set[tuple[str, str]]:
+        known = {_digest(other) for other in self.entry.beside if other.name}
+        for others in (other for other in self.entry.beside if other.role == OTHERS):
+            known |= {(d[:4], d[4:]) for d in others.attributes.get("digests", "").split()}
+        return known
+
+    @cached_property
+    def _present(self) -> set[tuple[str, str]]:
+        return {_digest(self.general.fingerprint(c)) for c in self.survey.candidates}
 
     def is_in_place(self, candidate: Candidate) -> bool:
         if self._is_at_home(candidate):
@@ -109,7 +160,8 @@ class Memory:
 
     @cached_property
     def neighbours(self) -> list[Fingerprint]:
-        return [other for other in self.entry.beside if same_section(other, self.old)]
+        listed = (other for other in self.entry.beside if other.role != OTHERS)
+        return [other for other in listed if same_section(other, self.old)]
 
     def _is_at_home(self, candidate: Candidate) -> bool:
         new = self.general.fingerprint(candidate)
@@ -177,5 +229,32 @@ def new_entry(chosen: Candidate, survey: Survey, general: Generaliser) -> Entry:
             known = full.model_copy(update={"position": 0})
         if known not in beside and (known.name or known.attributes):
             beside.append(known)
+    beside += _others(chosen, survey, general, [element, *beside])
     by_css = not element.name and chosen.match in (Match.LOCK, Match.NONE)
     return Entry(element=element, selector=chosen.css if by_css else None, beside=beside)
+
+
+def _others(
+    chosen: Candidate, survey: Survey, general: Generaliser, listed: list[Fingerprint]
+) -> list[Fingerprint]:
+    """One item for the page's remaining controls. Other rows are data, which comes and goes."""
+    digests = {
+        _digest(general.fingerprint(other))
+        for other in survey.candidates
+        if other.control and other.ref != chosen.ref and other.row in ("", chosen.row)
+    }
+    digests -= {*map(_digest, listed)}
+    text = " ".join(sorted(name + place for name, place in digests if name))
+    return [Fingerprint(role=OTHERS, attributes={"digests": text})] if text else []
+
+
+def _digest(control: Fingerprint) -> tuple[str, str]:
+    """Short hashes of what a control is called and of where it stands."""
+
+    def short(text: str, length: int) -> str:
+        hashed = hashlib.sha256(" ".join(words_of(text) or [text]).encode(errors="replace"))
+        return base64.b32encode(hashed.digest()).decode().lower()[:length]
+
+    handles = (control.attributes.get(key) for key in (*IDENTITY, "icon"))
+    called = control.name or next(filter(None, handles), "")
+    return called and short(called, 4), short(f"{control.region} {control.section}", 2)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from playwright.async_api import Error
+from playwright.async_api import Error, Response
 from playwright.async_api import TimeoutError as BrowserTimeout
 
 from runner.browser.tabs import Happenings
@@ -13,6 +13,7 @@ from runner.errors import UserError
 from runner.page.answers import Candidate
 from runner.play.deed import Deed, conclude
 from runner.play.gestures import TARGETED
+from runner.play.guard import start_guard
 from runner.play.session import NAVIGATION_SECONDS, Session, StepFailed
 from runner.play.stage import StepId
 from runner.play.target import act_on_target
@@ -22,12 +23,15 @@ from runner.suite.lock import Entry
 
 async def act(session: Session, step: steps.Action, name: StepId, locked: Entry | None) -> None:
     await conclude(session)
+    if session.plan.guarded and session.plan.omit:
+        await start_guard(session)
     session.tabs.happenings = Happenings(step.dialog, session.expand(step.answer))
     session.acted_at = time.monotonic()
     if isinstance(step, steps.Open):
         await _open(session, step)
     else:
         deed = Deed(name, session.record, session.generaliser(step), session.page.url, locked)
+        deed.varies = bool(session.test.row or session.variables.params)
         session.deed = deed
         try:
             if isinstance(step, steps.Targeted):
@@ -53,6 +57,9 @@ async def _guarded(
     target: Candidate,
 ) -> None:
     tabs = len(session.tabs.pages)
+    if session.deed:
+        session.deed.idle = _changes_nothing(session, step, target)
+    await session.before_gesture()
     try:
         await perform(session, step, target)
     except BrowserTimeout as error:
@@ -67,6 +74,17 @@ async def _guarded(
                 break
 
 
+def _changes_nothing(session: Session, step: steps.Targeted, target: Candidate) -> bool:
+    """Whether the control is already as the step wants it, or the step calls its action off."""
+    if isinstance(step, steps.Check | steps.Uncheck):
+        return target.checked == isinstance(step, steps.Check)
+    if isinstance(step, steps.Fill):
+        return target.value == session.variables.expand(step.value)
+    if isinstance(step, steps.Select):
+        return target.value == session.variables.expand(step.option)
+    return step.dialog == "dismiss"
+
+
 async def _await_dialog(session: Session) -> None:
     async for _ in session.polling():
         if dialogs := session.tabs.happenings.dialogs:
@@ -78,7 +96,7 @@ async def _await_dialog(session: Session) -> None:
 async def _open(session: Session, step: steps.Action) -> None:
     url = session.stage.app.address(session.variables.expand_address(step.words))
     try:
-        await session.page.goto(
+        response = await session.page.goto(
             url, wait_until="domcontentloaded", timeout=NAVIGATION_SECONDS * 1000
         )
     except Error as error:
@@ -93,12 +111,28 @@ async def _open(session: Session, step: steps.Action) -> None:
         raise StepFailed(
             "navigation", f"{session.traffic.relative(url)} did not load: {why}"
         ) from None
+    if response and response.status >= 500 and not _may_show_error(session, response):
+        raise StepFailed(
+            "error",
+            f"{session.traffic.relative(response.url)} answered with {response.status}. "
+            "If the test is meant to look at that error page, give it `errors: warn`",
+            expected="a page",
+            actual=str(response.status),
+        )
+
+
+def _may_show_error(session: Session, response: Response) -> bool:
+    """Whether the test asked for an error page, with `errors: warn` or with a `mock`."""
+    policy = session.test.script.errors or session.stage.project.settings.errors
+    exchanges = session.traffic.since(session.acted_at)
+    return policy == "warn" or any(e.mocked and e.request == response.request for e in exchanges)
 
 
 async def _press(session: Session, step: steps.Action) -> None:
     async for _ in session.polling():
         if not (await session.look(session.lens.read(most=0))).loading:
             break
+    await session.before_gesture()
     try:
         await session.look(session.page.keyboard.press(session.variables.expand(step.words)))
     except Error as error:

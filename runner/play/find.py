@@ -10,7 +10,7 @@ from runner.heal.likeness import name_likeness
 from runner.heal.locate import Found, Memory, Tie, by_words, new_entry
 from runner.heal.meaning import changed_meaning
 from runner.model import ModelError, questions
-from runner.page.answers import Candidate, Survey
+from runner.page.answers import Candidate, Match, Survey
 from runner.page.lens import Query
 from runner.play.session import Session, StepFailed
 from runner.suite.lock import Entry
@@ -122,8 +122,12 @@ class Search:
         kind = {"text": " to type into", "choice": " to check", "field": " that is a field"}
         message = f'Found no "{query.words}"{kind.get(query.wants, "")}{where}.'
         if self.entry and (old := self.entry.element):
-            message += f" It was a {old.role}" + f' "{old.name}"' * bool(old.name)
+            message += f' It was a {old.role} "{old.name}"' if old.name else f" It was a {old.role}"
             message += f' in "{old.section}".' if old.section else "."
+        if query.selector and not any(
+            c.match == Match.SELECTOR for c in (await self.survey()).candidates
+        ):
+            message += f" The selector `{query.selector}` matches nothing."
         if survey.hidden:
             message += " The page has it, but hidden: is it in a menu or tab that is not open?"
         message += f" Nearest: {', '.join(names)}" if names else ""
@@ -138,10 +142,10 @@ def no_scope(within: str | None) -> StepFailed:
 def ambiguous(query: Query, tie: Tie) -> StepFailed:
     listed = [str(candidate) for candidate in tie.candidates]
     more = f", and {len(listed) - 5} more" if len(listed) > 5 else ""
-    return StepFailed(
-        "ambiguous",
-        f'"{query.words}" matches several elements equally well: {"; ".join(listed[:5])}{more}. '
-        "Narrow it with `in`, a word for its role, or `selector`",
-        expected=query.words,
-        actual="\n".join(listed),
-    )
+    message = f'"{query.words}" matches several elements equally well: '
+    message += f"{'; '.join(listed[:5])}{more}. "
+    if query.selector and all(c.match != Match.SELECTOR for c in tie.candidates):
+        message = f"The selector `{query.selector}` matches nothing. {message}Mend the selector"
+    else:
+        message += "Narrow it with `in`, a word for its role, or `selector`"
+    return StepFailed("ambiguous", message, expected=query.words, actual="\n".join(listed))

@@ -44,7 +44,7 @@ async def _compile(session: Session, step: Do, name: StepId, play: Play) -> None
     if not session.plan.guessing:
         session.outcome.wants_a_try = True
         message = "This `do` step is not locked yet, and a model may only act on disposable data"
-        raise StepFailed("model", f"{message}. Record it with `app.start` or `app.disposable`")
+        raise StepFailed("model", f"{message}. Record it with `app.reset` or `app.disposable`")
     actions: list[dict[str, str]] = []
     entries: dict[StepId, Entry] = {}
     session.record.model_judged = True
@@ -105,7 +105,8 @@ def _part(name: StepId, index: int) -> StepId:
 
 async def judge(session: Session, step: Expect) -> None:
     model = _model(session, "This expectation has no exact key", "add a key such as `text`")
-    await answered(session)
+    if problem := await answered(session):
+        raise problem
     within = session.expand(step.within)
     passage = await session.look(session.lens.read(within=within, most=WHOLE_PAGE))
     if not passage.scoped:

@@ -63,9 +63,19 @@ class Plan:
     purpose: Purpose
     guessing: bool = False
     """Act on guesses. Otherwise a guess ends the attempt, as a proposal."""
+    guarded: bool = False
+    """The data is not disposable: act on a guess only while its other requests can be stopped."""
     pins: Mapping[StepId, Pin] = field(default_factory=dict)
     omit: StepId | None = None
     """The step that a control run leaves out."""
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A request or message that the guard kept from the app, and the step that was running."""
+
+    step: int
+    what: str
 
 
 @dataclass
@@ -85,6 +95,17 @@ class Outcome:
     """Guessed fields whose value reached the app under the locked field's name, and how."""
     wants_a_try: bool = False
     """It stopped at a guess that may be tried on disposable data."""
+    guarded: bool = False
+    """Its requests were guarded, from some step on."""
+    stopped: list[Stopped] = field(default_factory=list)
+    missing: Failure | None = None
+    """How a guarded attempt would have ended without its first guess."""
+    wrote: set[StepId] = field(default_factory=set)
+    """Locked steps whose write succeeded, and guessed fields whose form's write did."""
+    without_write: set[StepId] = field(default_factory=set)
+    """Steps that made no write as this test was first locked."""
+    unwritten: dict[StepId, Failure] = field(default_factory=dict)
+    """Shared steps that made no write for this test's input. Each fails if no other test's did."""
 
 
 @dataclass

@@ -14,7 +14,9 @@ from runner.heal.locate import Found
 from runner.page.answers import Candidate, Match
 from runner.page.lens import STALE, Query, Wants
 from runner.play.deed import Deed
+from runner.play.evidence import MOST_CONTROLS
 from runner.play.find import Search
+from runner.play.guard import start_guard, why_unguardable
 from runner.play.session import Session, StepFailed
 from runner.play.stage import Pin
 from runner.result.attempt import Element, Heal
@@ -65,15 +67,46 @@ async def _last_resort(search: Search, deed: Deed, act: Act) -> None:
                 heal.evidence.append(f"not tried: {late.objection}")
             elif session.plan.guessing:
                 return await _try(session, deed, pin, late.candidate, act)
-            else:
+            elif not session.plan.guarded:
                 session.outcome.wants_a_try = True
+            elif risk := await _risk(search, deed, late.candidate):
+                heal.evidence.append(f"not tried: the app's data is not disposable, and {risk}")
+            else:
+                await _keep_failure(search, deed)
+                return await _try(session, deed, pin, late.candidate, act)
     raise await search.missing()
+
+
+async def _risk(search: Search, deed: Deed, candidate: Candidate) -> str | None:
+    """Why stopping requests would not make this guess safe."""
+    memory = search.memory(await search.survey())
+    if memory is None:
+        return "no lock says what the step may send"
+    # A lock holds no record ids, so the same write to another record would get through.
+    if memory.has_left(candidate) and (memory.entry.effect.writes or candidate.destination):
+        return "in another section it may act on another record"
+    if candidate.row and not memory.scoped:
+        return "in a row it may act on another record"
+    return await why_unguardable(search.session)
+
+
+async def _keep_failure(search: Search, deed: Deed) -> None:
+    """Note how the attempt fails without the guess, which stands unless the guess is proven."""
+    session, record = search.session, deed.record
+    if session.outcome.missing is None:
+        failure = session.outcome.missing = (await search.missing()).failure
+        failure.step, failure.file, failure.line = record.number, record.file, record.line
+        survey = await search.survey(everything=True)
+        failure.controls = [c.element() for c in survey.candidates if c.seen][:MOST_CONTROLS]
+        page = await session.look(session.lens.read())
+        record.text = session.stage.redact.cut(page.text, 10_000)
+        record.screenshot = session.folder.keep("missing.jpg", await session.photograph())
 
 
 async def _take(search: Search, deed: Deed, found: Found, act: Act) -> None:
     session, candidate = search.session, found.candidate
     options = session.stage.options
-    deed.draft, deed.heal, deed.doubted = None, None, found.doubted
+    deed.draft, deed.heal = None, None
     if deed.locked is None or deed.locked.element is None or found.changed:
         deed.draft = await search.entry_for(candidate)
     if found.changed:
@@ -95,6 +128,8 @@ async def _take(search: Search, deed: Deed, found: Found, act: Act) -> None:
 
 async def _try(session: Session, deed: Deed, pin: Pin, candidate: Candidate, act: Act) -> None:
     assert pin.heal is not None
+    if session.plan.guarded:
+        await start_guard(session)
     deed.draft, deed.guessed = pin.entries[deed.step], True
     deed.heal = pin.heal.model_copy(deep=True, update={"step": deed.record.number, "vetoed": False})
     del deed.heal.evidence[1:]

@@ -5,12 +5,18 @@ Text in a lock is generalised, so that it holds no typed values, ports, record i
 supplied, and `{n}` for a number or generated token.
 """
 
+import hashlib
 import json
+import posixpath
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from runner.errors import Place, UserError
+
+OTHERS = "*"
+NO_WRITE = " makes no write here: "
 
 
 class Locked(BaseModel):
@@ -48,13 +54,22 @@ class Effect(Locked):
     read: str | None = None
     """For a step that neither writes nor leaves: the first thing that it fetched."""
 
+    @property
+    def accepted(self) -> list[Write]:
+        """The writes that succeeded."""
+        return [write for write in self.writes if not write.refused]
+
 
 class Entry(Locked):
     element: Fingerprint | None = None
     selector: str | None = None
     """The locator of an element that has no name."""
     beside: list[Fingerprint] = []
-    """Other elements that were there too, and so can never be its successor."""
+    """Other elements that were there too, and so can never be its successor.
+
+    Neighbours and look-alikes have an item each. One item with the role `OTHERS` stands for all the
+    remaining controls: its attribute `digests` has six characters for each.
+    """
     effect: Effect = Effect()
     actions: list[dict[str, str]] = []
     """For a `do` step: the steps that it was compiled to. Their entries follow it."""
@@ -72,6 +87,18 @@ class Lock(Locked):
 
 NO_LOCK = Lock()
 """Stands for a lock that is missing or damaged, and so has to be written even if it stays empty."""
+
+
+def no_write_key(file: str, key: str, row: Mapping[str, str]) -> str:
+    """The key of an empty entry, in a test's own lock, that exempts it from a shared step's write.
+
+    The step `key` of `file` writes for other tests or data rows, and made no write for this one.
+    """
+    where = posixpath.basename(file)
+    if row:
+        digest = hashlib.sha256(json.dumps(dict(row), sort_keys=True).encode()).hexdigest()
+        where += f", row {digest[:6]}"
+    return f"{key}{NO_WRITE}{where}"
 
 
 def parse_lock(data: bytes, file: str) -> Lock:

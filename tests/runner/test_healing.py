@@ -155,15 +155,47 @@ def test_a_wrong_guess_stays_a_proposal(replay, play, lie):
     [
         (button("Save") + button("Save copy"), button("Save copy")),
         (
+            button("Save", attributes="class=b") + button("Save it", attributes="class=b"),
+            button("Save it", attributes="class=b"),
+        ),
+        (
+            card("A", button("Save")) + card("B", button("Keep")),
+            card("A", button("Keep")) + card("B"),
+        ),
+        (
             card("A", button("Save")) + card("B", "<p>Text</p>"),
             card("A", "<h3>Save</h3>") + card("B", button("Keep")),
         ),
     ],
-    ids=["a neighbour that was always there", "a newcomer in another section"],
+    ids=["a neighbour", "a neighbour of its style", "a control from afar", "a newcomer elsewhere"],
 )
 def test_what_cannot_be_the_old_element_is_not_even_proposed(replay, old, new):
     test = replay(old, new)
     assert (test.status, test.heals) == ("failed", [])
+
+
+def test_a_namesake_that_stays_where_it_was_does_not_bar_a_rename(replay):
+    other = card("B", button("Keep", "say('Wrong')"))
+    test = replay(card("A", button("Save")) + other, card("A", button("Keep")) + other)
+    assert test.status == "healed"
+
+
+def test_the_steps_own_words_act_under_a_new_title_and_with_new_routes(replay):
+    test = replay(card("A", button("Save", posts("a"))), card("B", button("Save", posts("b"))))
+    assert test.status == "healed"
+    assert "POST /api/b" in test.attempts[0].warnings[0]
+
+
+def test_a_name_that_gains_a_clock_time_needs_no_heal_and_no_lock_holds_one(replay, play):
+    def row(due):
+        return f"<ul><li><label><input type=checkbox> <b>Call Kim</b> by {due}</label></ul>"
+
+    step = "check: the checkbox, in: Call Kim"
+    assert replay(row("1/2/2030"), row("1/2/2030, 4:05 PM"), step).status == "passed"
+    (play.project.tests / "story.lock.json").unlink()
+    play.run()
+    [entry] = play.project.lock("story").values()
+    assert entry["element"]["name"] == "Call Kim by {n}/{n}/{n}, {n}"
 
 
 def test_another_record_never_stands_in(replay, play):
@@ -197,11 +229,60 @@ def test_a_selector_that_no_longer_matches_does_not_fall_on_a_twin(replay, play)
     assert play.site.writes == []
 
 
-def test_precious_data_gets_a_proposal_and_no_click(replay, play):
+@pytest.fixture
+def precious(play, replay):
     play.settings["app"]["disposable"] = False
-    test = replay(button("Save", posts("save")), button("Keep", posts("save")))
+    return replay
+
+
+def test_on_precious_data_a_rename_heals_with_no_write_repeated(precious, play):
+    first = button("Start", "send('POST', '/api/start')")
+    steps = ("click: Start", "click: Save", "expect: x, text: Done")
+    old, new = (first + button(name, posts("save")) for name in ("Save", "Keep"))
+    test = precious(old, new, *steps)
+    assert (test.status, play.site.writes) == ("healed", ["POST /api/start", "POST /api/save"])
+
+
+DRAFT = posts("save", "{as: 'draft'}")
+HARM = {
+    "another route": posts("wipe"),
+    "another choice": posts("save", "{as: 'wipe'}"),
+    "a further choice": posts("save", "{as: 'draft', wipe: true}"),
+    "a second write": f"{DRAFT}; send('POST', '/api/wipe')",
+    "a GET that fetches": "fetch('/api/wipe'); say('Done')",
+    "a GET that navigates": "location = '/api/wipe'",
+    "a picture": "new Image().src = '/api/wipe'; say('Done')",
+    "a new tab": "open('/api/wipe')",
+    "a beacon": "navigator.sendBeacon('/api/wipe'); say('Done')",
+}
+
+
+@pytest.mark.parametrize("harm", HARM)
+def test_on_precious_data_a_wrong_guess_does_not_reach_the_app(precious, play, harm):
+    test = precious(button("Save", DRAFT), button("Keep", HARM[harm]))
+    assert (test.status, test.failure.kind, test.failure.step) == ("failed", "missing", 2)
+    assert test.heals[0].vetoed
+    assert not [visit for visit in play.site.visits if "wipe" in visit.path + visit.body]
+
+
+def test_on_precious_data_the_steps_after_a_guess_are_guarded_too(precious, play):
+    def page(name, route):
+        confirm = button("Confirm", "send('POST', route).then(() => say('Done'))")
+        return button(name, f"route = '/api/{route}'") + confirm
+
+    steps = ("click: Archive", "click: Confirm", "expect: x, text: Done")
+    test = precious(page("Archive", "archive"), page("Shred", "shred"), *steps)
     assert (test.status, play.site.writes) == ("failed", [])
-    assert test.heals[0].evidence[-1] == "not tried: the app's data is not disposable"
+    assert "POST /api/shred" in test.heals[0].evidence[-1]
+
+
+def test_on_precious_data_no_guess_is_tried_beside_a_worker(precious, play):
+    worker = (
+        "<script>w = new Worker(URL.createObjectURL(new Blob(['onmessage=Date'])))</script>"
+    )
+    test = precious(button("Save", DRAFT), button("Keep", DRAFT) + worker)
+    assert (test.status, play.site.writes) == ("failed", [])
+    assert "has a worker" in test.heals[0].evidence[-1]
 
 
 def test_an_element_that_only_leftovers_took_away_is_not_healed(play):
