@@ -35,6 +35,9 @@ class Box(Protocol):
         All its output is appended to `log`. `online` asks for a way out to the network.
         """
 
+    async def listens(self) -> bool:
+        """Whether anything takes connections on `port`."""
+
     async def status(self, url: str, headers: Mapping[str, str]) -> int | None:
         """The HTTP status at `url`, or None if nothing answers."""
 

@@ -61,6 +61,9 @@ class LocalBox:
         """Have `command` run if this process is killed before the box is closed."""
         note_stop(self.folder, command, self.checkout, {**self.env, **env})
 
+    async def listens(self) -> bool:
+        return await asyncio.to_thread(_listens, self.port)
+
     async def status(self, url: str, headers: Mapping[str, str]) -> int | None:
         return await asyncio.to_thread(_status, url, headers)
 
@@ -86,6 +89,14 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+def _listens(port: int) -> bool:
+    try:
+        socket.create_connection(("localhost", port), timeout=1, all_errors=True).close()
+    except ExceptionGroup as errors:  # one for each address. A busy app lets a connection wait
+        return errors.subgroup(TimeoutError) is not None
+    return True
 
 
 def _status(url: str, headers: Mapping[str, str]) -> int | None:

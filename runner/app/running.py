@@ -71,27 +71,24 @@ class App:
     env: Mapping[str, str]
     process: Process | None = None
     """The start command. None for an app that we did not start."""
-    ready: str = "/"
 
     async def died(self) -> str | None:
         """A sentence that says how the app has died, or None if it lives or is not ours.
 
-        A start command that exits with 0 may have put the app in the background.
+        A start command that exits with 0 may have put the app in the background, and one that
+        still runs may be a watcher that has outlived its server.
         """
-        if self.process is None or (status := self.process.returncode) is None:
+        if self.process is None:
             return None
-        if status == 0 and await self._answers():
-            return None
-        how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-        return f"The app died: `app.start` {how}" + ("" if status else ", and nothing answers")
-
-    async def _answers(self) -> bool:
         deadline = time.monotonic() + RESTART_SECONDS
-        while await self.box.status(self.address(self.ready), self.headers) is None:
+        while not (status := self.process.returncode):
+            if await self.box.listens():
+                return None
             if time.monotonic() > deadline:
-                return False
+                return "The app died: nothing listens on its port any more"
             await asyncio.sleep(0.1)
-        return True
+        how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        return f"The app died: `app.start` {how}"
 
     def address(self, path: str) -> str:
         if path.startswith(("http://", "https://")):
@@ -146,7 +143,7 @@ async def running(
             process = await box.spawn(OPEN_INPUT + settings.start, log.path, env)
             stack.push_async_callback(process.stop)
             await _until_ready(app, settings.ready, settings.timeout, process)
-            app = replace(app, process=process, ready=settings.ready)
+            app = replace(app, process=process)
         yield app
 
 

@@ -46,6 +46,17 @@ def test_an_app_in_the_background_lives_while_it_answers(tmp_path, monkeypatch):
     assert "The app died" in with_app(tmp_path, look, start=f"{SERVE} &")
 
 
+def test_an_app_that_its_watcher_outlives_has_died(tmp_path, monkeypatch):
+    monkeypatch.setattr("runner.app.running.RESTART_SECONDS", 0)
+
+    async def look(app):
+        await app.run("kill -9 $(cat pid); until test -e over; do sleep 0.05; done", 60, {})
+        return await app.died()
+
+    start = f"sh -c 'echo $$ > pid; exec {SERVE}'; touch over; sleep 600"
+    assert "nothing listens" in with_app(tmp_path, look, start=start)
+
+
 def test_the_start_commands_input_stays_open_and_its_data_folder_empty(tmp_path):
     ended = f"{sys.executable} -c 'import select; exit(len(select.select([0], [], [], 0)[0]))'"
 
