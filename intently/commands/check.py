@@ -56,7 +56,4 @@ def command(
     result = run_async(checking)
     if result.selection and not result.tests and not shard:
         typer.echo(f"No test ran: no change since {base} affects one. --all runs them.", err=True)
-    if any(weakening.blocks for weakening in result.weakened):
-        mend = "If a person has decided that this is right, pass --accept-weakened."
-        typer.echo(f"This change weakens its tests. {mend}", err=True)
     finish(result, out, json, junit)
