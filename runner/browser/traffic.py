@@ -103,7 +103,18 @@ class Exchange:
     @property
     def under_way(self) -> bool:
         streams = self.answered is not None and time.monotonic() - self.answered > STREAM_SECONDS
-        return self.ended is None and not streams
+        return self.ended is None and not streams and not self.lost
+
+    @property
+    def lost(self) -> bool:
+        """Whether it is a worker's script that has had a second to load.
+
+        Chromium reports no answer for a shared or stopped worker's script. It reports such a
+        request without the headers that a page's own scripts have.
+        """
+        request = self.request
+        for_worker = request.resource_type == "script" and "user-agent" not in request.headers
+        return for_worker and time.monotonic() - self.started > 1
 
     @property
     def subscribes(self) -> bool:
@@ -272,7 +283,8 @@ class Traffic:
             if exchange.subscribes:
                 awaited = self._by_last_action(exchange)
             else:
-                awaited = exchange.request.resource_type in WAITED_FOR and not exchange.unread
+                silent = exchange.unread or exchange.lost
+                awaited = exchange.request.resource_type in WAITED_FOR and not silent
             if awaited:
                 request = exchange.request
                 name = f"{request.method} {self.relative(request.url).partition('?')[0]}"

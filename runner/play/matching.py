@@ -11,7 +11,6 @@ from runner.browser.headers import origin_of
 from runner.evidence.redact import Redactor
 from runner.requests import is_own
 from runner.suite.variables import Untyped
-from runner.text import has_phrase as has_phrase
 from runner.text import tidy
 
 CONTEXT = 40
