@@ -35,6 +35,7 @@ CODE = {
 }
 DATA = {".db", ".sqlite", ".sqlite3", ".log", ".key", ".pem", ".crt", ".env"}
 SETTINGS = re.compile(r"(?<![a-z])(env|local|config|settings|secrets?|credentials)(?![a-z])", re.I)
+EDITABLE = re.compile(r"__editable__|\.(pth|egg-link)$")
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/etc", "/nix", "/snap", "/System", "/Applications")
 DEVICES = ("/dev", "/proc", "/sys")
 PATH_IN_DOTENV = re.compile(
@@ -170,11 +171,30 @@ class Lender:
         return {file for file in files if file.name in text}
 
     def _copy_packages(self, folder: Path) -> None:
-        for entry in [folder] if folder.is_symlink() else folder.iterdir():
-            for file in self._files(entry):
+        place = self._place(folder)
+        if folder.is_symlink():
+            self._copy_file(folder)
+        elif place.resolve() == place:
+            self._copy_tree(folder, place)
+
+    def _copy_tree(self, source: Path, target: Path) -> None:
+        """Without `_copy_file`'s checks of each path, which take longer than the copying."""
+        with suppress(FileNotFoundError, PermissionError, FileExistsError):
+            target.mkdir(parents=True, exist_ok=True)
+            there = {entry.name for entry in os.scandir(target)}
+            for entry in list(os.scandir(source)):
+                name = entry.name
+                if name in CACHES or self.copy.closing.is_set():
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    if name not in there or not (target / name).is_symlink():
+                        self._copy_tree(source / name, target / name)
                 # A virtual environment's scripts and editable installs name the working tree.
-                editable = file.suffix in (".pth", ".egg-link") or "__editable__" in file.name
-                self._copy_file(file, adapt=editable or file.parent.name in ("bin", ".bin"))
+                elif entry.is_symlink() or source.name in ("bin", ".bin") or EDITABLE.search(name):
+                    self._copy_file(source / name, adapt=True)
+                elif entry.is_file() and name not in there:
+                    with suppress(FileNotFoundError, PermissionError):
+                        shutil.copy2(entry, f"{target}/{name}")
 
     def _copy_file(self, source: Path, *, adapt: bool = False) -> None:
         target = self._place(source)
