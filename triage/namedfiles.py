@@ -1,5 +1,6 @@
 """The files that a test's steps name: those that it uploads, and the scripts that it runs."""
 
+import json
 import os
 import posixpath
 import re
@@ -13,6 +14,7 @@ from triage.stepdiff import FlatStep
 
 _WORD = re.compile(r"[\w@+./-]+")
 _QUOTED = re.compile(r""""([^"\n]+)"|'([^'\n]+)'""")
+_PACKAGE_MANAGER = re.compile(r"\b(npm|pnpm|yarn|bun)\b")
 _LEFT_OFF = ("", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
 """What an import leaves off the name of a file."""
 _READ_BY = {"make": "Makefile", "just": "justfile"}
@@ -35,12 +37,31 @@ def scripts_of(project: Project, command: str) -> list[str]:
 
     A helper lies in the tests folder or beside its script. Anything further away is the app.
     """
-    found = list(dict.fromkeys(_files_in(project, command, [""])))
+    commands = [command, *package_scripts(project, command).values()]
+    found = list(dict.fromkeys(_files_in(project, "\n".join(commands), [""])))
     for script in found:
         folder = posixpath.dirname(script)
         near = (f"{project.settings.tests}/", *([f"{folder}/"] if folder else []))
         named = _files_in(project, _text(project, script), ["", folder])
         found += dict.fromkeys(f for f in named if f.startswith(near) and f not in found)
+    return found
+
+
+def package_scripts(project: Project, command: str) -> dict[str, str]:
+    """The `scripts` of package.json that a command such as `npm run check` leads to, by name."""
+    if not _PACKAGE_MANAGER.search(command):
+        return {}
+    try:
+        scripts = dict(json.loads(project.read("package.json"))["scripts"])
+    except (UserError, ValueError, KeyError, TypeError):
+        return {}
+    found: dict[str, str] = {}
+    commands = [command]
+    for each in commands:
+        for word in each.split() if _PACKAGE_MANAGER.search(each) else ():
+            if (name := word.strip("\"';&|()")) in scripts and name not in found:
+                found[name] = str(scripts[name])
+                commands.append(found[name])
     return found
 
 

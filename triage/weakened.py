@@ -15,10 +15,11 @@ from runner.suite.load import Loader, Test
 from runner.suite.project import Project
 from runner.suite.settings import Settings
 from runner.suite.settings.policy import stricter
+from runner.suite.steps import Run
 from triage.change import salvage_settings
 from triage.comparison import Comparison
 from triage.copies import export_commit
-from triage.namedfiles import named_files
+from triage.namedfiles import named_files, package_scripts
 from triage.selection.patterns import matching
 from triage.stepdiff import FlatStep, diff_steps
 from triage.weakening import Edit, Grade, flatten, lock_edits, step_edits
@@ -83,7 +84,7 @@ def _may_touch_tests(comparison: Comparison, tests: Sequence[Test], trusted: Set
     deleted = any(change.old_path not in (None, change.new_path) for change in comparison.changes)
     if (deleted and trusted.protected) or head.document.file in comparison.paths:
         return True
-    used = {file for test in tests for file in test.inputs}
+    used = {"package.json", *(file for test in tests for file in test.inputs)}
     if trusted.protected:
         for test in tests:
             files = named_files(head, flatten(test, head.settings.vars)).values()
@@ -226,6 +227,12 @@ class _Suites:
     def _file_edits(
         self, before: Sequence[FlatStep], after: Sequence[FlatStep], protected: bool
     ) -> Iterator[Edit]:
+        for command in (flat.keys["run"] for flat in before if isinstance(flat.step, Run)):
+            scripts = package_scripts(self.head, command)
+            for name, script in package_scripts(self.base, command).items():
+                if scripts.get(name) != script:
+                    what = f"changes the script `{name}` of package.json, which a `run` step uses"
+                    yield Edit("changed", what, repr(scripts.get(name)))
         now = named_files(self.head, after)
         for name, old_file in named_files(self.base, before).items():
             uploaded = name != old_file

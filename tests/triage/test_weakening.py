@@ -1,15 +1,20 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from runner.errors import UserError
 from runner.result import Result, conclude
 from runner.result.verdict import Weakening
+from runner.suite.files import TestFile, parse_script
 from tests.support.repo import GitRepo
 from triage.change import Change, CheckOptions
 from triage.checkout import open_checkouts
 from triage.git import Repo
 from triage.plan import make_plan
+from triage.stepdiff import as_written, diff_steps
+from triage.weakening import step_edits
 
 TEST, FLOW = "tests/intent/pay.yaml", "tests/intent/_paid.yaml"
 FILES = {
@@ -329,6 +334,34 @@ def test_nor_does_a_test_that_base_cannot_load(repo):
     repo.write({TEST: "steps: [open: /]"})
     [found] = weakened(repo)
     assert found.blocks and "cannot be loaded on main" in found.what
+
+
+def test_a_protected_test_is_made_of_its_package_script_but_not_of_the_dependencies(repo):
+    package = {"scripts": {"audit": "npm run sums", "sums": "node sums.js"}, "version": "1"}
+    test = "steps: [run: npm run audit]"
+    protect(repo, {TEST: test, "package.json": json.dumps(package), "sums.js": "check()"})
+    repo.edit("package.json", '"1"', '"2"')
+    assert weakened(repo) == []
+    repo.edit("package.json", "sums.js", "sums.js || true")
+    repo.write({"sums.js": ""})
+    assert [weakening.blocks for weakening in weakened(repo)] == [True, True]
+
+
+STEPS = ["open: /", "click: Pay", "{expect: A, text: Paid}", "{expect: B, no_text: Error}"]
+
+
+@given(*[st.lists(st.sampled_from(STEPS), min_size=1, max_size=6)] * 2)
+def test_no_step_goes_or_moves_unnoticed_and_any_may_be_appended(old, new):
+    before, after = (
+        as_written(parse_script(TestFile, f"steps: [{', '.join(steps)}]".encode(), TEST))
+        for steps in (old, new)
+    )
+    edits = list(step_edits(diff_steps(before, after), after, []))
+    rest = iter(new)
+    if not all(step in rest for step in old):
+        assert edits
+    if new[: len(old)] == old:
+        assert not edits
 
 
 def test_a_pattern_that_protects_nothing_is_named(repo):
