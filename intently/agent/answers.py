@@ -1,6 +1,6 @@
 """Results in few words, for a reader that pays for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from intently.walk.draft import Written
@@ -42,6 +42,10 @@ def attempt_lines(attempt: Attempt) -> Iterator[str]:
         yield log_tail(attempt.app_log)
 
 
+def warning_lines(warnings: Iterable[str]) -> list[str]:
+    return _capped([f"Warning: {warning}" for warning in dict.fromkeys(warnings)])
+
+
 def log_tail(log: str) -> str:
     return "\n".join(f"  log: {line[:300]}" for line in log.splitlines()[-LOG_LINES:])
 
@@ -61,7 +65,7 @@ def result_text(result: Result, out: Path) -> str:
     lines += _capped([f"Weakened: {w.file} {w.what} ({wording.standing(w)})" for w in weakened])
     if any(weakening.blocks for weakening in weakened):
         lines.append(f"Restore the test, or ask: only {wording.HOW_TO_ACCEPT}.")
-    lines += _capped([f"Warning: {warning}" for warning in result.all_warnings])
+    lines += warning_lines(result.all_warnings)
     if fix := result.fix:
         lines.append(f"A fix that passed a run: git apply {out / fix.patch}")
         if fix.draft:
@@ -92,7 +96,7 @@ def _test(test: TestResult) -> Iterator[str]:
 
 def _finding(finding: Finding) -> Iterator[str]:
     yield f"Cause: {wording.verdict(finding)}. {finding.title}"
-    yield from (f"  - {reason}" for reason in finding.reasons[:6])
+    yield from (f"  - {reason}" for reason in wording.capped(finding.reasons, 6, rest=""))
     for suspect in finding.suspects[:3]:
         place = f"{suspect.file}:{suspect.line}" if suspect.line else suspect.file
         yield f"  suspect: {place} {suspect.reason}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from runner.browser.traffic import CALLS, Exchange
 from runner.play.session import Session
-from runner.report.wording import is_trouble
+from runner.report.wording import capped, is_trouble
 from runner.result.attempt import Request
 
 MOST_LINES = 30
@@ -40,7 +40,7 @@ def log(session: Session) -> str:
 
 def troubles(session: Session, after: int) -> list[str]:
     """What went wrong out of sight, since the step with the number `after`."""
-    return list(dict.fromkeys(_troubles(session, after)))[:MOST_TROUBLES]
+    return capped(list(dict.fromkeys(_troubles(session, after))), MOST_TROUBLES, rest="")
 
 
 def _troubles(session: Session, after: int) -> Iterator[str]:

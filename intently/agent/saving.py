@@ -87,6 +87,7 @@ class Saving:
         desk.saved.add(target)
         count = len(draft.steps) + len(draft.teardown)
         lines = [f"Saved {target} and its lock: {count} steps passed twice from a clean start."]
+        lines += answers.warning_lines(w for attempt in result.attempts for w in attempt.warnings)
         lines += [
             w for w in lint(project, [project.root / target]).warnings if w.startswith(target)
         ]

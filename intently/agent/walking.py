@@ -154,7 +154,8 @@ class Walking:
                 continue
             del walk.draft.steps[index:]
             break
-        return f"{said}\n{await self._page(max(walk.session.number() - 2, 0))}"
+        page = await self._page(max(walk.session.number() - 2, 0))
+        return "\n".join([said, *answers.warning_lines(walk.session.attempt.warnings), page])
 
     async def _page(self, after: int) -> str:
         session = self._desk.walk.session
