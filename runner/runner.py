@@ -15,7 +15,7 @@ from runner.app.local import LocalHost
 from runner.app.running import AppDidNotStart, running
 from runner.browser.headers import sending_headers
 from runner.browser.launch import Browsers, open_browsers
-from runner.browser.traffic import LongPolls
+from runner.browser.pending import LongPolls
 from runner.errors import UserError, require_web_address
 from runner.evidence.folder import PORTRAITS, portrait_name
 from runner.evidence.redact import Redactor

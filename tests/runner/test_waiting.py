@@ -2,6 +2,7 @@
 
 import pytest
 
+from runner.page.lens import Lens
 from tests.support.site import Reply, Site, Socket, Stream
 
 NEVER = 600
@@ -192,3 +193,30 @@ def test_a_click_waits_for_a_handler_that_comes_late(play, script):
     html = f"""<button id=go>Go</button>
     <script>const bind = () => go.onclick = () => say('Done'); {script}</script>"""
     play.passes(html, "click: Go", "expect: x, text: Done")
+
+
+def test_a_tick_on_a_socket_is_not_taken_for_the_answer(play):
+    ticks = ["tick 1", "tick 2", "Ready"]
+    play.site.pages["/live"] = Socket(lambda text: ["tick 3", 0.6, "Error"], ticks)
+    html = page("live.send('pay')", LIVE + "live.onmessage = (event) => say(event.data)")
+    test = run(play, html, "expect: joined, text: Ready", "click: Go", NO_ERROR, timeout=1.5)
+    assert test.failure.key == "no_text"
+
+
+def test_a_frame_too_busy_to_answer_counts_only_if_it_is_the_apps(play, monkeypatch):
+    silent = []
+    read = Lens.read
+
+    async def with_silent_frames(lens, *args, **options):
+        passage = await read(lens, *args, **options)
+        lens.silent_frames = list(silent)
+        return passage
+
+    # Whether a real busy frame stalls only itself depends on how the browser shares out processes.
+    monkeypatch.setattr(Lens, "read", with_silent_frames)
+    silent[:] = ["https://ads.example/banner"]
+    assert "ads.example" in play.passes("Hello", NO_ERROR).attempts[0].warnings[0]
+    silent[:] = [f"{play.site.url}/inner"]
+    assert (
+        play.fails("Hello", NO_ERROR).message == "Could not tell: the frame /inner gave no answer"
+    )
