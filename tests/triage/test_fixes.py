@@ -30,6 +30,16 @@ def test_reworded_copy_gets_a_draft_that_applies_and_passes(kiosk):
     assert not (kiosk.out / "fix.patch").exists()
 
 
+def test_a_new_question_that_only_the_lost_write_shows_gets_an_added_step(kiosk):
+    kiosk.write({BUY: "steps:\n  - open: /\n  - click: Buy\n  - {expect: Fine, no_text: Oops}\n"})
+    kiosk.land()
+    kiosk.edit("pages.py", 'method="post" action="/buy"', 'action="/ask"')
+    kiosk.edit("pages.py", "PAGES = {", ASKS_FIRST)
+    result = kiosk.check(shard="1/2")
+    assert (result.tests[0].failure.kind, result.tests[0].cause) == ("effect", "test")
+    assert [edit.new for edit in result.fix.edits] == ["click: Yes, please"]
+
+
 def test_a_new_question_gets_an_added_step(kiosk):
     kiosk.edit("pages.py", 'action="/buy"', 'action="/ask"')
     kiosk.edit("pages.py", "PAGES = {", ASKS_FIRST)

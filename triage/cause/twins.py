@@ -11,6 +11,7 @@ from triage.cause.experiments import Case
 from triage.cause.facts import RERUNS
 from triage.cause.revert import reverted
 from triage.fix.mend import Mend
+from triage.fix.scene import edited
 from triage.lab import CannotRun
 from triage.observed.signature import decisive
 
@@ -31,8 +32,7 @@ class Mends:
     def add(self, mend: Mend, outcome: Ran) -> None:
         """A flow that two tests edit keeps the first edit. The fix's last run has the say."""
         edits = [edit for edit in mend.edits if edit.file not in self.all.documents]
-        documents, unlocked = {**mend.documents, **self.all.documents}, self.all.unlocked
-        self.all = Mend(documents, (*self.all.edits, *edits), unlocked=unlocked | mend.unlocked)
+        self.all = Mend({**mend.documents, **self.all.documents}, (*self.all.edits, *edits))
         self.outcomes.append(outcome)
 
 
@@ -71,7 +71,7 @@ async def stale_too(case: Case, mends: Mends, twins: list[Ran]) -> list[Ran]:
             if candidate and not mender.refusal(Mend().plus(candidate)):
                 own[twin] = Mend().plus(candidate)
                 documents |= own[twin].documents
-    tests = {twin: replace(mends.all, documents=documents).applied(twin.test) for twin in twins}
+    tests = {twin: edited(twin.test, documents) for twin in twins}
     options = Options("edit", guess=False)
     passed = await _passing(case, case.comparison.head.project, tests, options)
     for twin in passed:

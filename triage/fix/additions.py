@@ -39,6 +39,10 @@ def additions(scene: Scene, *, refused: bool) -> Iterator[ProposedEdit]:
         if submit and submit.step.verb in ("click", "press") and not _comes_late(scene, control):
             for step in _answers(scene, control, failed):
                 yield from _insert(submit, step, control, passage)
+    if scene.failure.kind == "effect":  # whatever asks first comes after the step that wrote
+        later = scene.attempt.steps[failed.record.number :]
+        if not (failed := scene.locate(next(iter(later), None))):
+            return
     for control, passage in [] if refused else [*new, *_openers(scene, failed)]:
         if control.role in _CLICKABLE and _may_click(scene, failed, control):
             for within in _places(scene, control, failed):

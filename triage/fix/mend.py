@@ -5,12 +5,10 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from runner.errors import UserError
-from runner.play.stage import StepId
 from runner.result.attempt import Attempt, Heal
 from runner.result.verdict import FixEdit
 from runner.runner import Options
 from runner.suite.load import Test
-from runner.suite.lock import Effect, Lock
 from runner.suite.yamlfile import Document
 from triage.comparison import Comparison
 from triage.fix.additions import additions
@@ -18,8 +16,8 @@ from triage.fix.scene import ProposedEdit, Scene, edited
 from triage.fix.steps import FixRefused, compare_scripts
 from triage.fix.swaps import moved_page, swaps
 from triage.lab import Lab
-from triage.observed.requests import saves_the_same, writes
-from triage.observed.signals import Signal, failing_step, signals
+from triage.observed.requests import saves_the_same
+from triage.observed.signals import Signal, signals
 from triage.records import is_records
 from triage.wording import Passage, is_prose
 
@@ -39,26 +37,11 @@ class Mend:
     """That failure."""
     refusal: str | None = None
     """Why the guard would not let these edits be a fix. They still show the cause."""
-    unlocked: frozenset[StepId] = frozenset()
-    """Steps whose locked effect is set aside, since the write may now come with a later step."""
 
     def plus(self, candidate: ProposedEdit) -> "Mend":
         documents = {**self.documents, candidate.document.file: candidate.document}
         passages = (*self.passages, *filter(None, [candidate.passage]))
-        return Mend(documents, (*self.edits, candidate.edit), passages, unlocked=self.unlocked)
-
-    def applied(self, test: Test) -> Test:
-        return replace(edited(test, self.documents), locks={**test.locks, **self.locks(test.locks)})
-
-    def locks(self, locks: Mapping[str, Lock]) -> dict[str, Lock]:
-        """Those of `locks` that have an unlocked step, without that step's effect."""
-        changed: dict[str, Lock] = {}
-        for file, key in self.unlocked:
-            lock = changed.get(file) or locks.get(file)
-            if lock and key in lock.steps:
-                entry = lock.steps[key].model_copy(update={"effect": Effect()})
-                changed[file] = lock.model_copy(update={"steps": {**lock.steps, key: entry}})
-        return changed
+        return Mend(documents, (*self.edits, candidate.edit), passages)
 
 
 @dataclass(frozen=True)
@@ -120,11 +103,10 @@ class Mender:
         """Edit after edit, for as long as each takes the test further."""
         mend = Mend()
         while len(mend.edits) < MAX_EDITS:
-            so_far, stopped = await self._past_lost_write(mend, attempt)
-            for candidate in islice(self.candidates(so_far, stopped), MAX_TRIES):
-                tried = await self.run(so_far.plus(candidate))
-                if tried and _reach(tried) > _reach(stopped) + (not candidate.edit.old):
-                    mend, attempt = so_far.plus(candidate), tried
+            for candidate in islice(self.candidates(mend, attempt), MAX_TRIES):
+                tried = await self.run(mend.plus(candidate))
+                if tried and _reach(tried) > _reach(attempt) + (not candidate.edit.old):
+                    mend, attempt = mend.plus(candidate), tried
                     break
             else:
                 break
@@ -134,42 +116,21 @@ class Mender:
             self.untried.extend(each.edit for each in islice(self._suggested(mend, attempt), 1))
         return replace(mend, stopped=attempt) if mend.edits else None
 
-    async def _past_lost_write(self, mend: Mend, attempt: Attempt) -> tuple[Mend, Attempt]:
-        """Where the test stops if a step that no longer writes is let through.
-
-        A new question or required field holds a write back, and the step that then fails shows
-        what the app is waiting for. If none fails, the write is simply lost.
-        """
-        scene = self.scene(mend, attempt)
-        at = scene.locate(failing_step(attempt))
-        crashed = any(signal.kind != "refusal" for signal in self._errors(attempt))
-        if scene.failure.kind != "effect" or not at or crashed or not self.may_guess:
-            return mend, attempt
-        further = replace(mend, unlocked=mend.unlocked | {(at.script.file, at.step.key)})
-        tried = await self.run(further)
-        return (further, tried) if tried and not tried.passed else (mend, attempt)
-
     async def run(self, mend: Mend) -> Attempt | None:
         try:
-            test = mend.applied(self.test)
+            test = edited(self.test, mend.documents)
         except UserError:
             return None
         what = f"Running {self.test.file} with an edit"
         options = Options(purpose="edit", guess=False, trace=True)
-        tests = [*map(mend.applied, self.company), test]
+        tests = [*(edited(other, mend.documents) for other in self.company), test]
         return await self.lab.attempt(what, self.comparison.head.project, tests, options)
 
     def judged(self, mend: Mend, attempt: Attempt) -> Mend:
         """Passing is not enough: the app has to save what it saved on base, with no new error."""
         errors = [signal for signal in self._errors(attempt) if signal.kind == "crash"]
         passes = attempt.passed and not errors and saves_the_same(attempt, self.base)
-        wrote = {request.step for request in writes(attempt)}
-        scene = self.scene(mend, attempt)
-        located = [scene.locate(step) for step in attempt.steps if step.number in wrote]
-        unlocked = mend.unlocked - {(at.script.file, at.step.key) for at in located if at}
-        if unlocked and not self.base:  # only base shows that a later step makes the same write
-            passes = False
-        return replace(mend, passes=passes, refusal=self.refusal(mend), unlocked=unlocked)
+        return replace(mend, passes=passes, refusal=self.refusal(mend))
 
     def refusal(self, mend: Mend) -> str | None:
         try:
@@ -187,4 +148,9 @@ class Mender:
 
 
 def _reach(attempt: Attempt) -> float:
-    return (attempt.failure.step or 0) if attempt.failure else float("inf")
+    """How far the test got. A lost write is only noticed once every step has passed."""
+    if attempt.failure is None:
+        return float("inf")
+    if attempt.failure.kind == "effect":
+        return len(attempt.steps) + 1
+    return attempt.failure.step or 0

@@ -55,8 +55,6 @@ class FixMaker:
         locks = {file: lock for file, lock in locks.items() if file in files}
         if not locks and not mend.documents:
             return None
-        for test in mended:
-            locks |= mend.locks({**test.locks, **locks})
         self._guard(self._files(mend, locks))
         # Every test that the fix touches and that is not failing for a reason of its own.
         tests = [
