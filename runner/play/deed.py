@@ -328,7 +328,7 @@ def _problem(session: Session, exchange: Exchange) -> str | None:
         return f"fails with {exchange.error}"
     # A page that sends a write and leaves at once never hears the answer.
     left = any(
-        each.navigates and each is not exchange and each.step == exchange.step
+        each.navigates and each is not exchange and each.started < exchange.started + QUIET
         for each in session.traffic.since(exchange.started)
     )
     if left or exchange.request.resource_type == "ping":

@@ -116,9 +116,8 @@ async def judge(session: Session, step: Expect) -> None:
     record.screenshot = session.folder.keep(f"step-{record.number}.jpg", picture)
     sentence, page = session.variables.expand(step.words), session.stage.redact(passage.text)
     answer = await questions.judge(model, sentence, page, picture)
-    session.note(
-        f"model-judged: {answer.reason}" + f' (it saw "{answer.quote}")' * bool(answer.quote)
-    )
+    saw = f' (it saw "{answer.quote}")' if answer.quote else ""
+    session.note(f"model-judged: {answer.reason}{saw}")
     if not answer.holds:
         message = f"The model judges that this does not hold: {answer.reason}"
         raise StepFailed("expectation", message, expected=sentence, actual=answer.quote)
