@@ -48,12 +48,12 @@ function isControl(el, view) {
 }
 
 // Case, icons, quotes and a label's trailing `:` or `*` make no difference.
-function fold(name) {
+const fold = remembered((name) => {
   const text = plain(tidy(name)).toLowerCase();
   const bare = text.replace(/^[\p{So}\p{Sm}\p{M}*«»‹› ]+|(?:[\p{So}\p{Sm}\ufe0f:*«»‹› ]|\.\.\.)+$/gu, "");
   // `+` alone, or in `C++`, is the name and not an icon.
   return bare ? bare + (/[^ ](\++)$/.exec(text)?.[1] ?? "") : text;
-}
+});
 
 // An element's words, with those meant for screen readers and without those of fields in it.
 function contentOf(node, top = true) {
@@ -123,7 +123,7 @@ function isCalledInCode(el, name) {
 // `own` are its names proper, the first being the one that we call it by. `loose` and `beside` are
 // other ways to point at it, which count only where no element has the words as a name proper.
 const namesOf = remembered((el, view) => {
-  const clean = (names) => names.map((name) => plain(tidy(name || ""))).filter(Boolean);
+  const clean = (names) => names.map((name) => name && plain(tidy(name))).filter(Boolean);
   const field = isField(el);
   const content = field && !CHECKABLE.has(roleOf(el)) ? [] : [contentOf(el), view.textOf(el)];
   const host = el.getRootNode().host;

@@ -210,6 +210,7 @@ function survey({ readings, within, selector, locked_name, locked_selector, want
 
 // `doubtful` is for an absence: text under a cover then counts as found.
 function read({ within, phrase, wild, most, doubtful, covered }) {
+  if (!phrase && !within && !most) return { scoped: true }; // only `loading` is wanted
   const view = new View();
   const passages = within ? scopesOf(within, view).map((scope) => textIn(scope, view)) : [{ text: view.text, inView: (index) => index }];
   const texts = passages.map(({ text }) => text);

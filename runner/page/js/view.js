@@ -75,15 +75,15 @@ class View {
   walk(el, faded, clipper) {
     if (UNREAD.has(el.localName)) return;
     const style = styleOf(el);
-    if (style.display === "none") return;
-    const { position } = style;
+    const { display, position } = style; // each reading of a style takes time
+    if (display === "none") return;
     if (position === "fixed" || (position === "absolute" && clipper?.position === "static")) {
       clipper = null;
     }
-    faded ||= style.opacity < 0.05 || style.scale === "0" || isPutAway(el, style) || isTurnedAway(el, style);
+    faded ||= style.opacity < 0.05 || style.scale === "0" || isPutAway(el, style, position) || isTurnedAway(el, style);
     clipper ??= hasNoRoom(el, style) ? style : null;
     const seen = !faded && !clipper && style.visibility === "visible";
-    const edge = edgeOf(el, style);
+    const edge = edgeOf(el, style, display);
     this.write(edge);
     const box = { start: this.text.length, end: 0, written: null, order: this.boxes.size, seen, style };
     this.boxes.set(el, box);
@@ -107,10 +107,10 @@ class View {
   }
 }
 
-function edgeOf(el, style) {
-  if (style.display === "contents" || el.localName === "mark") return "";
+function edgeOf(el, style, display) {
+  if (display === "contents" || el.localName === "mark") return "";
   if (el.localName === "br") return " ";
-  if (style.display !== "inline") return PHRASING.has(el.localName) ? GAP : " ";
+  if (display !== "inline") return PHRASING.has(el.localName) ? GAP : " ";
   return ["a", "label", "output", "text", "img"].includes(el.localName) || isSpaced(style) ? GAP : "";
 }
 
@@ -120,7 +120,7 @@ const isIconFont = (style) => /icons|symbols/i.test(style.fontFamily.split(",")[
 // The text of a `::before` or `::after`. An editor's placeholder is not what the editor holds.
 function drawnText(el, style) {
   const { content } = style;
-  if (!/"|attr\(/.test(content) || el.isContentEditable || isIconFont(style) || !hasInk(style)) return "";
+  if (content === "none" || !/"|attr\(/.test(content) || el.isContentEditable || isIconFont(style) || !hasInk(style)) return "";
   const flat = style.overflow !== "visible" && [style.width, style.height].some((size) => parseFloat(size) <= 1);
   const away = style.position === "absolute" && (parseFloat(style.left) < -999 || isClippedToNothing(style));
   if (style.display === "none" || style.visibility !== "visible" || style.opacity < 0.05) return "";
@@ -149,7 +149,7 @@ const isButtonInput = (el) =>
 function hasInk(style) {
   const clear = /^rgba\(.*, 0\)$|\/ 0\)$/.test(style.webkitTextFillColor);
   const painted = !clear || style.backgroundClip === "text";
-  const dotted = style.webkitTextSecurity && style.webkitTextSecurity !== "none";
+  const dotted = (style.webkitTextSecurity ?? "none") !== "none";
   return painted && !dotted && parseFloat(style.fontSize) > 1 && !(parseFloat(style.textIndent) < -999);
 }
 
@@ -184,9 +184,9 @@ function isTurnedAway(el, style) {
 }
 
 // Clipped away, shrunk to nothing, or placed where no scrolling reaches it.
-function isPutAway(el, style) {
+function isPutAway(el, style, position = style.position) {
   if (isShrunk(style)) return true;
-  if (style.position !== "absolute" && style.position !== "fixed") return false;
+  if (position !== "absolute" && position !== "fixed") return false;
   if (isClippedToNothing(style)) return true;
   const { left, right, top, bottom, width, height } = el.getBoundingClientRect();
   if (!width || !height) return false;
