@@ -6,8 +6,8 @@ import pytest
 
 from runner.heal.writes import ExpectedWrites, Sent
 from runner.suite.lock import Write
-from tests.runner.test_healing import button
-from tests.support.site import Reply
+from tests.runner.test_healing import LIVE, button
+from tests.support.site import Reply, Socket
 
 SAVE = "send('POST', '/api/save');"
 DONE = "expect: it is done, text: Done"
@@ -114,6 +114,16 @@ def test_a_renamed_route_is_a_warning_until_it_is_locked(play):
     assert "PUT /api/notes" in warning
     play.run(timeout=1, update=True)
     assert play.run().attempts[0].warnings == []
+
+
+def test_a_write_may_move_to_a_socket_but_a_heartbeat_is_no_write(play):
+    play.site.pages["/live"] = Socket(lambda text: ["ok"], ["hello"])
+    beats = "<script>live.onopen = () => setInterval(() => live.send('beat'), 100)</script>"
+    play.passes(saving(SAVE), "click: Save")
+    play.page(LIVE + beats + saving("live.send('save');"))
+    assert play.run(timeout=1).status == "passed"
+    play.page(LIVE + beats + saving(""))
+    assert play.run(timeout=1).failure.kind == "effect"
 
 
 def test_a_mock_may_refuse_the_write(play):

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from tests.support.site import Reply
+from tests.support.site import Reply, Socket
 
 SHORT = 1
+LIVE = "<script>const live = new WebSocket(`ws://${location.host}/live`)</script>"
 
 
 def button(name, does="say('Done')", attributes=""):
@@ -263,6 +264,14 @@ def test_on_precious_data_a_wrong_guess_does_not_reach_the_app(precious, play, h
     assert (test.status, test.failure.kind, test.failure.step) == ("failed", "missing", 2)
     assert test.heals[0].vetoed
     assert not [visit for visit in play.site.visits if "wipe" in visit.path + visit.body]
+
+
+def test_on_precious_data_a_guess_sends_nothing_on_an_open_socket(precious, play):
+    heard = []
+    play.site.pages["/live"] = Socket(lambda text: heard.append(text) or [], ["hello"])
+    test = precious(button("Save"), LIVE + button("Keep", "live.send('wipe'); say('Done')"))
+    assert (test.status, heard) == ("failed", [])
+    assert "a WebSocket message" in test.heals[0].evidence[-1]
 
 
 def test_on_precious_data_the_steps_after_a_guess_are_guarded_too(precious, play):
