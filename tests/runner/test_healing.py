@@ -286,9 +286,7 @@ def test_on_precious_data_the_steps_after_a_guess_are_guarded_too(precious, play
 
 
 def test_on_precious_data_no_guess_is_tried_beside_a_worker(precious, play):
-    worker = (
-        "<script>w = new Worker(URL.createObjectURL(new Blob(['onmessage=Date'])))</script>"
-    )
+    worker = "<script>w = new Worker(URL.createObjectURL(new Blob(['onmessage=Date'])))</script>"
     test = precious(button("Save", DRAFT), button("Keep", DRAFT) + worker)
     assert (test.status, play.site.writes) == ("failed", [])
     assert "has a worker" in test.heals[0].evidence[-1]
