@@ -88,7 +88,7 @@ def _default(field: FieldInfo) -> str:
     value = field.default
     if field.is_required():
         return "required"
-    if isinstance(value, BaseModel) or value is None or value in ("", [], {}, ()):
+    if field.default_factory or isinstance(value, BaseModel) or value in (None, "", [], {}, ()):
         return ""
     return f"`{value if isinstance(value, str | Path) else json.dumps(value)}`"
 
