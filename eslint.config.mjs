@@ -7,7 +7,7 @@ const js = require("@eslint/js");
 const globals = require("globals");
 
 // The page's scripts are joined into one function, so each sees what the others declare.
-const PAGE_SCRIPTS = "runner/page/js";
+const PAGE_SCRIPTS = "runner/browser/js";
 const shared = readdirSync(PAGE_SCRIPTS)
   .map((file) => readFileSync(`${PAGE_SCRIPTS}/${file}`, "utf8"))
   .flatMap((source) => [...source.matchAll(/^(?:async )?(?:const|let|function\*?|class) (\w+)/gm)])

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ghapp.probe import Probe
-from runner.app.running import AppDidNotStart
+from runner.app.lifecycle import AppDidNotStart
 from runner.app.scratch import temporary_folder
 from runner.browser.launch import Browsers, open_browsers
 from runner.errors import UserError
 from runner.model import KEY
 from runner.runner import Options, Runner, open_runner
 from runner.suite.files import lock_file
-from runner.suite.load import Test, load_tests
+from runner.suite.loader import Test, load_tests
 from runner.suite.lock import NO_LOCK
 from runner.suite.project import Project, load_project
 from runner.suite.variables import OUTSIDE, references

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from runner.errors import Place, UserError
-from runner.play.stage import Outcome, StepId
+from runner.steps.context import Outcome, StepId
 from runner.suite.files import Script, lock_file
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.lock import NO_LOCK, NO_WRITE, Entry, Lock, no_write_key
 from runner.suite.project import Project
 

@@ -11,25 +11,24 @@ from pathlib import Path
 
 from runner.app.copy import copy_holding
 from runner.app.host import Host
+from runner.app.lifecycle import AppDidNotStart, running
 from runner.app.local import LocalHost
-from runner.app.running import AppDidNotStart, running
 from runner.browser.headers import sending_headers
 from runner.browser.launch import Browsers, open_browsers
 from runner.browser.pending import LongPolls
 from runner.errors import UserError, require_web_address
-from runner.evidence.folder import PORTRAITS, portrait_name
+from runner.evidence.pictures import PORTRAITS, portrait_name
 from runner.evidence.redact import Redactor
 from runner.evidence.secrets import declared_names, dotenv_secrets, is_dotenv
 from runner.locking import changed_locks
 from runner.model import KEY, open_model
-from runner.play.stage import Options, Stage
 from runner.result import ModelUsage, Result, TestResult, Versions
 from runner.schedule import Schedule
-from runner.suite.load import Test
+from runner.steps.context import Options, Stage
+from runner.suite.loader import Test
 from runner.suite.lock import Lock
 from runner.suite.project import Project
-from runner.suite.settings import Settings
-from runner.suite.settings.running import AppSettings
+from runner.suite.settings import AppSettings, Settings
 from runner.suite.variables import UnsetVariable, Variables
 
 __all__ = ["Options", "Runner", "SuiteRun", "open_runner"]

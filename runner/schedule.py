@@ -6,12 +6,11 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from runner.app.running import AppDidNotStart
-from runner.play.attempt import attempt_test
-from runner.play.stage import Options, Outcome, Plan, Stage, StepId
-from runner.result import TestResult
-from runner.result.attempt import Attempt, Failure, Purpose
-from runner.suite.load import Test
+from runner.app.lifecycle import AppDidNotStart
+from runner.result import Attempt, Failure, Purpose, TestResult
+from runner.steps.attempt import attempt_test
+from runner.steps.context import Options, Outcome, Plan, Stage, StepId
+from runner.suite.loader import Test
 from runner.suite.project import Project
 from runner.verify import Verifier, fail_afterwards, prove_guarded
 

@@ -10,11 +10,10 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from runner.errors import UserError
-from runner.evidence.folder import EVIDENCE, PORTRAITS
+from runner.evidence.pictures import EVIDENCE, PORTRAITS
 from runner.report import RESULT
-from runner.result import ModelUsage, Result
-from runner.result.verdict import Selection
-from runner.suite.load import Test
+from runner.result import ModelUsage, Result, Selection
+from runner.suite.loader import Test
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""Whether a text contains a phrase. `page/js/phrases.js` applies the same rules in the page."""
+"""Whether a text contains a phrase. `browser/js/phrases.js` does the same in the page."""
 
 import re
 import unicodedata

@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from runner.heal.likeness import extends
-from runner.play.stage import Outcome, Pin, Plan, StepId
-from runner.result.attempt import Attempt, Failure, Heal
-from runner.suite.load import Test
+from runner.heal.fingerprint import extends
+from runner.result import Attempt, Failure, Heal
+from runner.steps.context import Outcome, Pin, Plan, StepId
+from runner.suite.loader import Test
 from runner.suite.lock import Effect
 
 Fresh = Callable[[Test, Plan], Awaitable[Outcome]]

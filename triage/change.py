@@ -11,9 +11,7 @@ from runner.app.host import Host
 from runner.errors import UserError
 from runner.result import Status, TestResult
 from runner.suite.project import Project
-from runner.suite.settings import FILE_NAME, Settings
-from runner.suite.settings.running import AppSettings
-from runner.suite.settings.team import NotifySettings
+from runner.suite.settings import FILE_NAME, AppSettings, NotifySettings, Settings
 from runner.suite.validation import validate
 from runner.suite.yamlfile import parse_yaml
 from triage.git import Repo

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from runner.app.copy import open_copy
 from runner.errors import UserError
-from runner.suite.load import Loader, Test
+from runner.suite.loader import Loader, Test
 from runner.suite.project import Project, load_project
 from triage.copies import export_commit, export_working_tree
 from triage.git import Repo

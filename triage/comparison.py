@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from triage.checkout import Checkout, Checkouts
 from triage.diff import FileChange, changed_files
 from triage.git import GitError

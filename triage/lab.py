@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from runner.errors import UserError
-from runner.play.attempt import LINGER
-from runner.result.attempt import Attempt
+from runner.result import Attempt
 from runner.runner import Options, Runner, SuiteRun
-from runner.suite.load import Test
+from runner.steps.attempt import LINGER
+from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.checkout import Checkout
 from triage.comparison import Comparison

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from runner.errors import UserError
-from runner.suite.load import beside
+from runner.suite.loader import beside
 from runner.suite.project import Project
 from runner.suite.steps import Run, Upload
 from triage.stepdiff import FlatStep

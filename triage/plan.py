@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from runner.errors import UserError
-from runner.result.verdict import Commits, Selection
+from runner.result import Commits, Selection
 from runner.shards import parse_shard, pick
-from runner.suite.load import Test, load_tests
+from runner.suite.loader import Test, load_tests
 from runner.suite.settings import Settings
 from triage.change import Change, CheckOptions, trusted_settings
 from triage.checkout import Checkouts

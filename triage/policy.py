@@ -6,8 +6,7 @@ from datetime import date
 
 from runner.result import TestResult
 from runner.suite.project import Project
-from runner.suite.settings import Settings
-from runner.suite.settings.policy import stricter
+from runner.suite.settings import Settings, stricter
 
 
 def with_trusted(project: Project, trusted: Settings) -> Project:

@@ -17,7 +17,7 @@ from playwright.async_api import BrowserContext, Error, Request
 
 from runner.errors import UserError
 from runner.requests import is_own
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.settings import Settings
 from runner.suite.variables import references
 from triage.comparison import Comparison

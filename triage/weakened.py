@@ -9,12 +9,11 @@ from itertools import chain
 
 from runner.app.scratch import temporary_folder
 from runner.errors import UserError
-from runner.result.verdict import Weakening
+from runner.result import Weakening
 from runner.suite.files import TestFile, is_yaml
-from runner.suite.load import Loader, Test
+from runner.suite.loader import Loader, Test
 from runner.suite.project import Project
-from runner.suite.settings import Settings
-from runner.suite.settings.policy import stricter
+from runner.suite.settings import Settings, stricter
 from runner.suite.steps import Run
 from triage.change import salvage_settings
 from triage.comparison import Comparison

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, assert_never
 
-from runner.play.matching import wildcard
-from runner.suite.load import Test, beside
+from runner.steps.matching import wildcard
+from runner.suite.loader import Test, beside
 from runner.suite.lock import NO_LOCK, Entry
 from runner.suite.steps import Action, Block, Call, Do, Expect, Mock, Remember, Step, Targeted, Use
 from runner.suite.variables import substitute

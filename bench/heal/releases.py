@@ -20,15 +20,15 @@ from pathlib import Path
 import yaml
 
 from runner.app.local import LocalHost
-from runner.page.lens import Query
-from runner.play.attempt import begin, play_section
-from runner.play.deed import conclude
-from runner.play.find import Search
-from runner.play.gestures import TARGETED
-from runner.play.stage import Options, Plan
+from runner.browser.inspector import Query
 from runner.runner import open_runner
+from runner.steps.actions import TARGETED
+from runner.steps.attempt import begin, play_section
+from runner.steps.context import Options, Plan
+from runner.steps.effects import conclude
+from runner.steps.targets import Search
 from runner.suite.files import TestFile, parse_script
-from runner.suite.load import Loader
+from runner.suite.loader import Loader
 from runner.suite.lock import Lock
 from runner.suite.project import load_project
 from runner.suite.steps import Targeted

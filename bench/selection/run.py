@@ -22,7 +22,7 @@ from faults import Fault, draw
 from subjects import SUBJECTS, Subject
 
 from runner.runner import Options, Runner, open_runner
-from runner.suite.load import Test, load_tests
+from runner.suite.loader import Test, load_tests
 from runner.suite.project import Project, load_project
 from triage.change import Change
 from triage.diff import changed_files

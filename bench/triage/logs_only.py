@@ -2,7 +2,7 @@
 
 import re
 
-from runner.result.attempt import Attempt
+from runner.result import Attempt
 
 RULES = {
     "infra": r"connection refused|timed out|timeout|unreachable|net::ERR|\b(429|50[234])\b",

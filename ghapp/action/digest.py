@@ -9,7 +9,7 @@ from ghapp.github import GitHubError, Repository
 from ghapp.notify import PERIODS, Message, Record, digest
 from ghapp.publish import Subject, open_fixes
 from runner.errors import UserError
-from runner.suite.settings.team import Period
+from runner.suite.settings import Period
 
 MOST_RECORDS = 500  # each is a request, and a workflow's token has 1,000 an hour
 AT_A_TIME = 8

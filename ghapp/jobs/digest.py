@@ -10,7 +10,7 @@ from ghapp.publish import open_fixes
 from ghapp.service import Service
 from ghapp.store.tables import Repository, Run
 from runner.errors import UserError, did_you_mean
-from runner.suite.settings.team import NotifySettings, Period
+from runner.suite.settings import NotifySettings, Period
 
 
 def known_repository(service: Service, name: str) -> Repository:

@@ -12,7 +12,7 @@ from ghapp.notify.feishu import Feishu
 from ghapp.notify.message import Message
 from ghapp.notify.news import News, Plan, Thread, Threads, plan
 from ghapp.notify.slack import SlackBot, SlackWebhook
-from runner.suite.settings.team import NotifySettings, Route, Topic, secret_name
+from runner.suite.settings import NotifySettings, Route, Topic, secret_name
 
 SLACK_API = "https://slack.com/api/"
 

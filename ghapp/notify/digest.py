@@ -8,7 +8,7 @@ from ghapp.github import Pull
 from ghapp.notify.message import MOST_LINES, Link, Message, Section
 from ghapp.notify.record import Record
 from ghapp.wording.text import counted
-from runner.suite.settings.team import Period
+from runner.suite.settings import Period
 
 PERIODS: dict[Period, timedelta] = {"daily": timedelta(days=1), "weekly": timedelta(days=7)}
 

@@ -11,7 +11,7 @@ from ghapp.notify.message import Link, Message, Section
 from ghapp.wording.findings import Fault, at, faults
 from ghapp.wording.text import counted
 from runner.result import Result
-from runner.suite.settings.team import Route, Topic
+from runner.suite.settings import Route, Topic
 
 
 class Thread(BaseModel):

@@ -8,8 +8,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from ghapp.wording.findings import faults
 from ghapp.wording.text import line
-from runner.result import ModelUsage, Result, Status, TestResult
-from runner.result.verdict import Cause
+from runner.result import Cause, ModelUsage, Result, Status, TestResult
 
 
 class RecordedTest(BaseModel):

@@ -7,8 +7,7 @@ from ghapp.publish.subject import Links, Subject
 from ghapp.wording import markdown as md
 from ghapp.wording.findings import Fault
 from ghapp.wording.text import counted, line
-from runner.result import TestResult
-from runner.result.verdict import Divergence, Suspect
+from runner.result import Divergence, Suspect, TestResult
 from runner.suite.settings import FILE_NAME
 
 

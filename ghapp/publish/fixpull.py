@@ -20,8 +20,7 @@ from ghapp.publish.offer import (
     without_pushing,
 )
 from ghapp.publish.subject import OWN_BRANCHES, Links, Subject
-from runner.result import Result
-from runner.result.verdict import Fix
+from runner.result import Fix, Result
 from triage.fix.guard import FixRefused, guard_commit
 from triage.git import EXECUTABLE, Repo
 

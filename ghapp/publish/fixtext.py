@@ -3,7 +3,7 @@
 from ghapp.publish.subject import Links, Subject
 from ghapp.wording import markdown as md
 from ghapp.wording.text import counted
-from runner.result.verdict import Fix, FixEdit
+from runner.result import Fix, FixEdit
 
 WARNING = (
     "**This fix changes what a test does or expects.** If the app was not meant to change in this"

@@ -7,8 +7,7 @@ from typing import Literal
 
 from ghapp.github import Pull
 from ghapp.publish.subject import Subject
-from runner.result import Result
-from runner.result.verdict import Fix
+from runner.result import Fix, Result
 
 State = Literal[
     "none",  # there is nothing to offer

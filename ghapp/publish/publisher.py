@@ -13,8 +13,7 @@ from ghapp.publish.offer import Offer
 from ghapp.publish.subject import Links, Subject
 from ghapp.publish.summary import summary
 from runner.result import Result, conclude
-from runner.suite.settings import Settings
-from runner.suite.settings.team import NotifySettings
+from runner.suite.settings import NotifySettings, Settings
 
 
 @dataclass(frozen=True)

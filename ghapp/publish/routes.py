@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from runner.errors import UserError
-from runner.suite.settings.team import NotifySettings
+from runner.suite.settings import NotifySettings
 from triage.change import read_settings
 from triage.git import Repo
 

@@ -12,9 +12,7 @@ from ghapp.wording import markdown as md
 from ghapp.wording.findings import faults
 from ghapp.wording.text import counted, duration
 from runner.report.wording import standing
-from runner.result import Result, TestResult
-from runner.result.attempt import Heal
-from runner.result.verdict import Weakening
+from runner.result import Heal, Result, TestResult, Weakening
 
 T = TypeVar("T")
 

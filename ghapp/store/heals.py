@@ -6,9 +6,10 @@ from hashlib import sha256
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
+import runner.result
 from ghapp.store.database import upsert
 from ghapp.store.tables import Decision, Heal, Run, now
-from runner.result import Result, attempt
+from runner.result import Result
 
 
 def record(session: Session, run: Run, result: Result) -> None:
@@ -49,7 +50,7 @@ def withdraw(session: Session, repository: int, pull: int) -> None:
     session.execute(heals.where(Heal.decision.is_(None)).values(offered_in=None))
 
 
-def _heals(result: Result) -> Iterator[tuple[str, attempt.Heal]]:
+def _heals(result: Result) -> Iterator[tuple[str, runner.result.Heal]]:
     for test in result.tests:
         for heal in test.heals:
             identity = (heal.file, heal.title, str(heal.old), str(heal.new))

@@ -9,8 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from ghapp.store.tables import AuditEntry, Decision, Heal, Outcome, Run
-from runner.result import Status
-from runner.result.verdict import Cause
+from runner.result import Cause, Status
 
 PAGE = 50
 POINTS = 30

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 from sqlalchemy import JSON, BigInteger, DateTime, ForeignKey, Index, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from runner.result import Status
-from runner.result.verdict import Cause
+from runner.result import Cause, Status
 
 State = Literal["waiting", "queued", "running", "finished"]
 Ending = Literal["success", "failure", "error", "misconfigured", "cancelled", "unapproved"]

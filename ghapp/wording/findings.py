@@ -3,8 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from runner.result import Result, TestResult
-from runner.result.verdict import Cause, Finding
+from runner.result import Cause, Finding, Result, TestResult
 
 _VERDICTS: dict[Cause, str] = {
     "product": "the app is broken",

@@ -7,9 +7,7 @@ from intently.walk.draft import Written
 from intently.walk.yamltext import one_line
 from runner.browser.traffic import CALLS
 from runner.report import wording
-from runner.result import Result, TestResult
-from runner.result.attempt import Attempt, Failure
-from runner.result.verdict import Finding, FixEdit
+from runner.result import Attempt, Failure, Finding, FixEdit, Result, TestResult
 
 MOST_DETAILED = 5
 MOST_LISTED = 20

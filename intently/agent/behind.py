@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from runner.browser.traffic import CALLS, Exchange
-from runner.play.session import Session
 from runner.report.wording import capped, is_trouble
-from runner.result.attempt import Request
+from runner.result import Request
+from runner.steps.session import Session
 
 MOST_LINES = 30
 MOST_TROUBLES = 5

@@ -10,10 +10,9 @@ from intently.agent.pages import Pages
 from runner.coverage.bodies import bodies
 from runner.coverage.browser import BrowserCoverage
 from runner.coverage.server import NoLcov, add_records, measurement
-from runner.coverage.sources import Sources
-from runner.coverage.usage import Coverage, Usage
+from runner.coverage.sources import Coverage, Sources, Usage
 from runner.runner import Options, Runner
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.diff import FileChange, changed_files
 from triage.git import Repo

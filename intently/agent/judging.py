@@ -14,7 +14,7 @@ from runner.report.wording import capped
 from runner.runner import Options
 from runner.suite.files import lock_file
 from runner.suite.lint import lint
-from runner.suite.load import load_tests
+from runner.suite.loader import load_tests
 from triage.pipeline import Change, CheckOptions, check
 from triage.selection import kept_map
 

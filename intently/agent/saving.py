@@ -19,7 +19,7 @@ from intently.walk.secrets import with_names
 from runner.errors import UserError
 from runner.suite.files import is_flow
 from runner.suite.lint import lint
-from runner.suite.load import Loader, beside
+from runner.suite.loader import Loader, beside
 from runner.suite.lock import NO_LOCK
 from runner.suite.project import Project
 from runner.suite.variables import secret_names

@@ -21,12 +21,12 @@ from intently.agent.judging import Judging
 from intently.agent.saving import Saving
 from intently.agent.walking import Walking
 from intently.walk.walk import CouldNotBegin
-from runner.app.running import AppDidNotStart
+from runner.app.lifecycle import AppDidNotStart
 from runner.app.scratch import temporary_folder
+from runner.browser.inspector import BadSelector
 from runner.errors import UserError, did_you_mean
-from runner.page.lens import BadSelector
-from runner.play.session import StepFailed
 from runner.report.wording import printable
+from runner.steps.session import StepFailed
 from runner.suite.variables import UnsetVariable
 
 INSTRUCTIONS = """\

@@ -5,10 +5,9 @@ from itertools import groupby
 
 from intently.walk.rest import come_to_rest
 from intently.walk.secrets import takes_secret
+from runner.browser.inspector import Candidate, Query
 from runner.errors import UserError
-from runner.page.answers import Candidate
-from runner.page.lens import Query
-from runner.play.session import Session
+from runner.steps.session import Session
 
 SURVEYED = 390
 BRIEF_TEXT, BRIEF_CONTROLS = 1_000, 50

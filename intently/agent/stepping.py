@@ -9,10 +9,10 @@ from intently.walk.draft import Written
 from intently.walk.naming import name_target
 from intently.walk.secrets import with_names
 from runner.errors import UserError
-from runner.play.expectations import sees_something
-from runner.play.gestures import TARGETED
-from runner.play.instructions import ALLOWED
-from runner.result.attempt import Failure
+from runner.result import Failure
+from runner.steps.actions import TARGETED
+from runner.steps.expectations import sees_something
+from runner.steps.model_steps import ALLOWED
 from runner.suite.lint import SECRET_FIELD
 from runner.suite.steps import Action, Do, Expect, Fill, Run, Step, Targeted, verb_of
 from runner.suite.steps import walk as nested

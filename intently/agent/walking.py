@@ -15,7 +15,7 @@ from intently.walk.yamltext import one_line
 from runner.errors import UserError
 from runner.runner import NOTES
 from runner.suite.files import is_flow
-from runner.suite.load import Loader
+from runner.suite.loader import Loader
 from runner.suite.project import Project
 
 MOST_STEPS = 50

@@ -5,7 +5,7 @@ from pathlib import Path
 from intently.api import FilePath, as_path
 from runner.result import Result
 from runner.suite import lint as linting
-from runner.suite.load import load_tests
+from runner.suite.loader import load_tests
 from runner.suite.project import load_project
 from triage.change import Change
 from triage.diff import changed_files

@@ -10,13 +10,11 @@ from runner.errors import UserError, did_you_mean
 from runner.locking import write_locks
 from runner.report import prepare_out, write_reports
 from runner.report.wording import printable
-from runner.result import Result, TestResult
-from runner.result.attempt import Failure
-from runner.result.verdict import Commits
+from runner.result import Commits, Failure, Result, TestResult
 from runner.runner import Options, open_runner
 from runner.shards import parse_shard, pick
 from runner.suite.files import lock_file
-from runner.suite.load import Test, load_tests
+from runner.suite.loader import Test, load_tests
 from runner.suite.project import Project, load_project
 from triage.change import Change
 from triage.git import Repo

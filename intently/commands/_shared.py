@@ -75,7 +75,7 @@ def run_async(work: Coroutine[Any, Any, T]) -> T:
 
 def out_folder(out: Path | None, config: Path | None) -> Path:
     """The folder that this command will write to, which no other run can then take."""
-    from runner.report.out import DEFAULT_OUT, claim_out
+    from runner.report.folder import DEFAULT_OUT, claim_out
     from runner.suite.project import load_project
 
     root = load_project(config).root

@@ -21,7 +21,7 @@ def command(
     from intently.api.running import choose_tests
     from intently.export.exporting import export
     from runner.report.wording import printable
-    from runner.suite.load import load_tests
+    from runner.suite.loader import load_tests
     from runner.suite.project import load_project
 
     project = load_project(config)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from intently.export.locators import section_of
 from runner.suite import steps as verbs
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.lock import Lock
 
 SCOPE = "`within` knows only rows, items, forms, sections, dialogs and `.card` elements"

@@ -12,7 +12,7 @@ from intently.export.doubts import doubts
 from intently.export.modules import Modules, marker, module, skipped
 from intently.export.source import NotExportable, identifier
 from runner.errors import UserError
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.project import Project
 
 TAKEN = {*sys.stdlib_module_names, "playwright", "pytest"}

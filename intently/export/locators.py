@@ -6,10 +6,9 @@ from typing import get_args, get_type_hints
 from playwright.sync_api import Page
 
 from intently.export.source import NotExportable, Source, quoted
-from runner.heal.fingerprint import LONGEST_TEXT, NUMBER, VALUE
-from runner.heal.likeness import same_words
-from runner.page.words import readings
+from runner.heal.fingerprint import LONGEST_TEXT, NUMBER, VALUE, same_words
 from runner.suite.lock import Entry, Fingerprint
+from runner.vocabulary import readings
 
 ARIA_ROLES = set(get_args(get_type_hints(Page.get_by_role)["role"]))
 RENAMED = {"image": "img"}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from intently.export.source import Source, identifier, quoted
 from intently.export.statements import Statements
 from runner.suite.files import Flow
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.lock import Lock
 from runner.suite.project import Project
 from runner.suite.variables import references

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from intently.export import locators
 from intently.export.checks import checks, remembered
 from intently.export.source import NotExportable, Source, comment, identifier, quoted
-from runner.play.instructions import action_of
-from runner.play.matching import split_route
-from runner.play.session import StepFailed
+from runner.steps.matching import split_route
+from runner.steps.model_steps import action_of
+from runner.steps.session import StepFailed
 from runner.suite import steps as verbs
-from runner.suite.load import beside
+from runner.suite.loader import beside
 from runner.suite.lock import Entry, Lock
 from runner.suite.steps import Step
 

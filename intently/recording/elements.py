@@ -6,10 +6,9 @@ from contextlib import suppress
 from playwright.async_api import Error, Frame, Locator
 
 from intently.recording.recorded import Recorded
+from runner.browser.inspector import Candidate, Match, Query
 from runner.heal.locate import Found, by_words
-from runner.page.answers import Candidate, Match
-from runner.page.lens import Query
-from runner.play.session import Session
+from runner.steps.session import Session
 
 MARK = "data-intently-recorded"
 _MARK_CONTROL = f"""(el) => {{

@@ -12,14 +12,14 @@ from intently.walk.draft import Draft
 from intently.walk.keep import file_for, keep, slug, write
 from intently.walk.secrets import declared_secrets, with_names
 from intently.walk.walk import CouldNotBegin, open_walk
+from runner.app.lifecycle import AppDidNotStart
 from runner.app.local import LocalHost
-from runner.app.running import AppDidNotStart
 from runner.app.scratch import temporary_folder
 from runner.browser.headers import origin_of
 from runner.errors import Place, UserError
-from runner.play.session import StepFailed
 from runner.report.wording import printable
 from runner.runner import open_runner
+from runner.steps.session import StepFailed
 from runner.suite.project import Project
 from runner.suite.variables import secret_names
 

@@ -15,10 +15,9 @@ from intently.walk.routes import route_of
 from intently.walk.secrets import takes_secret
 from intently.walk.walk import Walk
 from runner.browser.headers import origin_of
+from runner.browser.inspector import Candidate, Wants
 from runner.errors import UserError
-from runner.page.answers import Candidate
-from runner.page.lens import Wants
-from runner.play.gestures import TARGETED
+from runner.steps.actions import TARGETED
 
 NO_COUNTERPART = {
     "scroll": "steps scroll by themselves",

@@ -7,9 +7,9 @@ from intently.walk.keep import file_for, keep
 from intently.walk.naming import literal
 from intently.walk.rest import come_to_rest
 from intently.walk.walk import Walk, open_walk
-from runner.app.running import AppDidNotStart
+from runner.app.lifecycle import AppDidNotStart
 from runner.app.scratch import temporary_folder
-from runner.page.lens import Query
+from runner.browser.inspector import Query
 from runner.runner import open_runner
 from runner.suite.project import Project
 

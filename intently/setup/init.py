@@ -17,8 +17,7 @@ from intently.walk.yamltext import yaml_text
 from runner.errors import UserError
 from runner.runner import NOTES
 from runner.suite.project import Project, load_project
-from runner.suite.settings import FILE_NAME, Settings
-from runner.suite.settings.running import AppSettings
+from runner.suite.settings import FILE_NAME, AppSettings, Settings
 from triage.git import Repo
 
 NO_APP = """\

@@ -7,7 +7,7 @@ from typing import Any
 from intently.walk.yamltext import yaml_text
 from runner.errors import UserError
 from runner.suite.files import TestFile, parse_script
-from runner.suite.load import Loader, Test
+from runner.suite.loader import Loader, Test
 from runner.suite.lock import NO_LOCK, Entry, Lock
 from runner.suite.project import Project
 from runner.suite.steps import Do

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from runner.browser.inspector import Candidate, Query, Wants
 from runner.heal.locate import Found, by_words
-from runner.page.answers import Candidate
-from runner.page.lens import Query, Wants
-from runner.play.session import Session
+from runner.steps.session import Session
 
 ROLE_WORDS = {
     **{role: role for role in ("button", "link", "checkbox", "switch", "tab", "option", "slider")},

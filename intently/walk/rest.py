@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from playwright.async_api import Error
 
-from runner.play.expectations import answered
-from runner.play.session import Session
+from runner.steps.expectations import answered
+from runner.steps.session import Session
 
 RESTLESS_SECONDS = 1.5
 """How long a page that keeps moving, as one with a clock does, is waited for."""

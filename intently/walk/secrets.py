@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from intently.walk.draft import Written
+from runner.browser.inspector import Candidate
 from runner.evidence.secrets import declared_names
-from runner.page.answers import Candidate
 from runner.suite.lint import SECRET_FIELD
 from runner.suite.project import Project
 

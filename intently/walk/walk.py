@@ -5,11 +5,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from intently.walk.draft import Draft, Written
-from runner.play.attempt import begin, play_section
-from runner.play.session import Session
-from runner.play.stage import Outcome, Plan
-from runner.result.attempt import Attempt, Failure
+from runner.result import Attempt, Failure
 from runner.runner import Options, Runner
+from runner.steps.attempt import begin, play_section
+from runner.steps.context import Outcome, Plan
+from runner.steps.session import Session
 from runner.suite.project import Project
 from runner.suite.steps import Step
 

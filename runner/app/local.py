@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from runner.app.processes import MARK, end_processes, without_repository
+from runner.app.process import MARK, end_processes, without_repository
 from runner.app.scratch import OF_COMMANDS, note_session, note_stop, temporary_folder
 
 

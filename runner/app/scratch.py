@@ -21,7 +21,7 @@ from pathlib import Path
 
 import psutil
 
-from runner.app.processes import end_processes, without_repository
+from runner.app.process import end_processes, without_repository
 
 PREFIX = "intently-scratch-"
 NAMES = PREFIX + "[0-9a-f]" * 16

@@ -11,9 +11,9 @@ from typing import Any
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from runner.browser.driver import driver
+from runner.browser.inspector import SELECTOR_ENGINE
 from runner.errors import UserError, did_you_mean
-from runner.page.lens import SELECTOR_ENGINE
-from runner.suite.settings.running import Screen
+from runner.suite.settings import Screen
 
 SETTING = "INTENTLY_BROWSER"
 ON_PATH = (

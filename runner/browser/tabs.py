@@ -14,7 +14,7 @@ from playwright.async_api import (
     WebError,
 )
 
-from runner.result.attempt import ConsoleLine
+from runner.result import ConsoleLine
 
 MOST_LINES = 300
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.coverage.usage import Usage
+from runner.coverage.sources import Usage
 
 _PYTHON_HEADING = re.compile(r"\s*(async )?def ")
 _OPENS_PARAMETERS = re.compile(r"(?<!=>)(?<!=> )\(\{?\s*$")

@@ -8,11 +8,10 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import BrowserContext, Error, Page, Request
 
-from runner.coverage.origins import Origins
 from runner.coverage.profiler import Profiler
-from runner.coverage.sources import Sources
+from runner.coverage.scripts import Origins
+from runner.coverage.sources import Coverage, Sources
 from runner.coverage.unseen import UnseenCode
-from runner.coverage.usage import Coverage
 
 SETTLE_SECONDS = 60
 

@@ -1,6 +1,7 @@
-"""What the server runs, as told by its own coverage tool."""
+"""Reads what the server ran from the LCOV files of its own coverage tool."""
 
 import asyncio
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -10,11 +11,40 @@ from pathlib import Path
 from string import Template
 
 from runner.app.host import Host
-from runner.app.running import Log
-from runner.coverage.lcov import Record, parse_lcov
-from runner.coverage.sources import Sources
-from runner.coverage.usage import Coverage
+from runner.app.lifecycle import Log
+from runner.coverage.sources import Coverage, Sources
 from runner.suite.project import Project
+
+_SOURCE = re.compile(r"^SF:(.*\S)", re.MULTILINE)
+_LINE = re.compile(r"^DA:(\d{1,9}),([^,\s]+)", re.MULTILINE)
+_FUNCTION = re.compile(r"^FN(?::|L:\d+,)(\d{1,9}),", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Record:
+    path: str
+    measured: set[int]
+    ran: set[int]
+    functions: set[int]
+    """The lines on which they begin."""
+
+
+def parse_lcov(text: str) -> Iterator[Record]:
+    """Raises ValueError if it was cut short: a line that is missing would read as never run."""
+    *records, rest = re.split(r"(?m)^end_of_record", text)
+    if rest.strip():
+        raise ValueError("it does not end with `end_of_record`")
+    for record in records:
+        if len(paths := _SOURCE.findall(record)) != 1:
+            raise ValueError("a record does not have exactly one `SF:` line")
+        counts = [(int(line), count) for line, count in _LINE.findall(record)]
+        yield Record(
+            paths[0],
+            measured={line for line, _ in counts},
+            ran={line for line, count in counts if count != "0"},
+            functions=set(map(int, _FUNCTION.findall(record))),
+        )
+
 
 MAX_BYTES = 200_000_000
 

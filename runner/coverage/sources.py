@@ -1,4 +1,7 @@
-"""Tells which file of the repository a response, a source map or a coverage tool means."""
+"""The repository's source files, and what is known about the use of each.
+
+Whoever runs code, a test or the app's start-up, is one bit, and `who` is a set of such bits.
+"""
 
 import hashlib
 import os
@@ -6,9 +9,34 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
+
+
+@dataclass
+class Usage:
+    loaded: int = 0
+    wholly: int = 0
+    """Who loaded it unobserved, and so may have run any of it."""
+    lines: dict[int, int] = field(default_factory=dict)
+    """Who ran each line that was measured."""
+    functions: set[int] = field(default_factory=set)
+    """The lines on which functions begin."""
+
+    def measure(self, lines: Iterable[int], who: int = 0) -> None:
+        for line in lines:
+            self.lines[line] = self.lines.get(line, 0) | who
+
+    def load_unobserved(self, who: int) -> None:
+        self.loaded |= who
+        self.wholly |= who
+
+
+Coverage = defaultdict[str, Usage]
+"""By file."""
+
 
 MAX_FILE_BYTES = 10_000_000
 

@@ -3,11 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from runner.heal.fingerprint import NUMBER
-from runner.heal.likeness import AKIN, extends, identity, likeness, name_likeness, overlap
+from runner.browser.inspector import Candidate
+from runner.heal.fingerprint import (
+    AKIN,
+    NUMBER,
+    extends,
+    identity,
+    likeness,
+    name_likeness,
+    overlap,
+)
 from runner.heal.locate import MARGIN, PASSIVE_ROLES, Memory
 from runner.heal.meaning import changed_meaning
-from runner.page.answers import Candidate
 from runner.suite.lock import OTHERS, Effect, Fingerprint
 
 

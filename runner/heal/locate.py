@@ -5,10 +5,11 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-from runner.heal.fingerprint import Generaliser
-from runner.heal.likeness import (
+from runner.browser.inspector import Candidate, Match, Survey
+from runner.heal.fingerprint import (
     AKIN,
     IDENTITY,
+    Generaliser,
     extends,
     identity,
     likeness,
@@ -18,7 +19,6 @@ from runner.heal.likeness import (
     words_of,
 )
 from runner.heal.meaning import changed_meaning
-from runner.page.answers import Candidate, Match, Survey
 from runner.suite.lock import OTHERS, Entry, Fingerprint
 
 PASSIVE_ROLES = ("text", "heading", "cell", "row", "listitem", "image")

@@ -6,7 +6,7 @@ Where the app makes no request and shows the same message either way, no experim
 
 import re
 
-from runner.heal.likeness import words_of
+from runner.heal.fingerprint import words_of
 
 MARKERS = {
     "a negation": (

@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from runner.errors import UserError
 from runner.evidence.redact import well_formed
-from runner.report.out import DEFAULT_OUT, PATCH, REPORT, RESULT, prepare_out
+from runner.report.folder import DEFAULT_OUT, PATCH, REPORT, RESULT, prepare_out
 from runner.result import Result
 
 __all__ = [

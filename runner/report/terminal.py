@@ -8,9 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from runner.report import REPORT, wording
-from runner.result import Result, TestResult
-from runner.result.attempt import Heal
-from runner.result.verdict import Finding
+from runner.result import Finding, Heal, Result, TestResult
 
 MARKS = {
     "passed": ("✓", "green"),

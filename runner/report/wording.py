@@ -4,9 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from runner.result import TestResult
-from runner.result.attempt import Attempt, Heal, Request
-from runner.result.verdict import Finding, Weakening
+from runner.result import Attempt, Finding, Heal, Request, TestResult, Weakening
 
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 HOW_TO_ACCEPT = "a person can accept it with `intently check --accept-weakened`"

@@ -7,8 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field, PrivateAttr, field_validator
 
 from runner.suite.model import Name, Words, Written
-from runner.suite.settings.policy import ErrorPolicy
-from runner.suite.settings.running import Screen
+from runner.suite.settings import ErrorPolicy, Screen
 from runner.suite.steps import AnyStep, Block, Step, walk
 from runner.suite.validation import validate
 from runner.suite.variables import REFERENCE

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runner.errors import Place, UserError
 from runner.suite.files import Flow, Script, is_flow
-from runner.suite.load import Loader, Test, beside
+from runner.suite.loader import Loader, Test, beside
 from runner.suite.project import Project
 from runner.suite.steps import Action, Do, Expect, Fill, Step, Use, walk
 from runner.suite.yamlfile import LINE_BREAK, Document

@@ -8,8 +8,7 @@ import pytest
 from ghapp.action.label import LABEL, accept_by_label, shown_name
 from ghapp.github import Api, Repository
 from ghapp.publish import Subject
-from runner.result import Result
-from runner.result.verdict import Weakening
+from runner.result import Result, Weakening
 from tests.action.shop import ABOUT, FILES, ORDER, SETTINGS
 from tests.support.github.routes.people import people
 

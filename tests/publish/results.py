@@ -8,9 +8,21 @@ from pathlib import Path
 from ghapp.github import Repository
 from ghapp.notify import Chat, Threads
 from ghapp.publish import Check, Links, Outlets, Published, Subject, publish
-from runner.result import Result, TestResult
-from runner.result.attempt import Attempt, Element, Failure, Heal
-from runner.result.verdict import Commits, Finding, Fix, FixEdit, FixFile, Selection, Suspect
+from runner.result import (
+    Attempt,
+    Commits,
+    Element,
+    Failure,
+    Finding,
+    Fix,
+    FixEdit,
+    FixFile,
+    Heal,
+    Result,
+    Selection,
+    Suspect,
+    TestResult,
+)
 from runner.suite.settings import Settings
 from tests.support.github import Pull, Repo
 

@@ -8,8 +8,7 @@ import pytest
 from ghapp.publish import Check
 from ghapp.wording.text import duration
 from runner.errors import Place, UserError
-from runner.result import ModelUsage
-from runner.result.verdict import Commits, Divergence, Side, Suspect, Weakening
+from runner.result import Commits, Divergence, ModelUsage, Side, Suspect, Weakening
 from tests.publish.results import CHECKOUT, failed, finding, green, healed, passed, red
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from ghapp.github import Pull
 from ghapp.notify import Record, digest, send_digest
 from runner.result import ModelUsage
-from runner.suite.settings.team import NotifySettings
+from runner.suite.settings import NotifySettings
 from tests.publish.results import failed, finding, green, healed, passed, red
 
 NOW = datetime(2026, 3, 9, 8, tzinfo=UTC)

@@ -6,7 +6,7 @@ from asyncio import run
 import pytest
 
 from ghapp.publish import close_fix, open_fixes
-from runner.result.verdict import FixFile
+from runner.result import FixFile
 from tests.publish.results import CHECKOUT, LOCK, SCRIPT, failed, fixable, green, healed, red
 
 PATCH = "--- a/t\n+++ b/t\n@@ -1 +1 @@\n-Place order\n+Pay now\n"

@@ -15,9 +15,8 @@ from ghapp.publish.offer import Offer
 from ghapp.publish.summary import summary
 from ghapp.wording import markdown as md
 from ghapp.wording.text import JOINER, line
-from runner.result.attempt import Element
-from runner.result.verdict import Divergence, FixEdit, Selection, Side, Suspect, Weakening
-from runner.suite.settings.team import NotifySettings
+from runner.result import Divergence, Element, FixEdit, Selection, Side, Suspect, Weakening
+from runner.suite.settings import NotifySettings
 from tests.publish.results import failed, finding, fixable, healed, passed, red
 
 RENDERER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -12,9 +12,8 @@ from intently.agent.answers import result_text
 from runner.report import terminal
 from runner.report.html import render_html
 from runner.report.junit import render_junit
-from runner.result.attempt import Attempt
-from runner.result.verdict import Weakening
-from runner.suite.settings.team import Route
+from runner.result import Attempt, Weakening
+from runner.suite.settings import Route
 from tests.publish.results import CHECKOUT, failed, green, passed, red
 
 SUBJECT = Subject(repository="acme/shop", url="https://github.example", sha="a" * 40, run="1")

@@ -11,7 +11,7 @@ from runner.app.local import LocalHost
 from runner.browser.launch import open_browsers
 from runner.locking import write_locks
 from runner.runner import Options, Runner
-from runner.suite.load import load_tests
+from runner.suite.loader import load_tests
 from runner.suite.project import load_project
 
 PRELUDE = """<!doctype html><meta charset="utf-8"><title>A page</title><script>

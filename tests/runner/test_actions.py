@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.play.values import is_formatted
+from runner.steps.matching import is_formatted
 from tests.support.site import Reply
 
 

@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from runner.app.copy import open_copy
+from runner.app.lifecycle import running
 from runner.app.local import LocalHost
-from runner.app.running import running
 from runner.app.scratch import PREFIX, sweep, temporary_folder
-from runner.suite.settings.running import AppSettings
+from runner.suite.settings import AppSettings
 
 SERVE = f"{sys.executable} -m http.server $PORT -b 127.0.0.1"
 
@@ -40,14 +40,14 @@ def test_an_app_in_the_background_lives_while_it_answers(tmp_path, monkeypatch):
         await app.process.wait()
         assert await app.died() is None
         await app.process.stop()
-        monkeypatch.setattr("runner.app.running.RESTART_SECONDS", 0)
+        monkeypatch.setattr("runner.app.lifecycle.RESTART_SECONDS", 0)
         return await app.died()
 
     assert "The app died" in with_app(tmp_path, look, start=f"{SERVE} &")
 
 
 def test_an_app_that_its_watcher_outlives_has_died(tmp_path, monkeypatch):
-    monkeypatch.setattr("runner.app.running.RESTART_SECONDS", 0)
+    monkeypatch.setattr("runner.app.lifecycle.RESTART_SECONDS", 0)
 
     async def look(app):
         await app.run("kill -9 $(cat pid); until test -e over; do sleep 0.05; done", 60, {})

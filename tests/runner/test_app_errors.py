@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.app_errors import fingerprint, is_own_exception
+from runner.browser.errors import fingerprint, is_own_exception
 from runner.requests import is_own
 from tests.support.site import Reply
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from runner.heal.writes import ExpectedWrites, Sent
+from runner.heal.effects import ExpectedWrites, Sent
 from runner.suite.lock import Write
 from tests.runner.test_healing import LIVE, button
 from tests.support.site import Reply, Socket

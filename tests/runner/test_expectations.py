@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.evidence.redact import Redactor
-from runner.play.matching import json_difference, match_address, match_page
+from runner.steps.matching import json_difference, match_address, match_page
 from runner.suite.variables import Variables
 from tests.support.site import Reply
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from runner.errors import UserError
 from runner.suite.files import TestFile, parse_script
 from runner.suite.lint import lint
-from runner.suite.load import load_tests
+from runner.suite.loader import load_tests
 from runner.suite.lock import parse_lock
 from runner.suite.project import load_project
 from runner.suite.schema import json_schema

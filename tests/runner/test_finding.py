@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.page.words import Reading, readings
+from runner.vocabulary import Reading, readings
 
 HIT = "onclick=\"say('Hit')\""
 WRONG = "onclick=\"say('Wrong')\""

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from runner.errors import UserError
-from runner.evidence.folder import EvidenceFolder
+from runner.evidence.pictures import EvidenceFolder
 from runner.report import prepare_out, write_json, write_reports
 from runner.result import Result, TestResult
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from runner.page.lens import PAGE_SCRIPT, Lens, Query
+from runner.browser.inspector import PAGE_SCRIPT, Lens, Query
 
 SCREEN = "position:fixed;inset:0;background:#fff"
 FAR = "margin-top:3000px"

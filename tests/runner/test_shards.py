@@ -4,8 +4,7 @@ import pytest
 
 from runner.errors import UserError
 from runner.report import RESULT, write_json
-from runner.result import Result, TestResult
-from runner.result.verdict import Commits, Selection, Weakening
+from runner.result import Commits, Result, Selection, TestResult, Weakening
 from runner.shards import merge
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.page.lens import Lens
+from runner.browser.inspector import Lens
 from runner.text import has_phrase
 
 HAS = [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.page.lens import Lens
+from runner.browser.inspector import Lens
 from tests.support.site import Reply, Site, Socket, Stream
 
 NEVER = 600

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.suite.load import load_tests
+from runner.suite.loader import load_tests
 from runner.suite.project import load_project
 from tests.support.repo import GitRepo
 from triage.diff import changed_files

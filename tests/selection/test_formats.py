@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
 from runner.coverage.bodies import bodies
-from runner.coverage.lcov import Record, parse_lcov
+from runner.coverage.server import Record, parse_lcov
 from runner.coverage.sourcemap import SourceMap, map_url
-from runner.coverage.sources import Sources, named
-from runner.coverage.usage import Usage
+from runner.coverage.sources import Sources, Usage, named
 from runner.errors import Place
 from triage.selection.patterns import matching
 

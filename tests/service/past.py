@@ -3,8 +3,7 @@
 import itertools
 
 from ghapp.store.tables import Repository, Run, now
-from runner.result import Result, TestResult
-from runner.result.attempt import Element, Heal
+from runner.result import Element, Heal, Result, TestResult
 
 _events = itertools.count()
 

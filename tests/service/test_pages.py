@@ -16,7 +16,7 @@ from ghapp.links import PICTURE_SECONDS
 from ghapp.service import Service
 from ghapp.store.tables import Visitor, now
 from runner.browser.launch import find_browser
-from runner.result.attempt import Attempt, Failure
+from runner.result import Attempt, Failure
 from tests.service.harness import PATIENCE, get
 from tests.service.past import healed, know, outcome, ran
 from tests.support.github.routes.people import people, user_token

@@ -26,8 +26,7 @@ from ghapp.store.evidence import Storage
 from ghapp.store.mirror import remove_unused
 from ghapp.store.tables import Deployment, Repository, Table, now
 from runner.errors import UserError
-from runner.result import Result
-from runner.result.verdict import Fix, FixEdit
+from runner.result import Fix, FixEdit, Result
 from tests.service.harness import PATIENCE
 from tests.service.past import begin, healed, know, outcome, ran
 from triage.git import Repo

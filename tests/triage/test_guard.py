@@ -5,7 +5,7 @@ import yaml
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from runner.result.verdict import FixFile
+from runner.result import FixFile
 from tests.support.repo import GitRepo
 from triage.diff import Hunk
 from triage.fix.guard import Blob, FixRefused, guard, guard_commit

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from runner.result.attempt import Attempt, Element, Failure, Request, StepRecord
+from runner.result import Attempt, Element, Failure, Request, StepRecord
 from runner.suite.files import TestFile, parse_script
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from triage.diff import Hunk
 from triage.fix.additions import additions
 from triage.fix.scene import Scene

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.result.attempt import Attempt, ConsoleLine, Failure, Request, StepRecord
+from runner.result import Attempt, ConsoleLine, Failure, Request, StepRecord
 from triage.cause.facts import Facts, Origin
 from triage.cause.meaning import announced_figure
 from triage.cause.pieces import Piece

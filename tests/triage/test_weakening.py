@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.errors import UserError
-from runner.result import Result, conclude
-from runner.result.verdict import Weakening
+from runner.result import Result, Weakening, conclude
 from runner.suite.files import TestFile, parse_script
 from tests.support.repo import GitRepo
 from triage.change import Change, CheckOptions

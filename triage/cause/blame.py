@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.result.attempt import Attempt
-from runner.result.verdict import Suspect
+from runner.result import Attempt, Suspect
 from runner.runner import Options
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from triage.cause.facts import Facts
 from triage.cause.frames import Frame, Locator
 from triage.cause.meaning import announced_figure, changes_records

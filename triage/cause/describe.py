@@ -1,6 +1,6 @@
 """Facts and a verdict, as the finding that people read."""
 
-from runner.result.verdict import Finding, Suspect
+from runner.result import Finding, Suspect
 from triage.cause.divergence import diverge
 from triage.cause.facts import Facts
 from triage.cause.verdict import Verdict

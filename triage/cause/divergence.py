@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from runner.result.attempt import Attempt, StepRecord
-from runner.result.verdict import Divergence, Side
+from runner.result import Attempt, Divergence, Side, StepRecord
 from triage.observed.requests import Difference, calls, counterpart
 from triage.observed.signals import Signal, failing_step, route, signals, steady
 

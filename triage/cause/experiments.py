@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from runner.result.attempt import Attempt, Heal
+from runner.result import Attempt, Heal
 from runner.runner import Options
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.cause.blame import Blame, patience
 from triage.cause.facts import RERUNS, Facts

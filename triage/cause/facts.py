@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import comb
 
-from runner.result import Status
-from runner.result.attempt import Attempt, Failure, Heal
-from runner.result.verdict import FixEdit, Suspect
+from runner.result import Attempt, Failure, FixEdit, Heal, Status, Suspect
 from triage.fix.mend import Mend
 from triage.observed.errors import fatal_error
 from triage.observed.requests import Difference, differences, sent_alike

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from runner.result import Status, TestResult
-from runner.result.attempt import Attempt, Heal
-from runner.result.verdict import Finding
+from runner.result import Attempt, Finding, Heal, Status, TestResult
 from triage.cause.describe import describe
 from triage.cause.experiments import Case
 from triage.cause.facts import Facts

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from runner.result import TestResult
 from runner.runner import Options
-from runner.suite.load import Test
-from runner.suite.settings.policy import ErrorPolicy, stricter
+from runner.suite.loader import Test
+from runner.suite.settings import ErrorPolicy, stricter
 from triage.cause.twins import Ran
 from triage.comparison import Comparison
 from triage.lab import CannotRun, Lab

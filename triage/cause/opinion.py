@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field
 
 from runner.browser.traffic import CALLS
 from runner.model import ModelError
-from runner.result.attempt import Attempt
-from runner.result.verdict import Cause, Finding, FixEdit
+from runner.result import Attempt, Cause, Finding, FixEdit
 from triage.cause.experiments import Case
 from triage.cause.pieces import cut, rank
 from triage.cause.rules import ADVICE

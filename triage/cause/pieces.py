@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from runner.result.attempt import Attempt
+from runner.result import Attempt
 from triage.cause.frames import Frame
 from triage.diff import FileChange, Hunk
 from triage.observed.signals import failing_step, last_action, signals

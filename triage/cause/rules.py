@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from runner.app_errors import DIED
-from runner.result.verdict import Cause, Confidence
+from runner.browser.errors import DIED
+from runner.result import Cause, Confidence
 from triage.cause.facts import RERUNS, Facts
 from triage.cause.symptoms import from_signals
 from triage.cause.verdict import Verdict, evidence_of, said

@@ -2,8 +2,7 @@
 
 import re
 
-from runner.result.attempt import Attempt
-from runner.result.verdict import Cause, Confidence
+from runner.result import Attempt, Cause, Confidence
 from triage.cause.facts import Facts
 from triage.cause.verdict import Verdict, said
 from triage.observed.requests import calls, key

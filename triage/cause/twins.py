@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from runner.result import TestResult
 from runner.runner import Options
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.cause.blame import patience
 from triage.cause.experiments import Case

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runner.result.verdict import Cause, Confidence
+from runner.result import Cause, Confidence
 from triage.cause.facts import Facts
 from triage.observed.signals import Signal
 

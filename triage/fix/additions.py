@@ -7,8 +7,7 @@ step is tried only where the app has not yet done what it did on base, and is wa
 import re
 from collections.abc import Iterator
 
-from runner.result.attempt import Attempt, Element
-from runner.result.verdict import FixEdit
+from runner.result import Attempt, Element, FixEdit
 from runner.suite.steps import Action, Targeted
 from triage.fix.edits import add_key, insert_step
 from triage.fix.literals import has_label

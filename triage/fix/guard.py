@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.errors import UserError
-from runner.result.verdict import FixFile
+from runner.result import FixFile
 from runner.suite.files import Flow, Script, TestFile, is_flow, is_yaml, lock_file, parse_script
 from runner.suite.lock import Lock, parse_lock
 from runner.suite.settings import FILE_NAME

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from runner.errors import UserError
-from runner.result.attempt import Attempt, Heal
-from runner.result.verdict import FixEdit
+from runner.result import Attempt, FixEdit, Heal
 from runner.runner import Options
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.yamlfile import Document
 from triage.comparison import Comparison
 from triage.fix.additions import additions

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from runner.report import PATCH
-from runner.result import TestResult
-from runner.result.verdict import Fix, FixEdit, FixFile
+from runner.result import Fix, FixEdit, FixFile, TestResult
 from runner.runner import Options, Runner
 from runner.suite.files import is_yaml, lock_file
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.lock import Lock
 from triage.comparison import Comparison
 from triage.fix.guard import Blob, FixRefused, guard

@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from runner.result.attempt import Attempt, Failure, StepRecord
-from runner.result.verdict import FixEdit
+from runner.result import Attempt, Failure, FixEdit, StepRecord
 from runner.suite.files import Flow, Script, TestFile, parse_script, step_paths
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.lock import Fingerprint
 from runner.suite.steps import Step
 from runner.suite.yamlfile import Document, KeyPath

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from runner.page.words import readings
 from runner.suite.files import Script
 from runner.suite.steps import Action, Check, Click, Expect, Select, Step, Targeted
+from runner.vocabulary import readings
 from triage.stepdiff import (
     WORDING,
     Added,

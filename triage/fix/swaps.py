@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from runner.heal.meaning import changed_meaning
-from runner.result.verdict import FixEdit
+from runner.result import FixEdit
 from runner.suite.files import step_paths
 from runner.suite.steps import Open, Targeted
 from runner.suite.yamlfile import Document

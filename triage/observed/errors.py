@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from runner.app_errors import KEY, failure_of, fingerprint
-from runner.result import TestResult
-from runner.result.attempt import Attempt
+from runner.browser.errors import KEY, failure_of, fingerprint
+from runner.result import Attempt, TestResult
 
 
 def errors_in(attempts: Iterable[Attempt]) -> set[str]:

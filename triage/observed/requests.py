@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from runner.requests import is_write
-from runner.result.attempt import Attempt, Request
+from runner.result import Attempt, Request
 from triage.observed.signals import failed_after_acting, failing_step, route, steady
 
 _DENIED = (401, 403)

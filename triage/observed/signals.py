@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import Literal
 from urllib.parse import urlsplit
 
-from runner.result.attempt import Attempt, Request, StepRecord
+from runner.result import Attempt, Request, StepRecord
 
 Kind = Literal["outside", "crash", "refusal", "hang"]
 

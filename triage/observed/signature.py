@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from hashlib import sha256
 
-from runner.app_errors import DIED
-from runner.result import TestResult
-from runner.result.attempt import Attempt
+from runner.browser.errors import DIED
+from runner.result import Attempt, TestResult
 from triage.observed.errors import errors_in, fatal_error
 from triage.observed.signals import failing_step, last_action, signals, steady
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from runner.coverage.unseen import JAVASCRIPT
 from runner.errors import UserError
-from runner.result.verdict import Selection
-from runner.suite.load import Test
+from runner.result import Selection
+from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.diff import FileChange, changed_files
 from triage.git import SUBMODULE, Entry, Repo

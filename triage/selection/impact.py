@@ -8,7 +8,7 @@ An old map therefore costs time, and never safety.
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from triage.diff import FileChange, Hunk
 from triage.selection.map import START_UP, Function, Map, MappedFile
 from triage.selection.sorting import Sorted

@@ -9,12 +9,11 @@ from runner.app.host import Host
 from runner.app.local import LocalHost
 from runner.app.scratch import temporary_folder
 from runner.coverage.bodies import bodies
-from runner.coverage.sources import Sources
-from runner.coverage.usage import Coverage
+from runner.coverage.sources import Coverage, Sources
 from runner.errors import UserError
 from runner.result import TestResult
 from runner.runner import open_runner
-from runner.suite.load import load_tests
+from runner.suite.loader import load_tests
 from runner.suite.project import Project, load_project
 from triage.change import Change
 from triage.copies import export_commit

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from runner.result.verdict import Selection
-from runner.suite.load import Test
+from runner.result import Selection
+from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.diff import FileChange
 from triage.selection.impact import Impact, Learned

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from runner.suite.files import is_flow, is_yaml
-from runner.suite.load import Test
+from runner.suite.loader import Test
 from runner.suite.project import Project
 from runner.suite.steps import Run, Upload
 from triage.diff import FileChange

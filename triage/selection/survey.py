@@ -11,15 +11,13 @@ from pathlib import Path
 
 from runner.app.host import Host
 from runner.coverage.browser import BrowserCoverage
-from runner.coverage.lcov import Record
-from runner.coverage.server import NoLcov, add_records, measurement
-from runner.coverage.sources import Sources
+from runner.coverage.server import NoLcov, Record, add_records, measurement
+from runner.coverage.sources import Coverage, Sources, Usage
 from runner.coverage.unseen import JAVASCRIPT, UnseenCode
-from runner.coverage.usage import Coverage, Usage
 from runner.result import TestResult
 from runner.runner import Options, Runner
 from runner.suite.files import TestFile, parse_script
-from runner.suite.load import Loader, Test
+from runner.suite.loader import Loader, Test
 from runner.suite.project import Project
 from runner.suite.steps import Call, Run
 from triage.namedfiles import scripts_of

@@ -1,0 +1,369 @@
+"""Asks each visible frame of a page a question with the scripts in `js/`, and joins the answers."""
+
+import asyncio
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from enum import IntEnum
+from typing import Any, Literal
+
+from playwright.async_api import Error, Frame, Locator, Page
+from pydantic import BaseModel
+
+from runner.browser.isolated_world import (
+    PAGE_SCRIPT,
+    SELECTOR_ENGINE,
+    STALE,
+    DocumentGone,
+    TopWorld,
+    ask_through_playwright,
+)
+from runner.result import Element
+from runner.vocabulary import readings
+
+
+class Match(IntEnum):
+    """How an element answers to a target, best first."""
+
+    SELECTOR = 0
+    NAME = 1
+    HINT = 2
+    """A caption, a tooltip, a part of its text, or its role alone."""
+    TEXT = 3
+    """Text that is not a control."""
+    LOCK = 4
+    """Not by the target's words, but by the locked locator."""
+    NONE = 5
+
+
+class Outline(BaseModel):
+    role: str
+    name: str
+    tag: str = ""
+    attributes: dict[str, str] = {}
+    section: str = ""
+    outer: list[str] = []
+    """The titles of the sections around its section."""
+    region: str = ""
+    position: int = 0
+
+    def element(self) -> Element:
+        return Element(role=self.role, name=self.name, section=self.section)
+
+
+class Candidate(Outline):
+    ref: str
+    surface: str
+    """The reference of what the pointer must hit: itself, or the label that it hides behind."""
+    frame: int = 0
+    match: Match = Match.NONE
+    off_role: bool = False
+    reading: int = 0
+    exact_scope: bool = True
+    peers: list[Outline] = []
+    control: bool = True
+    css: str = ""
+    destination: str = ""
+    """Where it leads, for a link that leads somewhere."""
+    row: str = ""
+    row_title: str = ""
+    """The first words of its row, by which `in` can name it."""
+    value: str = ""
+    seen: bool = True
+    covered: bool = False
+    """Something opaque lies over it. Only a survey that looks `closely` tells."""
+    behind: bool = False
+    disabled: bool = False
+    inert: bool = False
+    """It is inert or takes no pointer."""
+    under_dialog: bool = False
+    """It is inert while a dialog is open, which may be the only reason."""
+    readonly: bool = False
+    checked: bool = False
+    selected: bool = False
+    focused: bool = False
+    takes_text: bool = False
+    new_tab: bool = False
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """Lower is better. Two candidates of one rank are equally good."""
+        worded = self.match <= Match.TEXT
+        on_role = worded and not self.off_role
+        return (
+            not worded,
+            self.match != Match.SELECTOR,
+            self.behind,
+            not self.seen,
+            not on_role,
+            self.match,
+            self.reading,
+            not self.exact_scope,
+        )
+
+    def __str__(self) -> str:
+        css = "" if self.name else f" ({self.css})"
+        return f"{self.element()}{css}" + (f' (row "{self.row}")' if self.row else "")
+
+
+class Survey(BaseModel):
+    candidates: list[Candidate] = []
+    count: int = 0
+    """How many visible elements share the best rank, however many are described."""
+    covered: int = 0
+    """How many of those are under a cover."""
+    scoped: bool = False
+    """Something on the page has the text of `in`."""
+    titles: list[str] = []
+    hidden: bool = False
+    """A control with the words is in the document and not displayed."""
+    loading: bool = False
+
+
+class Passage(BaseModel):
+    scoped: bool = False
+    found: bool = False
+    obscured: bool = False
+    """The phrase is there, but covered, clipped away or in its background's colour."""
+    value: str | None = None
+    text: str = ""
+    loading: bool = False
+
+
+class Landing(BaseModel):
+    """What came of a click."""
+
+    missed: bool = False
+    """Another element had come under the pointer, and the click was kept from it."""
+    leaving: bool = False
+
+
+class Held(BaseModel):
+    """What a control holds after it was given a value."""
+
+    gone: bool = False
+    value: str = ""
+    options: list[str] = []
+    """The labels of a native drop-down's chosen options."""
+    following: str = ""
+    """The values of the next fields, joined, over which a code may have been spread."""
+    checked: bool = False
+    selected: bool = False
+    invalid: bool = False
+    page_changed: bool = False
+    """The page's text is not what it was before."""
+
+
+class Choice(BaseModel):
+    """What came of choosing in a native drop-down."""
+
+    chosen: str | None
+    """The option's label, or None if there is none such."""
+    labels: list[str]
+
+
+__all__ = ["PAGE_SCRIPT", "SELECTOR_ENGINE", "STALE", "BadSelector", "Lens", "Query", "Wants"]
+
+Wants = Literal["any", "text", "choice", "field", "list", "file"]
+Answers = list[tuple[Frame, dict[str, Any]]]
+
+CHILD_FRAME_SECONDS = 2
+TEXT_LIMIT = 20_000
+
+
+class BadSelector(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Query:
+    words: str
+    wants: Wants = "any"
+    within: str | None = None
+    selector: str | None = None
+    locked_name: str | None = None
+    """A regular expression."""
+    locked_selector: str | None = None
+    everything: int = 0
+    """Describe up to this many controls, whether or not they answer to the words."""
+    exact: bool = False
+    """A role word must be right, so that a link does not pass for a button."""
+    closely: bool = False
+    """Check each match for being covered, clipped away or in its background's colour."""
+
+
+class Lens:
+    def __init__(self, page: Callable[[], Page]) -> None:
+        self._page = page
+        self._frames: list[Frame] = []
+        self._worlds: dict[Page, TopWorld] = {}
+        self.silent_frames: list[str] = []
+        """The addresses of the frames that gave no answer to the last question."""
+
+    def locator(self, frame: int, ref: str) -> Locator:
+        return self._frames[frame].locator(f"intently={ref}")
+
+    async def survey(self, query: Query) -> Survey:
+        ways = [asdict(reading) for reading in readings(query.words)] if query.words else []
+        answers, loading = await self._ask_all("survey", asdict(query) | {"readings": ways})
+        whole = Survey(loading=loading)
+        parts = {}
+        for frame, answer in answers:
+            part = Survey.model_validate(answer)
+            for candidate in part.candidates:
+                candidate.frame = frame
+            whole.candidates += part.candidates
+            whole.titles += part.titles
+            whole.scoped |= part.scoped
+            whole.hidden |= part.hidden
+            parts[frame] = part
+        whole.candidates.sort(key=lambda candidate: candidate.rank)
+        visible = [candidate for candidate in whole.candidates if candidate.seen]
+        for frame in {c.frame for c in visible if c.rank == visible[0].rank}:
+            whole.count += parts[frame].count
+            whole.covered += parts[frame].covered
+        return whole
+
+    async def read(
+        self,
+        phrase: str | None = None,
+        within: str | None = None,
+        *,
+        wild: bool = False,
+        most: int = TEXT_LIMIT,
+        doubtful: bool = False,
+    ) -> Passage:
+        """The visible text, and whether `phrase` is in it.
+
+        An absence asks with `doubtful`, so that text under a cover counts as found.
+        """
+        details = {"phrase": phrase, "within": within, "wild": wild, "most": most}
+        answers, loading = await self._ask_all("read", details | {"doubtful": doubtful})
+        parts = [Passage.model_validate(answer) for _, answer in answers]
+        joined = Passage(
+            scoped=any(part.scoped for part in parts),
+            obscured=any(part.obscured for part in parts),
+            text=" ".join(part.text for part in parts if part.text),
+            loading=loading,
+        )
+        return next((part for part in parts if part.found), joined)
+
+    async def aim(self, frame: int, ref: str) -> tuple[float, float] | None:
+        """Where to click an element of the top document that is ready for it."""
+        if self._frames[frame].page != self._page() or not self._world_of(self._frames[frame]):
+            return None
+        point = (await self._ask_of(frame, "aim", ref=ref)).get("point")
+        return (point[0], point[1]) if point else None
+
+    async def landing(self, frame: int) -> Landing:
+        return Landing.model_validate(await self._ask_of(frame, "landed"))
+
+    async def enter(self, frame: int, ref: str) -> bool:
+        """Whether the keyboard now writes over what this field holds."""
+        entered = (await self._ask_of(frame, "enter", ref=ref)).get("entered")
+        return bool(entered) and self._frames[frame] == self._page().main_frame
+
+    async def choose(self, frame: int, ref: str, name: str) -> Choice:
+        """Select a native drop-down's option."""
+        answer = await self._ask_of(frame, "choose", ref=ref, name=name)
+        if "labels" not in answer:
+            raise Error(STALE)
+        return Choice.model_validate(answer)
+
+    async def watch(self, frame: int, ref: str) -> None:
+        """Note the page's text, as `enter` and `choose` do, for `held` to compare with."""
+        await self._ask_of(frame, "watch", ref=ref)
+
+    async def held(self, frame: int, ref: str) -> Held:
+        return Held.model_validate(await self._ask_of(frame, "held", ref=ref) or {"gone": True})
+
+    async def is_checked(self, frame: int, ref: str) -> bool | None:
+        """None if the element is no longer there."""
+        held = await self.held(frame, ref)
+        return None if held.gone else held.checked
+
+    async def showing(self, find: Callable[[str], Iterable[str]]) -> list[Locator]:
+        """The elements that spell out what `find` finds. A frame is told only what it has."""
+        locators = []
+        for index, answer in (await self._ask_all("spelled", {"within": None}))[0]:
+            if phrases := sorted(set(find(answer["text"]))):
+                shown = await self._ask_of(index, "showing", phrases=phrases)
+                locators += [self.locator(index, ref) for ref in shown.get("refs", ())]
+        return locators
+
+    async def _ask_of(self, frame: int, question: str, **details: Any) -> dict[str, Any]:
+        """One frame's answer, or none if its document went away before it gave one."""
+        try:
+            return await self._ask(self._frames[frame], question, details)
+        except DocumentGone:
+            return {}
+
+    async def _ask_all(
+        self, question: str, details: dict[str, Any]
+    ) -> tuple[list[tuple[int, dict[str, Any]]], bool]:
+        """Each frame's answer, and whether the page is between documents or still loading."""
+        main, self.silent_frames = self._page().main_frame, []
+        try:
+            answers = [(main, await self._ask(main, question, details))]
+        except DocumentGone:
+            return [], True
+        answers += await self._ask_children(main, question, details)
+        for frame, _ in answers:
+            if frame not in self._frames:
+                self._frames.append(frame)
+        indexed = [(self._frames.index(frame), answer) for frame, answer in answers]
+        return indexed, any(answer["loading"] for _, answer in answers)
+
+    async def _ask_children(self, parent: Frame, question: str, details: dict[str, Any]) -> Answers:
+        """The answers of the visible frames inside `parent`. Those that give none are noted."""
+        answers: Answers = []
+        for child in parent.child_frames:
+            try:
+                gate = await self._admit(parent, child, details["within"])
+                if not gate["visible"]:
+                    continue
+                inner = details | {"covered": details.get("covered") or gate["covered"]}
+                if gate["inside"]:
+                    inner["within"] = None
+                async with asyncio.timeout(CHILD_FRAME_SECONDS):
+                    answers.append((child, await self._ask(child, question, inner)))
+            except (TimeoutError, DocumentGone, Error):
+                # A lazy frame has no address until it loads, and shows nothing.
+                if child.url and not child.is_detached():
+                    self.silent_frames.append(child.url)
+            else:
+                answers += await self._ask_children(child, question, inner)
+        return answers
+
+    async def _admit(self, parent: Frame, child: Frame, within: str | None) -> dict[str, Any]:
+        """What the parent says of a child frame's element, which it is shown the first time."""
+        if child not in self._frames:
+            self._frames.append(child)
+        details = {"within": within, "key": str(self._frames.index(child))}
+        async with asyncio.timeout(CHILD_FRAME_SECONDS if parent.parent_frame else None):
+            gate = await self._ask(parent, "admit", details)
+        if not gate["known"]:
+            async with asyncio.timeout(CHILD_FRAME_SECONDS):
+                element = await child.frame_element()
+                await element.query_selector(f"intently=frame:{details['key']}")
+            async with asyncio.timeout(CHILD_FRAME_SECONDS if parent.parent_frame else None):
+                gate = await self._ask(parent, "admit", details)
+        if not gate["known"]:  # it is in a closed shadow root
+            return {"visible": False}
+        return gate
+
+    def _world_of(self, frame: Frame) -> TopWorld | None:
+        page, browser = frame.page, frame.page.context.browser
+        if frame != page.main_frame or not browser or browser.browser_type.name != "chromium":
+            return None
+        if page not in self._worlds:
+            self._worlds[page] = TopWorld(page)
+        return self._worlds[page]
+
+    async def _ask(self, frame: Frame, question: str, details: dict[str, Any]) -> dict[str, Any]:
+        text, world = json.dumps(details | {"question": question}), self._world_of(frame)
+        reply = await (world.ask(text) if world else ask_through_playwright(frame, text))
+        answer: dict[str, Any] = json.loads(reply)
+        if "bad_selector" in answer:
+            raise BadSelector(answer["bad_selector"])
+        return answer

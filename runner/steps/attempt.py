@@ -1,0 +1,189 @@
+"""One attempt at one test: its login, its steps, its teardown, and the evidence."""
+
+import asyncio
+import copy
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from playwright.async_api import Error
+
+from runner.browser import errors as app_errors
+from runner.requests import is_own
+from runner.result import AppError, Attempt, Failure
+from runner.steps import evidence
+from runner.steps.context import Outcome, Plan, Stage
+from runner.steps.effects import conclude
+from runner.steps.player import play
+from runner.steps.session import Session, StepFailed, open_session
+from runner.suite.loader import Test
+from runner.suite.steps import Step
+from runner.suite.variables import UnsetVariable
+
+LINGER = 0.5
+"""Seconds after a test's last action for which an error that would fail it is still awaited."""
+
+
+async def attempt_test(stage: Stage, test: Test, plan: Plan) -> Outcome:
+    started = time.monotonic()
+    try:
+        async with AsyncExitStack() as stack:
+            session = await begin(stack, stage, test, plan)
+            if isinstance(session, Outcome):
+                return session
+            if session.attempt.passed:
+                await play_section(session, test.script.steps)
+                await _teardown(session)
+            await _judge_the_app(session)
+            await _collect(session)
+            outcome = session.outcome
+    except Error as error:
+        failure = Failure(
+            kind="browser", message=f"The browser failed: {error.message.splitlines()[0]}"
+        )
+        outcome = Outcome(Attempt(purpose=plan.purpose, failure=failure))
+    outcome.attempt.seconds = round(time.monotonic() - started, 3)
+    return outcome
+
+
+async def begin(stack: AsyncExitStack, stage: Stage, test: Test, plan: Plan) -> Session | Outcome:
+    """A session with the test's variables and login, or how that login failed.
+
+    The first test that needs a login performs it, and later ones start with its session.
+    """
+    if test.login is None:
+        return await _open(stack, stage, test, plan)
+    login = stage.logins[test.login.file]
+    async with login.turn:
+        if login.failed:
+            return copy.deepcopy(login.failed)
+        if login.state is None:
+            session = await _open(stack, stage, test, plan)
+            if not session.attempt.passed:
+                return session
+            await play_section(session, test.login.steps)
+            if not session.attempt.passed:
+                await _judge_the_app(session)
+                await _collect(session)
+                login.failed = session.outcome
+                return copy.deepcopy(login.failed)
+            login.state = await session.context.storage_state(indexed_db=True)
+            await session.page.goto("about:blank")
+            session.typed.clear()
+            return session
+    return await _open(stack, stage, test, plan, login.state)
+
+
+async def _open(
+    stack: AsyncExitStack, stage: Stage, test: Test, plan: Plan, state: Any = None
+) -> Session:
+    session = await stack.enter_async_context(open_session(stage, test, plan, state))
+    try:
+        for written in (stage.project.settings.vars, test.row, test.script.vars):
+            session.variables.define(written)
+    except UnsetVariable as error:
+        session.attempt.failure = Failure(
+            kind="variable", message=str(error), file=test.file, line=1
+        )
+    return session
+
+
+async def play_section(session: Session, steps: Sequence[Step]) -> None:
+    """Play `steps`. A failure is put into the session's attempt, with what the page showed."""
+    try:
+        await play(session, steps)
+        await conclude(session, last=True)
+    except StepFailed as failed:
+        cause = failed
+        if session.deed and session.deed.heal and failed.failure.kind != "browser":
+            try:  # a veto says more than the check that failed after it
+                await conclude(session)
+            except StepFailed as veto:
+                cause = veto
+        session.deed = None
+        await _fail(session, cause)
+
+
+async def _judge_the_app(session: Session) -> None:
+    """Fail the test if the app has died, or had an error that the settings forbid."""
+    stage, attempt = session.stage, session.attempt
+    if not attempt.steps:
+        return
+    strict = (session.test.script.errors or stage.project.settings.errors) == "fail"
+    if attempt.passed:
+        await _listen(session, LINGER if strict else stage.options.linger)
+    death = await stage.app.died()
+    if death and attempt.failure:
+        message = f"{death}\n{attempt.failure.message}"
+        update = {"kind": "error", "key": app_errors.DIED, "message": message}
+        attempt.failure = attempt.failure.model_copy(update=update)
+        session.outcome.wants_a_try = False
+    elif death:
+        await _fail(session, StepFailed("error", death, key=app_errors.DIED))
+    elif attempt.passed and strict and (errors := _errors(session)):
+        failed = StepFailed("error", "", at=attempt.steps[errors[0].step - 1])
+        failed.failure = app_errors.failure_of(errors[0])
+        await _fail(session, failed)
+
+
+async def _fail(session: Session, failed: StepFailed) -> None:
+    await evidence.at_failure(session, failed)
+    if pause := session.stage.options.pause:
+        await pause(failed.failure)
+
+
+async def _listen(session: Session, seconds: float) -> None:
+    """Wait until `seconds` after the last action, and for what the page has reported by then."""
+    if (left := session.acted_at + seconds - time.monotonic()) > 0:
+        await asyncio.sleep(left)
+        await session.traffic.settle(session.stage.timeout)
+    with suppress(Error, TimeoutError):  # events come in order, so the answer follows them
+        await asyncio.wait_for(session.page.evaluate("0"), 1)
+
+
+def _errors(session: Session) -> list[AppError]:
+    app_url, redact = session.stage.app.url, session.stage.redact
+    thrown = [
+        AppError(step=each.step, kind="exception", text=each.headline)
+        for each in session.tabs.uncaught.values()
+        if app_errors.is_own_exception(each.stack, each.thrown_at, app_url)
+    ]
+    answered = [
+        app_errors.server_error(each.step, each.request.method, each.request.url, each.status)
+        for each in session.traffic.exchanges
+        if each.status and each.status >= 500
+        if not each.mocked and is_own(each.request.url, app_url)
+    ]
+    for error in (*answered, *thrown):
+        error.step = max(error.step, 1)
+        error.text = redact.cut(redact(error.text).strip().partition("\n")[0], 300)
+    return app_errors.distinct([*answered, *thrown])
+
+
+async def _collect(session: Session) -> None:
+    attempt = session.attempt
+    attempt.errors = _errors(session)
+    attempt.warnings += [f"step {error.step}: {error}" for error in attempt.errors]
+    for record in attempt.steps:
+        record.dismissed = session.tabs.dismissed.get(record.number)
+    await evidence.collect(session)
+    for request in attempt.network:
+        request.own = request.own or is_own(request.url, session.stage.app.url)
+
+
+async def _teardown(session: Session) -> None:
+    attempt, steps = session.attempt, session.test.script.teardown
+    if attempt.passed:
+        return await play_section(session, steps) if steps else None
+    wanted = session.outcome.wants_a_try
+    for step in steps:  # each gets its turn, since the test may have made only some of its data
+        try:
+            await play(session, [step])
+        except StepFailed as failed:
+            session.record.status = "failed"
+            session.warn(f"the teardown failed too: {failed}")
+    with suppress(StepFailed):
+        await conclude(session)
+    session.outcome.wants_a_try = wanted
+    return None

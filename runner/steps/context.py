@@ -1,0 +1,135 @@
+"""What the attempts on one copy of the app share, and what each is told to do differently."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import BrowserContext
+
+from runner.app.lifecycle import App
+from runner.browser.launch import Browsers
+from runner.browser.traffic import LongPolls
+from runner.evidence.redact import Redactor
+from runner.model import Model
+from runner.result import Attempt, Failure, Heal, Purpose
+from runner.suite.loader import Test
+from runner.suite.lock import Entry
+from runner.suite.project import Project
+
+StepId = tuple[str, str]
+"""A step's file and its key in that file's lock."""
+
+
+@dataclass(frozen=True)
+class Options:
+    purpose: Purpose = "run"
+    url: str | None = None
+    """Overrides `app.start` and `app.url`."""
+    guess: bool = True
+    """Without it, only the locked locator and the step's own words find an element."""
+    update: bool = False
+    """Rewrite the lock entries that healed."""
+    portraits: bool = False
+    """Keep a picture of each element that is newly locked."""
+    trace: bool = False
+    """Keep a Playwright trace, and a screenshot and the page's text at every step."""
+    workers: int | None = None
+    timeout: float | None = None
+    linger: float = 0
+    """Seconds after the last action for which an attempt still listens for the app's errors."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """More variables for the app's commands."""
+    around: Callable[[Test, BrowserContext], AbstractAsyncContextManager[None]] | None = None
+    """Wraps each attempt, from when its first page is open and still blank."""
+    pause: Callable[[Failure], Awaitable[None]] | None = None
+    """Called at a failing step, while its page is still open."""
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A guess that has been made, so that later attempts take the same element without waiting."""
+
+    entries: Mapping[StepId, Entry]
+    heal: Heal | None
+    """None for a `do` step that was compiled."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    purpose: Purpose
+    guessing: bool = False
+    """Act on guesses. Otherwise a guess ends the attempt, as a proposal."""
+    guarded: bool = False
+    """The data is not disposable: act on a guess only while its other requests can be stopped."""
+    pins: Mapping[StepId, Pin] = field(default_factory=dict)
+    omit: StepId | None = None
+    """The step that a control run leaves out."""
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """A request or message that the guard kept from the app, and the step that was running."""
+
+    step: int
+    what: str
+
+
+@dataclass
+class Outcome:
+    attempt: Attempt
+    entries: dict[StepId, Entry] = field(default_factory=dict)
+    """For steps that the lock does not have."""
+    healed: dict[StepId, Entry] = field(default_factory=dict)
+    heals: list[Heal] = field(default_factory=list)
+    """Those that the step's own words made, which need no control run."""
+    guesses: dict[StepId, Pin] = field(default_factory=dict)
+    numbers: dict[StepId, int] = field(default_factory=dict)
+    """The number at which each step first ran."""
+    checks: dict[int, bool] = field(default_factory=dict)
+    """The exact checks that passed, by number: whether each saw something, not just an absence."""
+    delivered: dict[StepId, str] = field(default_factory=dict)
+    """Guessed fields whose value reached the app under the locked field's name, and how."""
+    wants_a_try: bool = False
+    """It stopped at a guess that may be tried on disposable data."""
+    guarded: bool = False
+    """Its requests were guarded, from some step on."""
+    stopped: list[Stopped] = field(default_factory=list)
+    missing: Failure | None = None
+    """How a guarded attempt would have ended without its first guess."""
+    wrote: set[StepId] = field(default_factory=set)
+    """Locked steps whose write succeeded, and guessed fields whose form's write did."""
+    without_write: set[StepId] = field(default_factory=set)
+    """Steps that made no write as this test was first locked."""
+    unwritten: dict[StepId, Failure] = field(default_factory=dict)
+    """Shared steps that made no write for this test's input. Each fails if no other test's did."""
+
+
+@dataclass
+class Login:
+    """A named login runs once. The session stays in memory and is never written."""
+
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    state: Any = None
+    failed: Outcome | None = None
+
+
+@dataclass
+class Stage:
+    project: Project
+    app: App
+    browsers: Browsers
+    outside: Mapping[str, str]
+    redact: Redactor
+    model: Model | None
+    out: Path
+    options: Options
+    long_polls: LongPolls
+    logins: defaultdict[str, Login] = field(default_factory=lambda: defaultdict(Login))
+
+    @property
+    def timeout(self) -> float:
+        return self.options.timeout or self.project.settings.timeout

@@ -1,0 +1,127 @@
+"""The verbs that reach behind the page: `call`, `run` and `mock`."""
+
+import json
+import time
+from typing import Any
+
+from playwright.async_api import Error, Route
+
+from runner.browser.headers import origin_of
+from runner.result import Request
+from runner.steps.expectations import output_problem
+from runner.steps.matching import is_route, json_difference, match_address, split_route
+from runner.steps.session import NAVIGATION_SECONDS, Session, StepFailed, unmet
+from runner.suite.steps import Call, Mock, Probe, Run
+
+SESSION_HEADERS = ("authorization", "x-csrf-token", "x-csrftoken", "x-xsrf-token")
+"""Where a single-page app keeps its session, besides cookies."""
+COMMAND_SECONDS = 60
+
+
+async def call(session: Session, step: Call) -> None:
+    """A GET is repeated until the deadline, since the app may store things a moment later."""
+    method, path = split_route(step.words)
+    url = session.stage.app.address(session.variables.expand_address(path))
+    problem = None
+    async for _ in session.polling():
+        problem = await _call_once(session, step, method or "GET", url)
+        if problem is None or method not in (None, "GET"):
+            break
+    if problem:
+        raise problem
+
+
+async def _call_once(session: Session, step: Call, method: str, url: str) -> StepFailed | None:
+    body = None if step.body is None else _encoded(session, step.body)
+    headers = _session_headers(session, url) | ({"content-type": body[1]} if body else {})
+    headers |= {name.lower(): session.variables.expand(v) for name, v in step.headers.items()}
+    shown = session.traffic.relative(url)
+    record = Request(
+        step=session.number(), method=method, url=shown, kind="call", body=body and body[0]
+    )
+    network = session.attempt.network
+    network[:] = [*(earlier for earlier in network if earlier.step != record.step), record]
+    started = time.monotonic()
+    try:
+        response = await session.context.request.fetch(
+            url,
+            method=method,
+            headers=headers,
+            data=body and body[0].encode(),
+            max_redirects=0,  # a redirect would carry the headers to another site
+            timeout=NAVIGATION_SECONDS * 1000,
+        )
+        answer = await response.body()
+    except Error as error:
+        record.error = error.message.splitlines()[0].partition(": ")[2]
+        return StepFailed("navigation", f"{method} {shown} failed: {record.error}")
+    record.status, record.seconds = response.status, round(time.monotonic() - started, 3)
+    record.answer = session.stage.redact.cut(answer.decode(errors="replace"), 1_000)
+    if response.status != step.status and (step.status or not response.ok):
+        wanted = step.status or "a success"
+        message = f"{method} {shown} got {response.status}, not {wanted}"
+        return unmet("status", message, wanted, f"{response.status} {record.answer[:300]}")
+    return _output_problem(session, step, f"The answer to {method} {shown}", answer)
+
+
+def _session_headers(session: Session, url: str) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for exchange in session.traffic.exchanges:
+        if origin_of(exchange.request.url) == origin_of(url):
+            headers |= {k: v for k, v in exchange.request.headers.items() if k in SESSION_HEADERS}
+    if origin_of(url) == session.traffic.origin:
+        headers |= {name.lower(): value for name, value in session.stage.app.headers.items()}
+    return headers
+
+
+async def run(session: Session, step: Run) -> None:
+    command, env = session.variables.expand_command(step.words)
+    status, output = await session.stage.app.run(command, COMMAND_SECONDS, env)
+    if status != step.status:
+        how = f"took more than {COMMAND_SECONDS} s" if status is None else f"exited with {status}"
+        said = session.stage.redact(output.decode(errors="replace"))[-2_000:]
+        raise unmet("status", f"The command {how}, not {step.status}", step.status, said)
+    if problem := _output_problem(session, step, "The command's output", output):
+        raise problem
+
+
+def _output_problem(session: Session, step: Probe, what: str, output: bytes) -> StepFailed | None:
+    if "json" in step.checks:
+        expected = session.variables.expand_all(step.json_)
+        try:
+            difference = json_difference(expected, json.loads(output), session.stage.redact)
+        except (ValueError, RecursionError):
+            difference = "it is not JSON"
+        if difference:
+            shown = json.dumps(expected, ensure_ascii=False)
+            actual = session.stage.redact.cut(output.decode(errors="replace"), 500)
+            return unmet("json", f"{what} differs: {difference}", shown, actual)
+    return output_problem(session, what, output, step)
+
+
+async def mock(session: Session, step: Mock) -> None:
+    route, app_url = session.variables.expand(step.words), session.stage.app.url
+    body, kind = _encoded(session, "" if step.body is None else step.body)
+
+    async def answer(intercepted: Route) -> None:
+        if not is_route(route, intercepted.request.method, intercepted.request.url, app_url):
+            await intercepted.fallback()
+            return
+        session.traffic.mark_mocked(intercepted.request)
+        if step.status == "offline":
+            await intercepted.abort("connectionrefused")
+        else:
+            await intercepted.fulfill(status=step.status, body=body, content_type=kind)
+
+    pattern = split_route(route)[1]
+    await session.context.route(
+        lambda url: match_address(pattern, url, app_url) is not None, answer
+    )
+
+
+def _encoded(session: Session, body: Any) -> tuple[str, str]:
+    value = session.variables.expand_all(body)
+    if isinstance(value, str):
+        kind = "html" if value.startswith("<") else "plain"
+        return value, f"text/{kind}; charset=utf-8"
+    return json.dumps(value, ensure_ascii=False), "application/json"
