@@ -14,7 +14,7 @@ from runner.suite.project import Project
 from runner.suite.settings import FILE_NAME, AppSettings, NotifySettings, Settings
 from runner.suite.validation import validate
 from runner.suite.yamlfile import parse_yaml
-from triage.git import Repo
+from triage.vcs.git import Repo
 
 
 @dataclass(frozen=True)

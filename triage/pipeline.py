@@ -12,16 +12,16 @@ from runner.result import Result, TestResult
 from runner.runner import Options, Runner, open_runner
 from runner.shards import parse_shard
 from runner.suite.lock import Lock
-from triage.cause.findings import Triage
-from triage.cause.twins import Ran
 from triage.change import Change, CheckOptions
-from triage.checkout import open_checkouts
-from triage.fix.guard import FixRefused
-from triage.git import Repo
-from triage.lab import LINGER, CannotRun, Lab
-from triage.originals import try_originals
+from triage.diagnose.experiments import LINGER, CannotRun, Lab
+from triage.diagnose.findings import Triage
+from triage.diagnose.originals import try_originals
+from triage.diagnose.same_signature import Ran
 from triage.plan import Plan, make_plan
-from triage.policy import quarantine
+from triage.policy.guard import FixRefused
+from triage.policy.settings import quarantine
+from triage.vcs.checkout import open_checkouts
+from triage.vcs.git import Repo
 
 __all__ = ["Change", "CheckOptions", "check"]
 

@@ -8,13 +8,13 @@ from runner.shards import parse_shard, pick
 from runner.suite.loader import Test, load_tests
 from runner.suite.settings import Settings
 from triage.change import Change, CheckOptions, trusted_settings
-from triage.checkout import Checkouts
-from triage.comparison import Comparison
 from triage.fix.offer import FixMaker
-from triage.policy import with_trusted
+from triage.policy.settings import with_trusted
+from triage.policy.weakening import Weakened, find_weakened, idle_protection
 from triage.selection import Choice, choose
 from triage.served import LocalServer, server_to_watch
-from triage.weakened import Weakened, find_weakened, idle_protection
+from triage.vcs.checkout import Checkouts
+from triage.vcs.comparison import Comparison
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from runner.requests import is_own
 from runner.suite.loader import Test
 from runner.suite.settings import Settings
 from runner.suite.variables import references
-from triage.comparison import Comparison
-from triage.git import Repo
-from triage.selection.sorting import sort_changes
+from triage.selection.changes import sort_changes
+from triage.vcs.comparison import Comparison
+from triage.vcs.git import Repo
 
 _MEND = (
     "Pass the address that serves this commit with --url (`url` in the Action), "

@@ -25,11 +25,11 @@ from runner.runner import Options, Runner, open_runner
 from runner.suite.loader import Test, load_tests
 from runner.suite.project import Project, load_project
 from triage.change import Change
-from triage.diff import changed_files
-from triage.git import Repo
 from triage.selection import Map, select
-from triage.selection.impact import Learned
 from triage.selection.learn import learn
+from triage.selection.map import Learned
+from triage.vcs.diff import changed_files
+from triage.vcs.git import Repo
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from triage.git import Repo
 from triage.selection.map import DEFAULT_MAP, Function, Map, MappedFile, MappedTest
+from triage.vcs.git import Repo
 
 FILES, FUNCTIONS, TESTS = 5_000, 10, 500
 SOURCES = [f"src/area{n % TESTS}/module{n}.py" for n in range(FILES)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ghapp.action.context import Workflow
 from ghapp.github import git_credentials
 from runner.errors import UserError
-from triage.git import GitError, Repo
+from triage.vcs.git import GitError, Repo
 
 DEPTHS = ("--depth=20", "--depth=500", "--unshallow")
 RECENT = "--depth=100"

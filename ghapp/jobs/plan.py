@@ -15,7 +15,7 @@ from ghapp.store.tables import Deployment, Repository, Run, now
 from runner.errors import UserError
 from runner.suite.settings import Settings
 from triage.change import read_settings
-from triage.git import Repo
+from triage.vcs.git import Repo
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from ghapp.publish.offer import (
 )
 from ghapp.publish.subject import OWN_BRANCHES, Links, Subject
 from runner.result import Fix, Result
-from triage.fix.guard import FixRefused, guard_commit
-from triage.git import EXECUTABLE, Repo
+from triage.policy.guard import FixRefused, guard_commit
+from triage.vcs.git import EXECUTABLE, Repo
 
 
 async def offer_fix(

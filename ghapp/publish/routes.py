@@ -7,7 +7,7 @@ from pathlib import Path
 from runner.errors import UserError
 from runner.suite.settings import NotifySettings
 from triage.change import read_settings
-from triage.git import Repo
+from triage.vcs.git import Repo
 
 MOST_VERSIONS = 20
 

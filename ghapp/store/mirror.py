@@ -14,7 +14,7 @@ from pathlib import Path
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from ghapp.github import git_credentials
-from triage.git import GitError, Repo
+from triage.vcs.git import GitError, Repo
 
 FETCH_SECONDS = 600
 

@@ -14,12 +14,11 @@ from runner.coverage.sources import Coverage, Sources, Usage
 from runner.runner import Options, Runner
 from runner.suite.loader import Test
 from runner.suite.project import Project
-from triage.diff import FileChange, changed_files
-from triage.git import Repo
+from triage.selection.changes import is_dependency_file, sort_changes
 from triage.selection.choose import files_of
-from triage.selection.dependencies import is_dependency_file
 from triage.selection.learn import measurable
-from triage.selection.sorting import sort_changes
+from triage.vcs.diff import FileChange, changed_files
+from triage.vcs.git import Repo
 
 SUITE = 1
 """Coverage tells who ran a line. Here the whole suite is one."""

@@ -23,7 +23,7 @@ from runner.suite.loader import Loader, beside
 from runner.suite.lock import NO_LOCK
 from runner.suite.project import Project
 from runner.suite.variables import secret_names
-from triage.weakening import flatten, weakenings
+from triage.policy.step_edits import flatten, weakenings
 
 COMMENT = re.compile(r"(?m)(^\W*#|\s#(?=\s|$))(?! yaml-language-server)")
 

@@ -9,8 +9,8 @@ from runner.result import Result, TestResult
 from runner.suite.project import load_project
 from triage import pipeline
 from triage.change import Change, CheckOptions
-from triage.git import Repo
 from triage.selection import kept_map
+from triage.vcs.git import Repo
 
 
 async def check(

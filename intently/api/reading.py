@@ -8,10 +8,10 @@ from runner.suite import lint as linting
 from runner.suite.loader import load_tests
 from runner.suite.project import load_project
 from triage.change import Change
-from triage.diff import changed_files
-from triage.git import Repo
+from triage.policy.weakening import idle_patterns
 from triage.selection import choose, kept_map
-from triage.weakened import idle_patterns
+from triage.vcs.diff import changed_files
+from triage.vcs.git import Repo
 
 
 def lint(*paths: FilePath, config: FilePath | None = None) -> linting.Findings:

@@ -17,7 +17,7 @@ from runner.suite.files import lock_file
 from runner.suite.loader import Test, load_tests
 from runner.suite.project import Project, load_project
 from triage.change import Change
-from triage.git import Repo
+from triage.vcs.git import Repo
 
 
 async def run(

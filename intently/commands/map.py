@@ -17,10 +17,10 @@ def command(
     from runner.report.terminal import Progress
     from runner.suite.project import load_project
     from triage.change import Change
-    from triage.diff import changed_files
-    from triage.git import Repo
     from triage.selection import DEFAULT_MAP
     from triage.selection.learn import NoMap, learn
+    from triage.vcs.diff import changed_files
+    from triage.vcs.git import Repo
 
     project = load_project(config)
     change = Change.of(project)

@@ -18,7 +18,7 @@ from runner.errors import UserError
 from runner.runner import NOTES
 from runner.suite.project import Project, load_project
 from runner.suite.settings import FILE_NAME, AppSettings, Settings
-from triage.git import Repo
+from triage.vcs.git import Repo
 
 NO_APP = """\
 # app:

@@ -8,9 +8,9 @@ import pytest
 from runner.suite.loader import load_tests
 from runner.suite.project import load_project
 from tests.support.repo import GitRepo
-from triage.diff import changed_files
-from triage.git import Repo
 from triage.selection import DEFAULT_MAP, choose
+from triage.vcs.diff import changed_files
+from triage.vcs.git import Repo
 
 
 class App(GitRepo):

@@ -29,7 +29,7 @@ from runner.errors import UserError
 from runner.result import Fix, FixEdit, Result
 from tests.service.harness import PATIENCE
 from tests.service.past import begin, healed, know, outcome, ran
-from triage.git import Repo
+from triage.vcs.git import Repo
 
 
 @pytest.fixture

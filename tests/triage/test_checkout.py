@@ -4,12 +4,10 @@ from types import SimpleNamespace
 import pytest
 
 from runner.app.copy import copy_holding
-from triage.cause.meaning import changes_records
-from triage.cause.pieces import cut
-from triage.cause.revert import reverted
-from triage.checkout import open_checkouts
-from triage.comparison import Comparison
-from triage.git import Repo
+from triage.diagnose.revert import changes_records, cut, reverted
+from triage.vcs.checkout import open_checkouts
+from triage.vcs.comparison import Comparison
+from triage.vcs.git import Repo
 
 RUNNER = SimpleNamespace(forget_install=lambda root: None)
 
@@ -126,7 +124,7 @@ def test_a_virtual_environment_runs_the_copys_code(kiosk, compare):
 
 
 def test_of_a_large_folder_only_small_and_named_files_are_copied(kiosk, compare, monkeypatch):
-    monkeypatch.setattr("triage.ignored.MAX_COPIED_BYTES", 10)
+    monkeypatch.setattr("triage.vcs.ignored.MAX_COPIED_BYTES", 10)
     ignored = "media/*\n!media/.keep\nfilm.mp4\n"
     kiosk.write({".gitignore": ignored, "media/.keep": "", "where.py": "open('media/geo.bin')"})
     kiosk.land()

@@ -1,7 +1,7 @@
 """Stale tests, and the fixes that a check offers for them."""
 
-from triage.fix.guard import guard_commit
 from triage.pipeline import Change
+from triage.policy.guard import guard_commit
 
 BUY = "tests/intent/buy.yaml"
 ASKS_FIRST = """\

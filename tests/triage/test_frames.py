@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.cause.frames import Frame, Locator, parse_frames
-from triage.cause.search import narrow
-from triage.checkout import open_checkouts
-from triage.git import Repo
+from triage.diagnose.frames import Frame, Locator, parse_frames
+from triage.diagnose.search import narrow
+from triage.vcs.checkout import open_checkouts
+from triage.vcs.git import Repo
 
 MAP = json.dumps({"version": 3, "sources": ["../../src/cart.ts"], "mappings": "AAAA,UAwCA"})
 INLINE = "data:application/json;base64," + base64.b64encode(MAP.encode()).decode()

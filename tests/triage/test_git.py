@@ -5,9 +5,9 @@ import pytest
 from runner.errors import UserError
 from tests.support.repo import GitRepo
 from triage.change import read_settings
-from triage.copies import export_commit, export_working_tree
-from triage.diff import FileChange, Hunk, changed_files
-from triage.git import Repo
+from triage.vcs.checkout import export_commit, export_working_tree
+from triage.vcs.diff import FileChange, Hunk, changed_files
+from triage.vcs.git import Repo
 
 LINES = "".join(f"line {n}\n" for n in range(1, 11))
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from runner.result import FixFile
 from tests.support.repo import GitRepo
-from triage.diff import Hunk
-from triage.fix.guard import Blob, FixRefused, guard, guard_commit
-from triage.wording import Passage
+from triage.policy.guard import Blob, FixRefused, guard, guard_commit
+from triage.policy.wording import Passage
+from triage.vcs.diff import Hunk
 
 FOLDER = "tests/intent"
 TEST, LOCK = f"{FOLDER}/a.yaml", f"{FOLDER}/a.lock.json"

@@ -7,11 +7,11 @@ import pytest
 from runner.result import Attempt, Element, Failure, Request, StepRecord
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Test
-from triage.diff import Hunk
 from triage.fix.additions import additions
-from triage.fix.scene import Scene
-from triage.fix.swaps import swaps
-from triage.wording import Passage
+from triage.fix.rewording import swaps
+from triage.fix.site import Scene
+from triage.policy.wording import Passage
+from triage.vcs.diff import Hunk
 
 SAVE = Request(step=2, method="POST", url="/save", kind="fetch", status=200)
 

@@ -3,13 +3,11 @@
 import pytest
 
 from runner.result import Attempt, ConsoleLine, Failure, Request, StepRecord
-from triage.cause.facts import Facts, Origin
-from triage.cause.meaning import announced_figure
-from triage.cause.pieces import Piece
-from triage.cause.rules import judge
-from triage.diff import FileChange, Hunk
-from triage.observed.signals import signals
-from triage.observed.signature import signature
+from triage.diagnose.facts import Facts, Origin
+from triage.diagnose.revert import Piece, announced_figure
+from triage.diagnose.rules import judge
+from triage.diagnose.signals import signals, signature
+from triage.vcs.diff import FileChange, Hunk
 
 
 def post(url="/api/cart", status=200, **more):

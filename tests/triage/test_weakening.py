@@ -9,11 +9,11 @@ from runner.result import Result, Weakening, conclude
 from runner.suite.files import TestFile, parse_script
 from tests.support.repo import GitRepo
 from triage.change import Change, CheckOptions
-from triage.checkout import open_checkouts
-from triage.git import Repo
 from triage.plan import make_plan
-from triage.stepdiff import as_written, diff_steps
-from triage.weakening import step_edits
+from triage.policy.step_diff import as_written, diff_steps
+from triage.policy.step_edits import step_edits
+from triage.vcs.checkout import open_checkouts
+from triage.vcs.git import Repo
 
 TEST, FLOW = "tests/intent/pay.yaml", "tests/intent/_paid.yaml"
 FILES = {

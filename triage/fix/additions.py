@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 from runner.result import Attempt, Element, FixEdit
 from runner.suite.steps import Action, Targeted
+from triage.diagnose.requests import key, writes
+from triage.diagnose.signals import failed_after_acting, failing_step, last_action, steady
 from triage.fix.edits import add_key, insert_step
-from triage.fix.literals import has_label
-from triage.fix.scene import Located, ProposedEdit, Scene
-from triage.observed.requests import key, writes
-from triage.observed.signals import failed_after_acting, failing_step, last_action, steady
-from triage.wording import Passage, says
+from triage.fix.rewording import has_label
+from triage.fix.site import Located, ProposedEdit, Scene
+from triage.policy.wording import Passage, says
 
 _AGAIN = re.compile(r"\b(?:refresh|reload|retry|again|sync|resend)\b", re.IGNORECASE)
 _BACKS_OUT = re.compile(r"^(?:no|cancel|back|close|keep|dismiss|stay)\b", re.IGNORECASE)

@@ -1,22 +1,23 @@
-"""The fix that a check offers: through the guard, then a run, then written as a patch."""
+"""Makes the fix that a check offers: it passes the guard, then a run, and is written as a patch."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from runner.app.scratch import temporary_folder
 from runner.report import PATCH
 from runner.result import Fix, FixEdit, FixFile, TestResult
 from runner.runner import Options, Runner
 from runner.suite.files import is_yaml, lock_file
 from runner.suite.loader import Test
 from runner.suite.lock import Lock
-from triage.comparison import Comparison
-from triage.fix.guard import Blob, FixRefused, guard
-from triage.fix.mend import Mend
-from triage.fix.patch import make_patch
-from triage.fix.scene import edited
-from triage.git import EXECUTABLE, FILE, LINK
+from triage.fix.candidates import Mend
+from triage.fix.site import edited
+from triage.policy.guard import Blob, FixRefused, guard
+from triage.vcs.checkout import write_file
+from triage.vcs.comparison import Comparison
+from triage.vcs.git import EXECUTABLE, FILE, LINK, Repo
 
 
 @dataclass(frozen=True)
@@ -125,3 +126,17 @@ class FixMaker:
 
 def _of(test: Test, locks: Mapping[str, Lock]) -> dict[str, Lock]:
     return {file: lock for file, lock in locks.items() if file in test.locks}
+
+
+def make_patch(before: Mapping[str, Blob], after: Mapping[str, Blob]) -> bytes:
+    """Git writes it, so that odd names, line ends and UTF-16 come out as it reads them."""
+    env = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    with temporary_folder() as folder:
+        repo, trees = Repo(folder), []
+        repo.run("init", "--quiet", "--template=", env=env)
+        for files in ({path: before[path] for path in after if path in before}, after):
+            for path, blob in files.items():
+                write_file(repo.path, path, blob.mode, blob.data)
+            repo.run("add", "--all", "--force", env=env)
+            trees.append(repo.run("write-tree", env=env).decode().strip())
+        return repo.run("diff-tree", "--patch", "--binary", *trees, env=env)

@@ -10,12 +10,11 @@ from runner.errors import UserError
 from runner.result import Selection
 from runner.suite.loader import Test
 from runner.suite.project import Project
-from triage.diff import FileChange, changed_files
-from triage.git import SUBMODULE, Entry, Repo
-from triage.selection.impact import Learned
-from triage.selection.map import START_UP, Map, UnusableMap, read_map
+from triage.selection.map import START_UP, Learned, Map, UnusableMap, read_map
 from triage.selection.patterns import ANY_FILE, matching, may_match_below
 from triage.selection.rules import select
+from triage.vcs.diff import FileChange, changed_files
+from triage.vcs.git import SUBMODULE, Entry, Repo
 
 _PROGRAMS = (*JAVASCRIPT, ".py", ".rb", ".php", ".go", ".rs", ".java", ".kt", ".cs", ".ex", ".sh")
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from runner.result import Selection
 from runner.suite.loader import Test
 from runner.suite.project import Project
-from triage.diff import FileChange
-from triage.selection.impact import Impact, Learned
+from triage.selection.changes import sort_changes
+from triage.selection.map import Impact, Learned
 from triage.selection.patterns import ANY_FILE, matching, may_match_below
-from triage.selection.sorting import sort_changes
+from triage.vcs.diff import FileChange
 
 
 def select(

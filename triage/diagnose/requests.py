@@ -1,0 +1,185 @@
+"""How the requests of a failing run differ from those of runs that pass."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from runner.requests import is_write
+from runner.result import Attempt, Request
+from triage.diagnose.signals import failed_after_acting, failing_step, route, steady
+
+_DENIED = (401, 403)
+_CHANGING = re.compile(r"(?:^|\.|_)(?:id|at|time|date|token)$|[a-z](?:Id|At)$")
+MAX_FIELDS = 3
+
+
+@dataclass(frozen=True)
+class Difference:
+    step: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"step {self.step}: {self.text}"
+
+
+def calls(attempt: Attempt, until: int | None = None) -> list[Request]:
+    """The page's requests to its app, but for scripts, styles and pictures."""
+    return [
+        request
+        for request in attempt.network
+        if request.own
+        and (is_write(request.method) or request.kind in ("document", "fetch", "xhr", "call"))
+        if until is None or request.step <= until
+    ]
+
+
+def writes(attempt: Attempt, until: int | None = None) -> list[Request]:
+    return [request for request in calls(attempt, until) if is_write(request.method)]
+
+
+def key(request: Request) -> str:
+    return steady(route(request))
+
+
+def counterpart(head: Attempt, base: Attempt) -> int | None:
+    """The number, in `base`, of the step at which `head` failed."""
+    failed = failing_step(head)
+    alike = [step.number for step in base.steps if failed and step.title == failed.title]
+    return min(alike, key=lambda n: abs(n - failed.number)) if failed and alike else None
+
+
+def differences(head: Sequence[Attempt], base: Sequence[Attempt]) -> list[Difference]:
+    """The first of each side is compared. The others show which values change on every run."""
+    failed, until = failing_step(head[0]), counterpart(head[0], base[0])
+    if not failed or not until:
+        return []
+    if failed.verb not in ("expect", "call") and not failed_after_acting(head[0]):
+        until -= 1  # head never did what base did in that step
+    ours, theirs = calls(head[0], failed.number), calls(base[0], until)
+    found = list(_side_effects(writes(head[0], failed.number), writes(base[0], until)))
+    volatile = _volatile(head) | _volatile(base)
+    waiting = list(theirs)
+    for request in ours:
+        if twin := next((other for other in waiting if key(other) == key(request)), None):
+            waiting.remove(twin)
+            found += [Difference(request.step, text) for text in _pair(request, twin, volatile)]
+    return sorted(dict.fromkeys(found), key=lambda difference: difference.step)
+
+
+def sent_alike(one: Attempt, other: Attempt) -> bool:
+    """Whether two runs made the same writes before they failed, and got the same answers."""
+    shared = {step.file for step in one.steps} & {step.file for step in other.steps}
+
+    def made(attempt: Attempt) -> list[Request]:
+        """But for a login, which only one of them may have had to perform."""
+        numbers = {step.number for step in attempt.steps if step.file in shared}
+        found = writes(attempt, attempt.failure.step if attempt.failure else None)
+        return sorted((request for request in found if request.step in numbers), key=key)
+
+    ours, theirs = made(one), made(other)
+    return len(ours) == len(theirs) and all(
+        key(a) == key(b) and (a.status == b.status or not a.status or not b.status)
+        for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def saves_the_same(head: Attempt, base: Sequence[Attempt]) -> bool:
+    """Whether `head` made each write that base makes, with the values that base always sends."""
+    volatile = _volatile(base)
+
+    def stands_for(ours: Request, theirs: Request) -> bool:
+        known = {n: v for n, v in _sent(theirs).items() if (key(theirs), n) not in volatile}
+        same = len(base) < 2 or known.items() <= _sent(ours).items()
+        refused = (ours.status or 0) >= 400 > (theirs.status or 0)
+        return key(ours) == key(theirs) and same and not refused
+
+    wanted = writes(base[0]) if base else []
+    return all(any(stands_for(ours, theirs) for ours in writes(head)) for theirs in wanted)
+
+
+def _side_effects(ours: list[Request], theirs: list[Request]) -> Iterator[Difference]:
+    now, before = Counter(map(key, ours)), Counter(map(key, theirs))
+    for name, request in {key(request): request for request in theirs + ours}.items():
+        what = f"`{route(request)}`"
+        if not now[name] or not before[name]:
+            verb = "is now sent, and was not" if now[name] else "is no longer sent"
+            yield Difference(request.step, f"{what} {verb}")
+        elif now[name] != before[name]:
+            kind = "a repeated side effect: " if now[name] > before[name] else ""
+            yield Difference(
+                request.step, f"{kind}{what} is sent {now[name]}×, was {before[name]}×"
+            )
+    if now == before:
+        for request, other in zip(ours, theirs, strict=True):
+            if key(request) != key(other):
+                text = f"the order differs: `{route(request)}` now comes before `{route(other)}`"
+                yield Difference(request.step, text)
+                break
+
+
+def _pair(ours: Request, theirs: Request, volatile: set[tuple[str, str]]) -> Iterator[str]:
+    what = f"`{route(ours)}`"
+    steady_fields = {n for n in _sent(ours) | _sent(theirs) if (key(ours), n) not in volatile}
+    if changed := _changed(_sent(ours), _sent(theirs), steady_fields):
+        yield f"the parameters differ: {what} sends {changed}"
+    if ours.status and theirs.status and ours.status != theirs.status:
+        denied = (ours.status in _DENIED) != (theirs.status in _DENIED)
+        kind = "the permission differs: " if denied else ""
+        if 304 not in (ours.status, theirs.status):
+            yield f"{kind}{what} gave {ours.status}, was {theirs.status}"
+    elif (now := _fields(ours.answer)) and (before := _fields(theirs.answer)):
+        # There is one traced answer a side, so what may change by itself is left out.
+        names = {
+            name
+            for name in now | before
+            if not _CHANGING.search(name) and not (name in now and now[name].startswith('"'))
+        }
+        if changed := _changed(now, before, names):
+            yield f"{what} answers {changed}"
+
+
+def _changed(now: dict[str, str], before: dict[str, str], names: set[str]) -> str:
+    differing = [
+        name for name in now | before if name in names and now.get(name) != before.get(name)
+    ]
+    return ", ".join(
+        f"{name} = {now.get(name, 'nothing')[:60]} (was {before.get(name, 'nothing')[:60]})"
+        for name in differing[:MAX_FIELDS]
+    )
+
+
+def _volatile(attempts: Sequence[Attempt]) -> set[tuple[str, str]]:
+    """Fields whose values are not the same in two runs of one commit."""
+    seen: dict[tuple[str, int, str], set[str]] = {}
+    for attempt in attempts:
+        count: Counter[str] = Counter()
+        for request in calls(attempt):
+            count[key(request)] += 1
+            for name, value in _sent(request).items():
+                seen.setdefault((key(request), count[key(request)], name), set()).add(value)
+    return {(name, field) for (name, _, field), values in seen.items() if len(values) > 1}
+
+
+def _sent(request: Request) -> dict[str, str]:
+    body = request.body or ""
+    form = {} if body.lstrip().startswith(("{", "[", "--")) else dict(parse_qsl(body))
+    return dict(parse_qsl(urlsplit(request.url).query)) | (_fields(body) or form)
+
+
+def _fields(text: str | None) -> dict[str, str]:
+    try:
+        return dict(_leaves(json.loads(text or ""), ""))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list) and value:
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, f"{path}.{name}" if path else str(name))
+    else:
+        yield path or "body", json.dumps(value, ensure_ascii=False)

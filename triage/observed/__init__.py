@@ -1,1 +1,0 @@
-"""What an attempt showed, in a form that compares across runs and commits."""

@@ -1,0 +1,128 @@
+"""Whether a change to the app swapped one wording for another."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from html import unescape
+
+from runner.suite.variables import references
+from triage.vcs.diff import FileChange, Hunk
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+"""In scripts that are written without spaces, each character counts as a word."""
+NUMBER = re.compile(r"(?:(?<!\w)[-−])?\d+(?:[.,:]\d+)*")
+_AMOUNT = re.compile(
+    rf"{NUMBER.pattern}|[$€£¥%](?!\{{)|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten"
+    r"|eleven|twelve|once|twice|half)\b",
+    re.IGNORECASE,
+)
+_TEXT = re.compile(r"""(?<=[^=-]>)[^<>{}=;]+|(?<=["'`}])(?:[^\W_]|[ .,!?’-])+(?=["'`]|\$?\{)""")
+_PROSE = (".md", ".rst", ".adoc")
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(unescape(text).casefold())
+
+
+def says(text: str, phrase: str) -> bool:
+    """Whether `text` has the words of `phrase` in a row."""
+    wanted = " ".join(words(phrase))
+    return bool(wanted) and f" {wanted} " in f" {' '.join(words(text))} "
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One hunk of the app's own source."""
+
+    file: str
+    hunk: Hunk
+
+    @cached_property
+    def removed(self) -> str:
+        return "\n".join(self.hunk.removed)
+
+    @cached_property
+    def added(self) -> str:
+        return "\n".join(self.hunk.added)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.hunk.new_start}"
+
+
+def only_wording(removed: str, added: str) -> bool:
+    """Whether two versions of some source differ only in words between quotes or tags."""
+    same_code = _TEXT.sub("", removed).split() == _TEXT.sub("", added).split()
+    return same_code and NUMBER.findall(removed) == NUMBER.findall(added)
+
+
+def is_prose(file: str) -> bool:
+    return file.lower().endswith(_PROSE)
+
+
+def passages(changes: Iterable[FileChange], tests_folder: str) -> list[Passage]:
+    """What a change did to the app. An edit to a test vouches for nothing."""
+    return [
+        Passage(change.path, hunk)
+        for change in changes
+        if not change.path.startswith(f"{tests_folder}/")
+        for hunk in change.hunks
+    ]
+
+
+def find_swap(old: str, new: str, diff: Iterable[Passage]) -> Passage | None:
+    """The hunk that took out the words that `old` loses and put in those that `new` gains.
+
+    Amounts, variables and wildcards are not wording, and have to stay as they are.
+    """
+    if _fixed_parts(old) != _fixed_parts(new) or not words(new) or old == new:
+        return None
+    return next(_swaps(old, new, diff), None)
+
+
+def _fixed_parts(text: str) -> tuple[list[str], list[str], int]:
+    return _AMOUNT.findall(text.casefold()), sorted(references(text)), text.count("*")
+
+
+def _swaps(old: str, new: str, diff: Iterable[Passage]) -> Iterator[Passage]:
+    before, after = Counter(words(old)), Counter(words(new))
+    gone, came = before - after, after - before
+    for passage in diff:
+        removed, added = Counter(words(passage.removed)), Counter(words(passage.added))
+        if not removed or not added or gone - removed or came - added:
+            continue
+        unshown = _between_tags(passage.removed) - _between_tags(passage.added)
+        if gone and not gone & (removed - added) and not gone & unshown:
+            continue  # the old wording is still there
+        if came and not came & (added - removed):
+            continue  # the new wording was there before
+        if not gone and not (before & removed):
+            continue
+        if not gone and not came and not _respelt(old, new, passage):
+            continue
+        shortened = not came or 2 * after.total() < before.total()
+        if not shortened or _ends_a_text(new, passage.added):
+            yield passage
+
+
+def _between_tags(source: str) -> Counter[str]:
+    """An old label may live on in an attribute, as an option's does in its `value`."""
+    return Counter(words(" ".join(re.findall(r">([^<>{}=;]+)<", source))))
+
+
+def _respelt(old: str, new: str, passage: Passage) -> bool:
+    """The same words, in another order or with other punctuation."""
+    return old in passage.removed and new in passage.added and old not in passage.added
+
+
+def _ends_a_text(phrase: str, source: str) -> bool:
+    """A much shorter wording has to be all that the app now says, or it is a looser check."""
+    texts = re.split(r"""["`<>{}\n]|(?<!\w)'|'(?!\w)|: """, source)
+    pieces = [words(text) for text in texts if words(text)]
+    wanted = words(phrase)
+    return any(
+        piece in (wanted[: len(piece)], wanted[-len(piece) :]) and 2 * len(piece) >= len(wanted)
+        for piece in pieces
+    )

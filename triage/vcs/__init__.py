@@ -1,0 +1,1 @@
+"""Version control: commits, diffs, and copies of a commit that the app can run from."""
