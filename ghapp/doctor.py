@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from ghapp.config import Config, load_config, reveal
-from ghapp.github import App, GitHubError, Patience
+from ghapp.github import App, GitHubError, Timeouts
 from ghapp.probe import Probe
 from ghapp.sandbox.host import try_sandbox
 from ghapp.service import Service
@@ -39,7 +39,7 @@ def _probe(name: str, trial: Callable[[Config], str], config: Config) -> Probe:
 
 def _credentials(config: Config) -> str:
     config.require_app()
-    once = Patience(timeout=10, attempts=1)
+    once = Timeouts(timeout=10, attempts=1)
     app = App(config.app_id, reveal(config.private_key), config.github_url, once)
     try:
         found = asyncio.run(app.api.get("/app"))

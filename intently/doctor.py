@@ -74,7 +74,7 @@ def _outside_names(project: Project, tests: list[Test]) -> set[str]:
 
 async def _app(runner: Runner, project: Project) -> Probe:
     try:
-        async with runner.stage(project, [], Options()):
+        async with runner.start(project, [], Options()):
             return Probe("app", True, "it answers" if project.settings.app.url else "it starts")
     except AppDidNotStart as problem:
         lines = [str(problem), *problem.log.splitlines()[-LOG_LINES:]]

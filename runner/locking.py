@@ -4,16 +4,16 @@ from collections.abc import Iterable, Mapping
 
 from runner.errors import Place, UserError
 from runner.steps.context import Outcome, StepId
-from runner.suite.files import Script, lock_file
+from runner.suite.files import StepFile, lock_file
 from runner.suite.loader import Test
-from runner.suite.lock import NO_LOCK, NO_WRITE, Entry, Lock, no_write_key
+from runner.suite.lock import NO_LOCK, NO_WRITE, Lock, LockEntry, no_write_key
 from runner.suite.project import Project
 
 
 def changed_locks(outcomes: Iterable[tuple[Test, Outcome]], *, update: bool) -> dict[str, Lock]:
     """By script file. A failing test adds nothing, and an entry that hit is never rewritten."""
-    scripts: dict[str, tuple[Script, Lock]] = {}
-    fresh: dict[StepId, Entry] = {}
+    scripts: dict[str, tuple[StepFile, Lock]] = {}
+    fresh: dict[StepId, LockEntry] = {}
     failing = set()
     passing = []
     for test, outcome in outcomes:
@@ -30,7 +30,7 @@ def changed_locks(outcomes: Iterable[tuple[Test, Outcome]], *, update: bool) -> 
         for file, key in outcome.without_write | (outcome.unwritten.keys() if update else set()):
             shared = fresh.get((file, key)) or scripts[file][1].steps.get(key)
             if shared and shared.effect.accepted:
-                fresh[test.file, no_write_key(file, key, test.row)] = Entry()
+                fresh[test.file, no_write_key(file, key, test.row)] = LockEntry()
     changed = {}
     for file, (script, old) in scripts.items():
         new = {key: entry for (owner, key), entry in fresh.items() if owner == file}
@@ -41,7 +41,7 @@ def changed_locks(outcomes: Iterable[tuple[Test, Outcome]], *, update: bool) -> 
     return changed
 
 
-def _in_order(script: Script, entries: Mapping[str, Entry]) -> Lock:
+def _in_order(script: StepFile, entries: Mapping[str, LockEntry]) -> Lock:
     """In the order of the file, without the entries of steps that are gone."""
     keys = []
     for step in script.all_steps():

@@ -24,7 +24,7 @@ from runner.locking import changed_locks
 from runner.model import KEY, open_model
 from runner.result import ModelUsage, Result, TestResult, Versions
 from runner.schedule import Schedule
-from runner.steps.context import Options, Stage
+from runner.steps.context import Options, RunContext
 from runner.suite.loader import Test
 from runner.suite.lock import Lock
 from runner.suite.project import Project
@@ -93,9 +93,9 @@ class Runner:
         )
 
     @asynccontextmanager
-    async def stage(
+    async def start(
         self, project: Project, tests: Sequence[Test], options: Options
-    ) -> AsyncIterator[Stage]:
+    ) -> AsyncIterator[RunContext]:
         """A fresh copy of the app. Raises `AppDidNotStart`."""
         self._learn(project, tests)
         settings = self._app_settings(project, options)
@@ -107,7 +107,7 @@ class Runner:
             ) as app:
                 self._installed.add(project.root)
                 async with sending_headers(await launching, app.url, app.headers):
-                    yield Stage(
+                    yield RunContext(
                         project,
                         app,
                         self.browsers,
@@ -128,14 +128,14 @@ class Runner:
         self, project: Project, tests: Sequence[Test], options: Options | None = None
     ) -> SuiteRun:
         options = options or Options()
-        run = Schedule(self.stage, self._tell, project, tests, options)
+        run = Schedule(self.run_context, self._tell, project, tests, options)
         run.skip()
         started, start_seconds = time.monotonic(), 0.0
         if not tests or len(run.results) < len(tests):
             try:
-                async with self.stage(project, tests, options) as stage:
+                async with self.start(project, tests, options) as run_context:
                     start_seconds = time.monotonic() - started
-                    await run.first_attempts(stage)
+                    await run.first_attempts(run_context)
             except AppDidNotStart as problem:
                 run.fail_the_rest(problem)
         await run.guesses()

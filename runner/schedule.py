@@ -9,17 +9,17 @@ from functools import partial
 from runner.app.lifecycle import AppDidNotStart
 from runner.result import Attempt, Failure, Purpose, TestResult
 from runner.steps.attempt import attempt_test
-from runner.steps.context import Options, Outcome, Plan, Stage, StepId
+from runner.steps.context import AttemptPlan, Options, Outcome, RunContext, StepId
 from runner.suite.loader import Test
 from runner.suite.project import Project
 from runner.verify import Verifier, fail_afterwards, prove_guarded
 
-OpenStage = Callable[[Project, Sequence[Test], Options], AbstractAsyncContextManager[Stage]]
+OpenStage = Callable[[Project, Sequence[Test], Options], AbstractAsyncContextManager[RunContext]]
 
 
 @dataclass
 class Schedule:
-    stage: OpenStage
+    run_context: OpenStage
     tell: Callable[[TestResult], None]
     project: Project
     tests: Sequence[Test]
@@ -42,14 +42,14 @@ class Schedule:
         for index in [index for index in range(len(self.tests)) if index not in self.results]:
             self.finish(index, _not_started(problem, self.options.purpose), [])
 
-    async def first_attempts(self, stage: Stage) -> None:
+    async def first_attempts(self, run_context: RunContext) -> None:
         workers = self.options.workers or self.project.settings.workers
         busy: set[asyncio.Task[None]] = set()
         try:
             for index, test in enumerate(self.tests):
                 if index not in self.results:
                     await _until_fewer(busy, 1 if test.script.alone else workers)
-                    busy.add(asyncio.create_task(self._first_attempt(stage, index)))
+                    busy.add(asyncio.create_task(self._first_attempt(run_context, index)))
                     if test.script.alone:
                         await _until_fewer(busy, 1)
             await _until_fewer(busy, 1)
@@ -60,17 +60,17 @@ class Schedule:
                 task.cancel()
             await asyncio.gather(*busy, return_exceptions=True)
 
-    async def _first_attempt(self, stage: Stage, index: int) -> None:
+    async def _first_attempt(self, run_context: RunContext, index: int) -> None:
         test, may_guess = self.tests[index], self.options.guess
         disposable = self.project.settings.app.may_be_damaged(self.options.url)
-        plan = Plan(self.options.purpose, guarded=may_guess and not disposable)
-        outcome = await attempt_test(stage, test, plan)
+        plan = AttemptPlan(self.options.purpose, guarded=may_guess and not disposable)
+        outcome = await attempt_test(run_context, test, plan)
         if outcome.wants_a_try and disposable and may_guess:
             self.waiting[index] = outcome
             return
         attempts = [outcome.attempt]
         if outcome.missing:
-            attempts += await prove_guarded(partial(_control, stage), test, outcome)
+            attempts += await prove_guarded(partial(_control, run_context), test, outcome)
         self.wrote |= outcome.wrote
         if outcome.unwritten and outcome.attempt.passed:
             self.undecided[index] = outcome, attempts
@@ -84,13 +84,13 @@ class Schedule:
             outcome, attempts = await verifier.heal(self.tests[index], first)
             self.finish(index, outcome, [first.attempt, *attempts])
 
-    async def _attempt_alone(self, test: Test, plan: Plan) -> Outcome:
+    async def _attempt_alone(self, test: Test, plan: AttemptPlan) -> Outcome:
         options = replace(self.options, pause=None)
         if plan.omit:
             options = replace(options, trace=False, portraits=False, guess=False)
         try:
-            async with self.stage(self.project, [test], options) as stage:
-                return await attempt_test(stage, test, plan)
+            async with self.run_context(self.project, [test], options) as run_context:
+                return await attempt_test(run_context, test, plan)
         except AppDidNotStart as problem:
             return _not_started(problem, plan.purpose)
 
@@ -105,10 +105,10 @@ class Schedule:
         self.tell(result)
 
 
-async def _control(stage: Stage, test: Test, plan: Plan) -> Outcome:
+async def _control(run_context: RunContext, test: Test, plan: AttemptPlan) -> Outcome:
     """A control run on the app that the other tests use, which keeps their logins."""
-    options = replace(stage.options, trace=False, portraits=False, guess=False, pause=None)
-    return await attempt_test(replace(stage, options=options), test, plan)
+    options = replace(run_context.options, trace=False, portraits=False, guess=False, pause=None)
+    return await attempt_test(replace(run_context, options=options), test, plan)
 
 
 def _judge_shared_steps(outcome: Outcome, wrote: set[StepId]) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from runner.heal.fingerprint import extends
 from runner.result import Attempt, Failure, Heal
-from runner.steps.context import Outcome, Pin, Plan, StepId
+from runner.steps.context import AttemptPlan, Outcome, Pin, StepId
 from runner.suite.loader import Test
 from runner.suite.lock import Effect
 
-Fresh = Callable[[Test, Plan], Awaitable[Outcome]]
+Fresh = Callable[[Test, AttemptPlan], Awaitable[Outcome]]
 """Makes one attempt on a copy of the app that no other test is using."""
 
 
@@ -25,7 +25,7 @@ class Verifier:
         if known := {step: self.vetoed[step] for step in first.guesses if step in self.vetoed}:
             first.guesses |= known
             return first, []
-        plan = Plan("heal", guessing=True, pins={**first.guesses, **self.proven})
+        plan = AttemptPlan("heal", guessing=True, pins={**first.guesses, **self.proven})
         tried = await self.attempt(test, plan)
         attempts = [tried.attempt]
         if any(_needed_no_guess(tried, step) for step in first.guesses):
@@ -119,7 +119,7 @@ async def _control(
         )
     if tried.guarded and any(record.verb in ("call", "run") for record in tried.attempt.steps):
         return _without_control(tried, step, same_effect, any(later))
-    plan = Plan("control", guarded=tried.guarded, pins=tried.guesses, omit=step)
+    plan = AttemptPlan("control", guarded=tried.guarded, pins=tried.guesses, omit=step)
     control = await attempt(test, plan)
     attempts.append(control.attempt)
     failure = control.attempt.failure

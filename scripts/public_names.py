@@ -13,7 +13,7 @@ import yaml
 
 import intently
 from intently import cli
-from intently.agent.desk import Desk
+from intently.agent.desk import SessionManager
 from intently.agent.server import build_server
 from runner.suite.files import Flow, TestFile
 from runner.suite.settings import Settings
@@ -46,7 +46,7 @@ def _github() -> Iterator[str]:
 
 
 def _tools() -> Iterator[str]:
-    for tool in asyncio.run(build_server(Desk(None, ROOT)).list_tools()):
+    for tool in asyncio.run(build_server(SessionManager(None, ROOT)).list_tools()):
         yield f"mcp {tool.name}"
         yield from (f"mcp {tool.name} {name}" for name in tool.input_schema.get("properties", {}))
 

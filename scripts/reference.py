@@ -19,9 +19,9 @@ from pydantic.fields import FieldInfo
 import intently
 from ghapp.config import Config
 from intently import cli
-from intently.agent.desk import Desk
+from intently.agent.desk import SessionManager
 from intently.agent.server import build_server
-from runner.suite.files import Flow, Script, TestFile
+from runner.suite.files import Flow, StepFile, TestFile
 from runner.suite.settings import Settings
 from runner.suite.steps import VERBS, ExpectedRequest, Step
 
@@ -111,7 +111,7 @@ def files() -> Iterator[Table]:
     columns = ("Key", "Default", "Meaning")
     yield Table("intently.yaml", columns, list(key_paths(Settings)))
     yield Table("A test", columns, list(key_paths(TestFile)))
-    own = [row for row in key_paths(Flow) if row[0] not in Script.model_fields]
+    own = [row for row in key_paths(Flow) if row[0] not in StepFile.model_fields]
     yield Table("A shared flow", columns, own, "It has `version`, `name`, `steps`, and:")
     verbs, keys = [], {}
     for verb, step in VERBS.items():
@@ -158,7 +158,7 @@ def service() -> Iterator[Table]:
 
 
 def tools() -> Iterator[Table]:
-    for tool in asyncio.run(build_server(Desk(None, ROOT)).list_tools()):
+    for tool in asyncio.run(build_server(SessionManager(None, ROOT)).list_tools()):
         arguments = tool.input_schema.get("properties", {})
         rows = [(name, schema.get("description", "")) for name, schema in arguments.items()]
         summary = re.split(r"(?<=\.)\s", tool.description or "")[0]

@@ -13,11 +13,11 @@ from runner.runner import Options, Runner, open_runner
 from runner.shards import parse_shard
 from runner.suite.lock import Lock
 from triage.change import Change, CheckOptions
-from triage.diagnose.experiments import LINGER, CannotRun, Lab
+from triage.diagnose.experiments import LINGER, CannotRun, Experiments
 from triage.diagnose.findings import Triage
 from triage.diagnose.originals import try_originals
-from triage.diagnose.same_signature import Ran
-from triage.plan import Plan, make_plan
+from triage.diagnose.same_signature import TestRun
+from triage.plan import CheckPlan, make_plan
 from triage.policy.guard import FixRefused
 from triage.policy.settings import quarantine
 from triage.vcs.checkout import open_checkouts
@@ -42,7 +42,7 @@ async def check(change: Change, out: Path, options: CheckOptions) -> Result:
     return result
 
 
-async def _judge(plan: Plan, runner: Runner, out: Path, options: CheckOptions) -> Result:
+async def _judge(plan: CheckPlan, runner: Runner, out: Path, options: CheckOptions) -> Result:
     comparison, warnings = plan.comparison, list(plan.warnings)
     for name in plan.secrets:
         runner.redactor.add(runner.host.variables.get(name, ""))
@@ -58,12 +58,14 @@ async def _judge(plan: Plan, runner: Runner, out: Path, options: CheckOptions) -
     runner.progress = None
     warnings += quarantine(results, plan.trusted, datetime.now(UTC).date())
 
-    lab = Lab(runner, options.url, time.monotonic() + plan.trusted.triage.budget, options.note)
-    warnings += await try_originals(lab, comparison, plan.weakened)
-    outcomes = [Ran(test, result) for test, result in zip(plan.tests, results, strict=True)]
-    triage = Triage(lab, comparison, outcomes, options.history, out)
+    experiments = Experiments(
+        runner, options.url, time.monotonic() + plan.trusted.triage.budget, options.note
+    )
+    warnings += await try_originals(experiments, comparison, plan.weakened)
+    outcomes = [TestRun(test, result) for test, result in zip(plan.tests, results, strict=True)]
+    triage = Triage(experiments, comparison, outcomes, options.history, out)
     await triage.run()
-    await _picture_old_elements(lab, plan, outcomes)
+    await _picture_old_elements(experiments, plan, outcomes)
 
     result = runner.result(results)
     if doubt and not any(test.blocks for test in results):
@@ -82,31 +84,40 @@ async def _judge(plan: Plan, runner: Runner, out: Path, options: CheckOptions) -
     return result
 
 
-async def _picture_old_elements(lab: Lab, plan: Plan, outcomes: list[Ran]) -> None:
+async def _picture_old_elements(
+    experiments: Experiments, plan: CheckPlan, outcomes: list[TestRun]
+) -> None:
     """A reviewer judges a heal by the old element beside the new, and only base has the old."""
     comparison = plan.comparison
     # A failed test has been on base already, and one test shows a heal that many share.
     healed = [outcome for outcome in outcomes if outcome.result.status == "healed"]
     by_step = {(heal.file, heal.line): o for o in healed for heal in o.result.heals}
     tests = [outcome.test for outcome in healed if outcome in by_step.values()]
-    if not tests or not comparison.base or lab.url or comparison.head.project.settings.app.url:
+    if (
+        not tests
+        or not comparison.base
+        or experiments.url
+        or comparison.head.project.settings.app.url
+    ):
         return
     what, options = "Picturing the old elements", Options("base", guess=False, trace=True)
     with suppress(CannotRun):
-        base = await lab.checkout(comparison, comparison.base)
-        await lab.run(what, base.project, tests, options)
+        base = await experiments.checkout(comparison, comparison.base)
+        await experiments.run(what, base.project, tests, options)
 
 
-async def _offer_fix(result: Result, plan: Plan, triage: Triage, locks: dict[str, Lock]) -> None:
+async def _offer_fix(
+    result: Result, plan: CheckPlan, triage: Triage, locks: dict[str, Lock]
+) -> None:
     ran = [(outcome.test, outcome.result) for outcome in triage.outcomes]
     broken = {file for f in triage.findings if not f.fails_on_base for file in f.tests}
     if any(r.blocks and r.cause == "product" and r.file in broken for _, r in ran):
         if triage.mends.outcomes or result.having("healed"):
             raise FixRefused("the change also breaks the product, and that comes first")
         return
-    lab, mended = triage.lab, [outcome.test for outcome in triage.mends.outcomes]
+    experiments, mended = triage.experiments, [outcome.test for outcome in triage.mends.outcomes]
     result.fix = await plan.fix_maker.make(
-        lab.runner, lab.url, ran, triage.mends.all, mended, locks, triage.out
+        experiments.runner, experiments.url, ran, triage.mends.all, mended, locks, triage.out
     )
     for edit in result.fix.edits if result.fix else ():
-        lab.runner.redactor.scrub(edit)
+        experiments.runner.redactor.scrub(edit)

@@ -18,7 +18,7 @@ from triage.vcs.comparison import Comparison
 
 
 @dataclass(frozen=True)
-class Plan:
+class CheckPlan:
     comparison: Comparison
     commits: Commits
     trusted: Settings
@@ -35,7 +35,7 @@ class Plan:
     warnings: list[str]
 
 
-def make_plan(checkouts: Checkouts, change: Change, options: CheckOptions) -> Plan:
+def make_plan(checkouts: Checkouts, change: Change, options: CheckOptions) -> CheckPlan:
     repo = checkouts.repo
     shard = parse_shard(options.shard) if options.shard else None
     commit = repo.resolve(change.head or "HEAD")
@@ -63,7 +63,7 @@ def make_plan(checkouts: Checkouts, change: Change, options: CheckOptions) -> Pl
     choice = _choose(comparison, tests, change, options)
     chosen = {each.file for each in choice.selection if each.selected}
     ours = pick(tests, shard) if shard else tests
-    return Plan(
+    return CheckPlan(
         comparison,
         Commits(head=commit, base=base, base_name=base and base_name, folder=change.folder),
         trusted,

@@ -24,7 +24,7 @@ from runner.browser.inspector import Query
 from runner.runner import open_runner
 from runner.steps.actions import TARGETED
 from runner.steps.attempt import begin, play_section
-from runner.steps.context import Options, Plan
+from runner.steps.context import AttemptPlan, Options
 from runner.steps.effects import conclude
 from runner.steps.targets import Search
 from runner.suite.files import TestFile, parse_script
@@ -40,14 +40,17 @@ COLUMNS = ("steps", "peer finds", "peer has none", "broken", "right", "wrong", "
 
 async def walk(runner, project, test, at_element):
     """Play a flow, and call `at_element(index, page, locator)` before each action on an element."""
-    async with runner.stage(project, [test], Options()) as stage, AsyncExitStack() as stack:
-        session = await begin(stack, stage, test, Plan("walk"))
+    async with (
+        runner.start(project, [test], Options()) as run_context,
+        AsyncExitStack() as stack,
+    ):
+        session = await begin(stack, run_context, test, AttemptPlan("walk"))
         for index, step in enumerate(counted(test)):
             if isinstance(step, Targeted):
                 await conclude(session)
                 query = Query(step.words, TARGETED[step.verb][0], step.within, step.selector)
-                async for found in Search(session, query, session.generaliser(step)).sightings():
-                    element = session.lens.locator(found.candidate.frame, found.candidate.ref)
+                async for found in Search(session, query, session.normalizer(step)).sightings():
+                    element = session.inspector.locator(found.candidate.frame, found.candidate.ref)
                     await at_element(index, session.page, element)
                     break
             await play_section(session, [step])

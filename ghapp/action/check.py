@@ -13,10 +13,10 @@ from ghapp.action.digest import record_name
 from ghapp.action.end import JobEnd
 from ghapp.action.event import Deployment, Task
 from ghapp.action.fetch import Fetcher
-from ghapp.action.memory import Memory, keep
+from ghapp.action.memory import StateCache, keep
 from ghapp.github import GitHubError, may_be_tested
 from ghapp.notify import Record, Threads
-from ghapp.publish import Links, Outlets, Subject, publish, tell_of_no_result
+from ghapp.publish import Destinations, Links, Subject, publish, tell_of_no_result
 from ghapp.publish.routes import last_valid_routes
 from runner.app.host import Host
 from runner.errors import UserError
@@ -47,14 +47,14 @@ class CheckJob:
         settings = self._trusted_settings(change)
         host = environment.host(settings.notify.secret_names)
         out = prepare_out(self.inputs.out, self.fetcher.repo.path / self.subject.folder)
-        memory = Memory(self.inputs.state or out / "state")
+        cache = StateCache(self.inputs.state or out / "state")
         if self.inputs.mode == "merge":
-            result = shards.gather(memory.shards, out)
+            result = shards.gather(cache.shards, out)
         else:
-            result = await check(change, out, self._options(host, memory))
+            result = await check(change, out, self._options(host, cache))
         outputs = {"result": str(out / RESULT)}
         if not self.inputs.shard:
-            outputs |= await self._accept_by_label(result, memory)
+            outputs |= await self._accept_by_label(result, cache)
         write_reports(result, out)
         terminal.print_result(result, out, label.HOW_TO_ACCEPT)
         if self.inputs.shard:
@@ -63,30 +63,30 @@ class CheckJob:
             return JobEnd(
                 int(failed), f"shard {result.shard}: {result.headline()}", outputs=outputs
             )
-        end = await self._publish(result, settings, out, memory)
+        end = await self._publish(result, settings, out, cache)
         end.outputs |= outputs
-        self._keep_record(result, settings, memory, end)
+        self._keep_record(result, settings, cache, end)
         if self.subject.default and self.inputs.map and not (self.inputs.url or self.task.url):
-            end.problems += await self._learn(change, host, memory)
+            end.problems += await self._learn(change, host, cache)
         return end
 
     async def tell_of_no_result(self, why: str, end: JobEnd) -> None:
         """Tell chat, and the next digest, that the check could not run."""
         if self.inputs.shard or self.inputs.mode == "digest" or not self.inputs.state:
             return
-        subject, memory, git = self.subject, Memory(self.inputs.state), self.fetcher.repo.path
+        subject, cache, git = self.subject, StateCache(self.inputs.state), self.fetcher.repo.path
         trusted = self.task.base or subject.sha
         with suppress(UserError):  # a fetch may be what failed
             trusted = self.fetcher.commit(trusted)
             self.fetcher.past(trusted)
         notify = last_valid_routes(git, [trusted], subject.config)
-        outlets = self._outlets(memory.folder, memory)
-        threads, deliveries = await tell_of_no_result(why, subject, notify, outlets)
+        destinations = self._outlets(cache.folder, cache)
+        threads, deliveries = await tell_of_no_result(why, subject, notify, destinations)
         end.problems += [str(delivery) for delivery in deliveries if delivery.error]
-        self._keep_threads(threads, memory, end)
+        self._keep_threads(threads, cache, end)
         if notify.digest:
             facts = {"label": subject.label, "default": subject.default, "failed": True}
-            keep(memory.record, Record.model_validate({"at": datetime.now(UTC), **facts}))
+            keep(cache.record, Record.model_validate({"at": datetime.now(UTC), **facts}))
             end.outputs["record"] = record_name(subject)
 
     def _refuse_deployment(self, deployment: Deployment) -> JobEnd | None:
@@ -110,7 +110,7 @@ class CheckJob:
             raise UserError("there is no preview to test: the deployment has no `environment_url`")
         return None
 
-    async def _accept_by_label(self, result: Result, memory: Memory) -> dict[str, str]:
+    async def _accept_by_label(self, result: Result, cache: StateCache) -> dict[str, str]:
         """Return the output that has `action.yml` upload what a pull request's run shows."""
         subject, remote = self.subject, self.workflow.remote()
         number = subject.pull.number if subject.pull else self.task.queued
@@ -119,7 +119,7 @@ class CheckJob:
                 number = next((pull.number for pull in await remote.pulls.at(subject.sha)), None)
         if not remote or not number:
             return {}
-        keep(memory.shown, await label.accept_by_label(result, remote, subject, number))
+        keep(cache.shown, await label.accept_by_label(result, remote, subject, number))
         return {"shown": label.shown_name(subject, number)} if subject.pull else {}
 
     def _change(self) -> Change:
@@ -139,62 +139,64 @@ class CheckJob:
             raise UserError(f"commit {change.head[:7]} has no {change.config}. {mend}")
         return trusted_settings(change, own)[0]
 
-    def _options(self, host: Host, memory: Memory) -> CheckOptions:
+    def _options(self, host: Host, cache: StateCache) -> CheckOptions:
         with suppress(UnusableMap, UserError):  # the pipeline then says so, and runs everything
-            self.fetcher.commit(read_map(memory.map_file).commit)
+            self.fetcher.commit(read_map(cache.map_file).commit)
         return CheckOptions(
             host=host,
             url=self.inputs.url or self.task.url,
-            history=memory.history(),
+            history=cache.history(),
             run_all=self.task.run_all,
-            map_file=memory.map_file if memory.map_file.exists() else None,
+            map_file=cache.map_file if cache.map_file.exists() else None,
             shard=self.inputs.shard,
             progress=terminal.Progress(),
             note=print,
         )
 
     async def _publish(
-        self, result: Result, settings: Settings, out: Path, memory: Memory
+        self, result: Result, settings: Settings, out: Path, cache: StateCache
     ) -> JobEnd:
-        published = await publish(result, self.subject, settings, self._outlets(out, memory))
+        published = await publish(result, self.subject, settings, self._outlets(out, cache))
         end = JobEnd.of(result, published)
-        self._keep_threads(published.threads, memory, end)
+        self._keep_threads(published.threads, cache, end)
         return end
 
-    def _outlets(self, out: Path, memory: Memory) -> Outlets:
+    def _outlets(self, out: Path, cache: StateCache) -> Destinations:
         pull = self.subject.pull
         has_secrets = not (pull and (pull.from_fork or pull.author == "dependabot[bot]"))
-        return Outlets(
+        return Destinations(
             remote=self.workflow.remote() if self.inputs.fix else None,
             git=self.fetcher.repo.path,
             out=out,
             chat=environment.chat() if has_secrets else None,
-            threads=memory.threads(self.subject),
+            threads=cache.threads(self.subject),
             links=Links(report=f"{self.workflow.run_url}#artifacts"),
             how_to_accept=label.HOW_TO_ACCEPT,
         )
 
-    def _keep_threads(self, threads: Threads, memory: Memory, end: JobEnd) -> None:
-        if threads != memory.threads(self.subject):
-            keep(memory.threads_file(self.subject), threads)
+    def _keep_threads(self, threads: Threads, cache: StateCache, end: JobEnd) -> None:
+        if threads != cache.threads(self.subject):
+            keep(cache.threads_file(self.subject), threads)
             end.outputs["threads"] = "changed"
 
-    def _keep_record(self, result: Result, settings: Settings, memory: Memory, end: JobEnd) -> None:
+    def _keep_record(
+        self, result: Result, settings: Settings, cache: StateCache, end: JobEnd
+    ) -> None:
         subject = self.subject
         facts = (datetime.now(UTC), subject.label, self.workflow.run_url, subject.default)
         record = Record.of(result, *facts)
         if settings.notify.digest:
-            keep(memory.record, record)
+            keep(cache.record, record)
             end.outputs["record"] = record_name(subject)
         if subject.default:
-            keep(memory.last_full_run, record)
+            keep(cache.last_full_run, record)
             end.outputs["learned"] = "changed"
 
-    async def _learn(self, change: Change, host: Host, memory: Memory) -> list[str]:
+    async def _learn(self, change: Change, host: Host, cache: StateCache) -> list[str]:
         print("Learning which code each test runs.")
         try:
             made = await learn(change, host)
         except (NoMap, UserError) as error:
             return [f"The selection map was not updated: {error}"]
-        made.map.write(memory.map_file)
+        made.map.write(cache.map_file)
         return made.warnings

@@ -19,7 +19,7 @@ RECORD = "record.json"
 
 
 @dataclass(frozen=True)
-class Memory:
+class StateCache:
     folder: Path
 
     @property

@@ -3,7 +3,7 @@
 Nothing here can merge, approve or enable auto-merge.
 """
 
-from ghapp.github.api import PUBLIC_API, Api, Audit, Patience, Write
+from ghapp.github.api import PUBLIC_API, Api, Audit, Timeouts, Write
 from ghapp.github.app import App
 from ghapp.github.deployments import environment_url, is_production, may_be_tested
 from ghapp.github.errors import GitHubError
@@ -17,9 +17,9 @@ __all__ = [
     "Audit",
     "CheckRun",
     "GitHubError",
-    "Patience",
     "Pull",
     "Repository",
+    "Timeouts",
     "Write",
     "environment_url",
     "git_credentials",

@@ -49,7 +49,7 @@ Audit = Callable[[Write], Awaitable[None]]
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """Bounds, in seconds, on one operation."""
 
     timeout: float = 30
@@ -61,7 +61,7 @@ class Patience:
 @dataclass(frozen=True)
 class Api:
     kit: GitHub[Any]
-    patience: Patience = Patience()
+    timeouts: Timeouts = Timeouts()
     audit: Audit | None = None
 
     @classmethod
@@ -70,28 +70,28 @@ class Api:
         auth: str | BaseAuthStrategy,
         url: str = PUBLIC_API,
         *,
-        patience: Patience | None = None,
+        timeouts: Timeouts | None = None,
         audit: Audit | None = None,
     ) -> Self:
         """`auth` is a token, or one of githubkit's strategies."""
-        patience = patience or Patience()
+        timeouts = timeouts or Timeouts()
 
         async def bound(request: httpx.Request) -> None:
             """githubkit's own request for an installation's token has no time-out."""
-            request.extensions.setdefault("timeout", httpx.Timeout(patience.timeout).as_dict())
+            request.extensions.setdefault("timeout", httpx.Timeout(timeouts.timeout).as_dict())
 
         kit = GitHub(
             TokenAuthStrategy(auth) if isinstance(auth, str) else auth,
             base_url=url,
             user_agent="intently",
-            timeout=patience.timeout,
+            timeout=timeouts.timeout,
             async_event_hooks={"request": [bound]},
             ssl_verify=_certificates(),
             auto_retry=False,  # githubkit would send a POST again without looking
             http_cache=False,
             cache_strategy=MemCacheStrategy(),
         )
-        return cls(kit, patience, audit)
+        return cls(kit, timeouts, audit)
 
     async def get(self, path: str, **query: str | int) -> Any:
         return (await self.read(path, **query)).json()
@@ -136,8 +136,8 @@ class Api:
         return answer
 
     async def retrying(self, operation: Callable[[], Awaitable[T]]) -> T:
-        patience = self.patience
-        backoff = wait_exponential(patience.first_wait) + wait_random(0, patience.first_wait)
+        timeouts = self.timeouts
+        backoff = wait_exponential(timeouts.first_wait) + wait_random(0, timeouts.first_wait)
 
         def wait(state: RetryCallState) -> float:
             error = state.outcome and state.outcome.exception()
@@ -150,7 +150,7 @@ class Api:
             return await AsyncRetrying(
                 retry=retry_if_exception(_worth_repeating),
                 wait=wait,
-                stop=stop_after_attempt(patience.attempts) | stop_before_delay(patience.total),
+                stop=stop_after_attempt(timeouts.attempts) | stop_before_delay(timeouts.total),
                 reraise=True,
             )(attempt)
         except GitHubError as error:

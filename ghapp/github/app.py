@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from githubkit import AppAuthStrategy
 
-from ghapp.github.api import PUBLIC_API, Api, Audit, Patience
+from ghapp.github.api import PUBLIC_API, Api, Audit, Timeouts
 from ghapp.github.repository import Repository
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ class App:
         app_id: int | str,
         private_key: str,
         url: str = PUBLIC_API,
-        patience: Patience | None = None,
+        timeouts: Timeouts | None = None,
     ) -> None:
         self._auth = AppAuthStrategy(app_id, private_key)
-        self.api = Api.connect(self._auth, url, patience=patience)
+        self.api = Api.connect(self._auth, url, timeouts=timeouts)
         """Signed as the App itself, for the routes below `/app`."""
 
     def repository(
@@ -40,7 +40,7 @@ class App:
         auth = self._auth.as_installation(
             installation, repositories=[name.partition("/")[2]], permissions=permissions
         )
-        return Repository(Api(self.api.kit.with_auth(auth), self.api.patience, audit), name)
+        return Repository(Api(self.api.kit.with_auth(auth), self.api.timeouts, audit), name)
 
     async def login(self) -> str:
         """The name under which the App writes."""

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ghapp.acceptance import accept
-from ghapp.jobs.order import ChildMessage, Order
+from ghapp.jobs.order import ChildMessage, JobRequest
 from ghapp.sandbox.browser import sandboxed_browser
 from ghapp.sandbox.host import SandboxHost
 from runner.app.host import Host
@@ -30,20 +30,22 @@ def tell(news: ChildMessage) -> None:
     print(news.model_dump_json(exclude={"test": {"attempts"}}), flush=True)
 
 
-def host_for(order: Order) -> Host:
-    secrets = order.variables.secrets
-    variables = {**order.variables.env, **secrets}
-    if not order.sandboxed:
-        environ = {"PATH": os.environ["PATH"], "HOME": str(order.scratch), **variables}
+def host_for(request: JobRequest) -> Host:
+    secrets = request.variables.secrets
+    variables = {**request.variables.env, **secrets}
+    if not request.sandboxed:
+        environ = {"PATH": os.environ["PATH"], "HOME": str(request.scratch), **variables}
         return LocalHost(variables, secrets, environ)
-    network = replace(order.network, app_url=order.url or _trusted_url(order, variables))
-    config = Path(order.change.config)
-    return SandboxHost(order.scratch, variables, secrets, order.view, network, order.limits, config)
+    network = replace(request.network, app_url=request.url or _trusted_url(request, variables))
+    config = Path(request.change.config)
+    return SandboxHost(
+        request.scratch, variables, secrets, request.view, network, request.limits, config
+    )
 
 
-def _trusted_url(order: Order, variables: dict[str, str]) -> str | None:
+def _trusted_url(request: JobRequest, variables: dict[str, str]) -> str | None:
     """From base's settings, so that a pull request cannot open a way to a host of its choice."""
-    change, settings = order.change, None
+    change, settings = request.change, None
     with suppress(UserError):
         settings = read_settings(change.repo, change.base or change.head or "HEAD", change.config)
     if not settings or not settings.app.url:
@@ -51,33 +53,33 @@ def _trusted_url(order: Order, variables: dict[str, str]) -> str | None:
     return substitute(settings.app.url, lambda name: variables.get(name.partition(".")[2], ""))
 
 
-async def run_check(order: Order, host: Host) -> None:
+async def run_check(request: JobRequest, host: Host) -> None:
     options = CheckOptions(
         host=host,
-        url=order.url,
-        history=order.history,
-        run_all=order.run_all,
-        accepted=order.accepted,
-        map_file=order.map_file if order.map_file.exists() else None,
+        url=request.url,
+        history=request.history,
+        run_all=request.run_all,
+        accepted=request.accepted,
+        map_file=request.map_file if request.map_file.exists() else None,
         progress=lambda test: tell(ChildMessage(test=test)),
         note=lambda note: tell(ChildMessage(note=note)),
     )
-    out = prepare_out(order.out, order.scratch)
-    result = await check(order.change, out, options)
-    accept(result, order.accepted)
+    out = prepare_out(request.out, request.scratch)
+    result = await check(request.change, out, options)
+    accept(result, request.accepted)
     write_reports(result, out)
 
 
-async def learn_map(order: Order, host: Host) -> None:
+async def learn_map(request: JobRequest, host: Host) -> None:
     try:
-        made = await learn(order.change, host)
+        made = await learn(request.change, host)
     except NoMap as error:
         raise UserError(str(error)) from None
-    made.map.write(order.map_file)
+    made.map.write(request.map_file)
 
 
-async def carry_out(order: Order) -> None:
-    host, change = host_for(order), order.change
+async def carry_out(request: JobRequest) -> None:
+    host, change = host_for(request), request.change
     async with AsyncExitStack() as stack:
         if isinstance(host, SandboxHost):
             settings = read_settings(change.repo, change.head or "HEAD", change.config)
@@ -85,12 +87,12 @@ async def carry_out(order: Order) -> None:
             # For the whole process, so that nothing in it can launch a browser outside.
             sandboxed = await stack.enter_async_context(sandboxed_browser(host, browser))
             os.environ[BROWSER_SETTING] = str(sandboxed)
-        await (run_check if order.task == "check" else learn_map)(order, host)
+        await (run_check if request.task == "check" else learn_map)(request, host)
 
 
-async def obey(order: Order) -> None:
+async def run_job(request: JobRequest) -> None:
     loop = asyncio.get_running_loop()
-    work = asyncio.create_task(carry_out(order))
+    work = asyncio.create_task(carry_out(request))
 
     def dismissed() -> None:  # or the worker has died
         loop.remove_reader(sys.stdin)
@@ -106,10 +108,10 @@ async def obey(order: Order) -> None:
 
 
 def main() -> None:
-    order = Order.model_validate_json(sys.stdin.readline())
-    signal.alarm(int(order.seconds) + 60)  # for a child that is stuck, and whose worker is gone
+    request = JobRequest.model_validate_json(sys.stdin.readline())
+    signal.alarm(int(request.seconds) + 60)  # for a child that is stuck, and whose worker is gone
     try:
-        asyncio.run(obey(order))
+        asyncio.run(run_job(request))
     except asyncio.CancelledError:
         sys.exit(130)
 

@@ -13,7 +13,7 @@ from typing import Literal
 from sqlalchemy import update
 
 from ghapp.github import GitHubError
-from ghapp.jobs.order import ChildMessage, Order
+from ghapp.jobs.order import ChildMessage, JobRequest
 from ghapp.jobs.report import announce
 from ghapp.jobs.supervise import Stopped, supervise
 from ghapp.publish.check import PROGRESS_SECONDS
@@ -60,15 +60,15 @@ async def _check(service: Service, run: Run) -> None:
             await check.progress(note, [item.test for item in news if item.test])
             shown_at = time.monotonic()
 
-    async with _order(service, run, "check") as order:
-        news = await supervise(order, watch)
+    async with _order(service, run, "check") as request:
+        news = await supervise(request, watch)
         if news and (mistake := news[-1].mistake):
             place = news[-1].place and asdict(news[-1].place)
             service.runs.end(run, "misconfigured", mistake, place=place)
             return
-        size = await service.storage.put_folder(run.folder, order.out)
+        size = await service.storage.put_folder(run.folder, request.out)
         service.runs.set(run, evidence_bytes=size)
-        result = Result.model_validate_json((order.out / "result.json").read_bytes())
+        result = Result.model_validate_json((request.out / "result.json").read_bytes())
         service.runs.conclude(run, result)
 
 
@@ -86,10 +86,10 @@ async def refresh_map(service: Service, key: str) -> None:
             raise Stopped("The branch has moved on.")
 
     try:
-        async with _order(service, run, "map") as order:
-            if news := await supervise(order, watch):
+        async with _order(service, run, "map") as request:
+            if news := await supervise(request, watch):
                 raise Stopped(news[-1].mistake)
-            await service.storage.put(f"{run.repository_id}/map.json", order.map_file)
+            await service.storage.put(f"{run.repository_id}/map.json", request.map_file)
     except (Stopped, FetchError, GitHubError, UserError) as error:
         log.warning(f"the selection map was not refreshed: {error}", extra={"run": run.id})
         return
@@ -100,7 +100,9 @@ async def refresh_map(service: Service, key: str) -> None:
 
 
 @asynccontextmanager
-async def _order(service: Service, run: Run, task: Literal["check", "map"]) -> AsyncIterator[Order]:
+async def _order(
+    service: Service, run: Run, task: Literal["check", "map"]
+) -> AsyncIterator[JobRequest]:
     config, repository = service.config, run.repository
     mirror = service.mirror(repository)
     if run.base_ref and not run.base_sha:
@@ -108,7 +110,7 @@ async def _order(service: Service, run: Run, task: Literal["check", "map"]) -> A
     for sha in filter(None, (run.base_sha, run.sha)):
         await mirror.commit(sha)
     with tempfile.TemporaryDirectory(dir=service.scratch, ignore_cleanup_errors=True) as scratch:
-        order = Order(
+        request = JobRequest(
             task=task,
             change=Change(mirror.path, config.config, run.sha, run.base_sha, run.base_ref),
             scratch=Path(scratch),
@@ -127,8 +129,8 @@ async def _order(service: Service, run: Run, task: Literal["check", "map"]) -> A
             with suppress(FetchError):  # with no map, or without its commit, everything runs
                 await mirror.commit(repository.map_commit)
                 if data := await service.storage.read(f"{repository.id}/map.json"):
-                    order.map_file.write_bytes(data)
-        yield order
+                    request.map_file.write_bytes(data)
+        yield request
 
 
 async def _zone(github_url: str) -> Zone:

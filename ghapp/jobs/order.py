@@ -14,7 +14,7 @@ from runner.result import Status, TestResult
 from triage.change import Change
 
 
-class Order(BaseModel):
+class JobRequest(BaseModel):
     """The first line of the child's standard input. When that closes, the child stops."""
 
     task: Literal["check", "map"]

@@ -11,7 +11,7 @@ from ghapp.config import reveal
 from ghapp.github import GitHubError, Pull, is_bot
 from ghapp.links import is_picture
 from ghapp.notify import Chat, Delivery, Threads
-from ghapp.publish import Check, Links, Outlets, Subject, close_fix, publish, tell_of_no_result
+from ghapp.publish import Check, Destinations, Links, Subject, close_fix, publish, tell_of_no_result
 from ghapp.publish.routes import last_valid_routes
 from ghapp.service import Service
 from ghapp.store import heals
@@ -118,8 +118,10 @@ async def _publish(service: Service, run: Run, check: Check) -> None:
         if result.fix and (patch := await service.storage.read(f"{run.folder}/{result.fix.patch}")):
             Path(out, result.fix.patch).write_bytes(patch)
         team, links = chat(service, repository), _links(service, run)
-        outlets = Outlets(check.remote, mirror.path, Path(out), check, team, threads, links)
-        published = await publish(result, subject, settings, outlets)
+        destinations = Destinations(
+            check.remote, mirror.path, Path(out), check, team, threads, links
+        )
+        published = await publish(result, subject, settings, destinations)
     _keep_chat(service, run, published.threads, published.deliveries)
     if published.fix.pull and published.fix.state == "open":
         with service.database.begin() as session:
@@ -141,8 +143,12 @@ async def _tell_of_no_result(service: Service, run: Run, check: Check, why: str)
         log.error(str(error), extra={"run": run.id})
         return
     links = Links(service.address(run))
-    outlets = Outlets(None, git, service.scratch, check, team, _threads(service, run), links)
-    _keep_chat(service, run, *await tell_of_no_result(why, _subject(service, run), notify, outlets))
+    destinations = Destinations(
+        None, git, service.scratch, check, team, _threads(service, run), links
+    )
+    _keep_chat(
+        service, run, *await tell_of_no_result(why, _subject(service, run), notify, destinations)
+    )
 
 
 def _threads(service: Service, run: Run) -> Threads:

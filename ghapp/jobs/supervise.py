@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from ghapp.jobs.order import ChildMessage, Order
+from ghapp.jobs.order import ChildMessage, JobRequest
 from ghapp.sandbox.limits import first_breach
 from runner.evidence.redact import Redactor
 
@@ -31,15 +31,15 @@ class Stopped(Exception):
 
 
 async def supervise(
-    order: Order, watch: Callable[[list[ChildMessage]], Awaitable[None]]
+    request: JobRequest, watch: Callable[[list[ChildMessage]], Awaitable[None]]
 ) -> list[ChildMessage]:
     """`watch` is called twice a second with the news so far, and stops the child by raising."""
-    complaints = order.scratch / "stderr"
+    complaints = request.scratch / "stderr"
     with complaints.open("wb") as stderr:
         child = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "ghapp.jobs.child"),
-            env={**_environment(), "TMPDIR": str(order.scratch)},
-            cwd=order.scratch,
+            env={**_environment(), "TMPDIR": str(request.scratch)},
+            cwd=request.scratch,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=stderr,
@@ -47,20 +47,20 @@ async def supervise(
             limit=1 << 24,
         )
     assert child.stdin
-    child.stdin.write(order.model_dump_json().encode() + b"\n")
+    child.stdin.write(request.model_dump_json().encode() + b"\n")
     news: list[ChildMessage] = []
     # The whole job has room for a browser beside the app, and for both checkouts.
-    box = order.limits
+    box = request.limits
     limits = replace(box, memory_mb=2 * box.memory_mb, disk_mb=3 * box.disk_mb, processes=2048)
-    breach = asyncio.create_task(first_breach(child.pid, [order.scratch], limits))
+    breach = asyncio.create_task(first_breach(child.pid, [request.scratch], limits))
     listening = asyncio.create_task(_listen(child, news))
-    deadline = asyncio.get_running_loop().time() + order.seconds
+    deadline = asyncio.get_running_loop().time() + request.seconds
     try:
         while not (await asyncio.wait([listening], timeout=0.5))[0]:
             if breach.done():
                 raise Stopped(f"The run went over the limit of {breach.result()}.")
             if asyncio.get_running_loop().time() > deadline:
-                minutes = f"{order.seconds / 60:g} minutes (INTENTLY_JOB_MINUTES)"
+                minutes = f"{request.seconds / 60:g} minutes (INTENTLY_JOB_MINUTES)"
                 raise Stopped(f"The run went over the limit of {minutes}.")
             await watch(news)
     finally:
@@ -68,7 +68,7 @@ async def supervise(
         await _dismiss(child)
         listening.cancel()
     if child.returncode:
-        said = _last_words(complaints, order.variables.secrets.values())
+        said = _last_words(complaints, request.variables.secrets.values())
         log.error("a run's process failed", extra={"status": child.returncode, "stderr": said})
         raise Stopped("intently itself failed. The service's log has the details.")
     return news

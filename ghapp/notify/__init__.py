@@ -3,7 +3,7 @@
 from ghapp.notify.chat import Chat, Delivery, send_digest, send_news
 from ghapp.notify.digest import PERIODS, digest
 from ghapp.notify.message import Link, Message
-from ghapp.notify.news import News, NoResult, Threads
+from ghapp.notify.news import NoResult, Notification, Threads
 from ghapp.notify.record import Record
 
 __all__ = [
@@ -12,8 +12,8 @@ __all__ = [
     "Delivery",
     "Link",
     "Message",
-    "News",
     "NoResult",
+    "Notification",
     "Record",
     "Threads",
     "digest",

@@ -12,7 +12,7 @@ from tenacity import (
     stop_before_delay,
 )
 
-from ghapp.github import Patience
+from ghapp.github import Timeouts
 from ghapp.notify.message import Message
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class ChatError(Exception):
         return cls(f"{what} ({type(error).__name__})", retry_after=0, maybe_sent=connected)
 
 
-def retrying(send: Callable[[], T], patience: Patience, *, repeatable: bool) -> T:
+def retrying(send: Callable[[], T], timeouts: Timeouts, *, repeatable: bool) -> T:
     """What is not `repeatable` is sent again only if it surely did not arrive."""
 
     def worth_repeating(error: BaseException) -> bool:
@@ -68,8 +68,8 @@ def retrying(send: Callable[[], T], patience: Patience, *, repeatable: bool) -> 
 
     def wait(state: RetryCallState) -> float:
         asked = getattr(state.outcome and state.outcome.exception(), "retry_after", None) or 0
-        return float(max(asked, patience.first_wait * 2 ** (state.attempt_number - 1)))
+        return float(max(asked, timeouts.first_wait * 2 ** (state.attempt_number - 1)))
 
-    stop = stop_after_attempt(patience.attempts) | stop_before_delay(patience.total)
+    stop = stop_after_attempt(timeouts.attempts) | stop_before_delay(timeouts.total)
     retry = retry_if_exception(worth_repeating)
     return Retrying(retry=retry, wait=wait, stop=stop, reraise=True)(send)

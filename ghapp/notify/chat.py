@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ghapp.github import Patience
+from ghapp.github import Timeouts
 from ghapp.notify.channel import Channel, ChatError, Posted
 from ghapp.notify.feishu import Feishu
 from ghapp.notify.message import Message
-from ghapp.notify.news import News, Plan, Thread, Threads, plan
+from ghapp.notify.news import Notification, Thread, Threads, ThreadUpdate, plan
 from ghapp.notify.slack import SlackBot, SlackWebhook
 from runner.suite.settings import NotifySettings, Route, Topic, secret_name
 
@@ -23,18 +23,18 @@ class Chat:
     """What a route's `${secrets.X}` reads."""
     slack_token: str | None = field(default=None, repr=False)
     slack_url: str = SLACK_API
-    patience: Patience = field(default_factory=lambda: Patience(timeout=15, attempts=4, total=90))
+    timeouts: Timeouts = field(default_factory=lambda: Timeouts(timeout=15, attempts=4, total=90))
 
     def open(self, route: Route) -> Channel:
         if route.feishu:
             secret = route.signing_secret and self._secret(route.signing_secret)
-            return Feishu(self._webhook(route.feishu), secret, self.patience)
+            return Feishu(self._webhook(route.feishu), secret, self.timeouts)
         assert route.slack
         if secret_name(route.slack):
-            return SlackWebhook(self._webhook(route.slack), self.patience)
+            return SlackWebhook(self._webhook(route.slack), self.timeouts)
         if not self.slack_token:
             raise ChatError("there is no Slack bot token. Set SLACK_BOT_TOKEN")
-        return SlackBot(self.slack_token.strip(), self.slack_url, route.slack, self.patience)
+        return SlackBot(self.slack_token.strip(), self.slack_url, route.slack, self.timeouts)
 
     def _secret(self, reference: str) -> str:
         if value := self.secrets.get(secret_name(reference) or "", "").strip():
@@ -62,7 +62,7 @@ class Delivery:
 
 
 async def send_news(
-    chat: Chat, settings: NotifySettings, news: News, threads: Threads
+    chat: Chat, settings: NotifySettings, news: Notification, threads: Threads
 ) -> tuple[Threads, list[Delivery]]:
     """After a failed delivery its thread stays as it was, so that the next run tries again."""
     channels, deliveries = dict(threads.channels), []
@@ -85,7 +85,9 @@ async def send_news(
     return Threads(channels={n: t for n, t in channels.items() if t.findings}), deliveries
 
 
-def _carry_out(channel: Channel, todo: Plan, thread: Thread | None, key: str) -> Posted | None:
+def _carry_out(
+    channel: Channel, todo: ThreadUpdate, thread: Thread | None, key: str
+) -> Posted | None:
     first = thread.posted if thread else None
     if not (first and channel.edit(first, todo.standing)):
         return channel.post(todo.standing, key)

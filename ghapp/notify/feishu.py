@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from ghapp.github import Patience
+from ghapp.github import Timeouts
 from ghapp.notify.channel import ChatError, Posted, retrying
 from ghapp.notify.message import Message
 from ghapp.wording.text import line
@@ -24,12 +24,12 @@ _MENDS = {
 class Feishu:
     url: str
     secret: str | None
-    patience: Patience
+    timeouts: Timeouts
 
     def post(self, message: Message, key: str, under: Posted | None = None) -> None:
         # Its text has tags, `<at>` among them, and no way to escape one.
         text = str(message).replace("<", "‹")
-        retrying(lambda: self._send(text), self.patience, repeatable=False)
+        retrying(lambda: self._send(text), self.timeouts, repeatable=False)
 
     def edit(self, posted: Posted, message: Message) -> bool:
         return False
@@ -37,7 +37,7 @@ class Feishu:
     def _send(self, text: str) -> None:
         body = {"msg_type": "text", "content": {"text": text}, **self._signature()}
         try:
-            answer = httpx.post(self.url, json=body, timeout=self.patience.timeout)
+            answer = httpx.post(self.url, json=body, timeout=self.timeouts.timeout)
         except httpx.TransportError as error:
             connected = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
             raise ChatError.of_network(error, connected) from None

@@ -40,7 +40,7 @@ class NoResult:
 
 
 @dataclass(frozen=True)
-class News:
+class Notification:
     result: Result | NoResult
     topic: Topic
     label: str
@@ -54,7 +54,7 @@ class News:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ThreadUpdate:
     standing: Message
     """How the first message should read now."""
     notice: Message | None
@@ -63,7 +63,7 @@ class Plan:
     """None are left once it has recovered."""
 
 
-def plan(news: News, routes: Sequence[Route], thread: Thread | None) -> Plan | None:
+def plan(news: Notification, routes: Sequence[Route], thread: Thread | None) -> ThreadUpdate | None:
     told = dict(_sections(news, routes))
     warnings = [] if isinstance(news.result, NoResult) else news.result.all_warnings
     warned = [Section("Warnings", warnings)] if warnings else []
@@ -75,16 +75,16 @@ def plan(news: News, routes: Sequence[Route], thread: Thread | None) -> Plan | N
         fresh = [section for signature, section in told.items() if signature not in known]
         notice = Message(f"{news.label}: a new failure at {commit}", fresh, news.links)
         titles = {signature: section.lines[0] for signature, section in told.items()}
-        return Plan(standing, notice if fresh else None, titles)
+        return ThreadUpdate(standing, notice if fresh else None, titles)
     if not thread or isinstance(news.result, NoResult):
         return None
     state = "passes again" if news.result.conclusion == "success" else "now fails for other reasons"
     title = f"{news.label} {state} at {commit}"
     past = Section("What had failed", list(thread.findings.values()))
-    return Plan(Message(title, [past, *warned], news.links, news.about), Message(title), {})
+    return ThreadUpdate(Message(title, [past, *warned], news.links, news.about), Message(title), {})
 
 
-def _sections(news: News, routes: Sequence[Route]) -> Iterator[tuple[str, Section]]:
+def _sections(news: Notification, routes: Sequence[Route]) -> Iterator[tuple[str, Section]]:
     result = news.result
     if isinstance(result, NoResult):  # it may hide any failure, so no route's filter applies
         yield "could not run", Section("Nothing is known about this commit", [result.why])

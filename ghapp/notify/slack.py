@@ -11,7 +11,7 @@ from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 
-from ghapp.github import Patience
+from ghapp.github import Timeouts
 from ghapp.notify.blocks import payload
 from ghapp.notify.channel import ChatError, Posted, retrying
 from ghapp.notify.message import Message
@@ -30,11 +30,11 @@ _MENDS = {
 
 
 class SlackBot:
-    def __init__(self, token: str, url: str, channel: str, patience: Patience) -> None:
+    def __init__(self, token: str, url: str, channel: str, timeouts: Timeouts) -> None:
         # The SDK's own handlers would send a message again without looking for it.
-        self._client = WebClient(token, url, round(patience.timeout), retry_handlers=[])
+        self._client = WebClient(token, url, round(timeouts.timeout), retry_handlers=[])
         self._channel = channel
-        self._patience = patience
+        self._patience = timeouts
 
     def post(self, message: Message, key: str, under: Posted | None = None) -> Posted:
         fields = payload(message) | _QUIET
@@ -99,9 +99,9 @@ class SlackBot:
 
 
 class SlackWebhook:
-    def __init__(self, url: str, patience: Patience) -> None:
-        self._client = WebhookClient(url, round(patience.timeout), retry_handlers=[])
-        self._patience = patience
+    def __init__(self, url: str, timeouts: Timeouts) -> None:
+        self._client = WebhookClient(url, round(timeouts.timeout), retry_handlers=[])
+        self._patience = timeouts
 
     def post(self, message: Message, key: str, under: Posted | None = None) -> None:
         def send() -> None:

@@ -2,7 +2,7 @@
 
 from ghapp.publish.check import ACCEPT, APPROVE, RERUN, RUN_ALL, Check
 from ghapp.publish.fixpull import close_fix, open_fixes
-from ghapp.publish.publisher import Outlets, Published, publish, tell_of_no_result
+from ghapp.publish.publisher import Destinations, Published, publish, tell_of_no_result
 from ghapp.publish.subject import Links, Subject
 
 __all__ = [
@@ -11,8 +11,8 @@ __all__ = [
     "RERUN",
     "RUN_ALL",
     "Check",
+    "Destinations",
     "Links",
-    "Outlets",
     "Published",
     "Subject",
     "close_fix",

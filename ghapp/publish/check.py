@@ -62,7 +62,7 @@ class Check:
         output = {"title": title, "summary": so_far or "Nothing has failed so far."}
         api = self.remote.api
         hasty = Repository(
-            replace(api, patience=replace(api.patience, attempts=1)), self.remote.name
+            replace(api, timeouts=replace(api.timeouts, attempts=1)), self.remote.name
         )
         with suppress(GitHubError):
             await hasty.checks.update(self.id, "show progress", status="in_progress", output=output)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from ghapp.github import Repository
-from ghapp.notify import Chat, Delivery, Link, News, NoResult, Threads, send_news
+from ghapp.notify import Chat, Delivery, Link, NoResult, Notification, Threads, send_news
 from ghapp.publish.annotations import Annotation, annotations
 from ghapp.publish.check import ACCEPT, HOW_TO_ACCEPT, RERUN, RUN_ALL, Check
 from ghapp.publish.fixpull import offer_fix
@@ -17,7 +17,7 @@ from runner.suite.settings import NotifySettings, Settings
 
 
 @dataclass(frozen=True)
-class Outlets:
+class Destinations:
     remote: Repository | None
     """None: no fix pull request is touched."""
     git: Path
@@ -46,37 +46,45 @@ class Published:
 
 
 async def publish(
-    result: Result, subject: Subject, settings: Settings, outlets: Outlets
+    result: Result, subject: Subject, settings: Settings, destinations: Destinations
 ) -> Published:
     """`settings` are the base branch's. It can be repeated, and raises only for the check itself.
 
     The fix comes first so that the check can link to it, and chat last so that it delays nothing.
     """
-    offer = await offer_fix(result, subject, outlets.remote, outlets.git, outlets.links)
+    offer = await offer_fix(
+        result, subject, destinations.remote, destinations.git, destinations.links
+    )
     conclusion = conclude(result.tests, result.weakened, trial=settings.trial)
     title = ("Trial: " if conclusion == "neutral" else "") + result.headline()
-    patch = _patch(result, outlets.out)
+    patch = _patch(result, destinations.out)
     text = summary(
-        result, subject, outlets.links, offer, patch, conclusion == "neutral", outlets.how_to_accept
+        result,
+        subject,
+        destinations.links,
+        offer,
+        patch,
+        conclusion == "neutral",
+        destinations.how_to_accept,
     )
     notes = annotations(result, subject, "warning" if settings.trial else "failure")
-    if outlets.check:
-        await outlets.check.complete(conclusion, title, text, notes, _buttons(result))
-    threads, deliveries = outlets.threads, list[Delivery]()
-    if outlets.chat and _is_news(subject, threads):
-        news = _news(result, subject, outlets, offer)
-        threads, deliveries = await send_news(outlets.chat, settings.notify, news, threads)
+    if destinations.check:
+        await destinations.check.complete(conclusion, title, text, notes, _buttons(result))
+    threads, deliveries = destinations.threads, list[Delivery]()
+    if destinations.chat and _is_news(subject, threads):
+        news = _news(result, subject, destinations, offer)
+        threads, deliveries = await send_news(destinations.chat, settings.notify, news, threads)
     return Published(conclusion, title, text, notes, offer, threads, deliveries)
 
 
 async def tell_of_no_result(
-    why: str, subject: Subject, notify: NotifySettings, outlets: Outlets
+    why: str, subject: Subject, notify: NotifySettings, destinations: Destinations
 ) -> tuple[Threads, list[Delivery]]:
     """Tell chat that a check could not run. It can be repeated."""
-    if not (outlets.chat and _is_news(subject, outlets.threads)):
-        return outlets.threads, []
-    news = _news(NoResult(why), subject, outlets, Offer())
-    return await send_news(outlets.chat, notify, news, outlets.threads)
+    if not (destinations.chat and _is_news(subject, destinations.threads)):
+        return destinations.threads, []
+    news = _news(NoResult(why), subject, destinations, Offer())
+    return await send_news(destinations.chat, notify, news, destinations.threads)
 
 
 def _patch(result: Result, out: Path) -> str:
@@ -101,16 +109,18 @@ def _is_news(subject: Subject, threads: Threads) -> bool:
     return bool(threads.channels) or not (is_draft or subject.is_ours)
 
 
-def _news(result: Result | NoResult, subject: Subject, outlets: Outlets, offer: Offer) -> News:
+def _news(
+    result: Result | NoResult, subject: Subject, destinations: Destinations, offer: Offer
+) -> Notification:
     pull, commit = subject.pull, subject.sha[:7]
     places = {
         "Pull request": pull and pull.url,
         f"Commit {commit}": f"{subject.url}/commit/{subject.sha}",
-        "Check": outlets.check and outlets.check.url,
-        "Report": outlets.links.report,
+        "Check": destinations.check and destinations.check.url,
+        "Report": destinations.links.report,
         "Review the fix": offer.pull.url if offer.pull and offer.state == "open" else None,
     }
-    return News(
+    return Notification(
         result,
         topic="default-branch" if subject.default else "pulls",
         label=subject.label,
@@ -118,5 +128,5 @@ def _news(result: Result | NoResult, subject: Subject, outlets: Outlets, offer: 
         run=subject.run,
         about=f"{pull.title}, by {pull.author}" if pull else "",
         links=[Link(label, url) for label, url in places.items() if url],
-        how_to_accept=outlets.how_to_accept.replace("**", ""),
+        how_to_accept=destinations.how_to_accept.replace("**", ""),
     )

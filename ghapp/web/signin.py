@@ -14,7 +14,7 @@ from fastapi.responses import RedirectResponse, Response
 from sqlalchemy import delete
 
 from ghapp.config import Config, reveal
-from ghapp.github import Api, GitHubError, Patience
+from ghapp.github import Api, GitHubError, Timeouts
 from ghapp.service import Service
 from ghapp.store.tables import Visitor, now
 from ghapp.web.pages import Site, page, wants_json
@@ -24,7 +24,7 @@ router = APIRouter()
 SESSION = timedelta(hours=1)
 """And so the longest that someone who loses access can still read."""
 COOKIE, STATE_COOKIE = "intently_session", "intently_state"
-BRISK = Patience(timeout=10, attempts=3, first_wait=0.2, total=15)
+BRISK = Timeouts(timeout=10, attempts=3, first_wait=0.2, total=15)
 
 
 class SignInNeeded(Exception):
@@ -103,7 +103,7 @@ async def _exchange(config: Config, code: str) -> str:
 
 
 async def _ask_github(config: Config, token: str) -> Visitor:
-    api = Api.connect(token, config.github_url, patience=BRISK)
+    api = Api.connect(token, config.github_url, timeouts=BRISK)
     readable = []
     try:
         user = await api.get("/user")

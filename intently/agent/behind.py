@@ -13,7 +13,7 @@ LOG_CHARACTERS = 4_000
 
 
 def console(session: Session) -> str:
-    cut = session.stage.redact.cut
+    cut = session.run_context.redact.cut
     lines = [
         f"{line.level}: {cut(line.text, 600)}"
         + (f" ({session.traffic.relative(line.source)})" if line.source else "")
@@ -34,7 +34,7 @@ def network(session: Session) -> str:
 
 
 def log(session: Session) -> str:
-    text = session.stage.redact(session.stage.app.log.read())
+    text = session.run_context.redact(session.run_context.app.log.read())
     return text[-LOG_CHARACTERS:] or "The app printed nothing."
 
 
@@ -46,7 +46,8 @@ def troubles(session: Session, after: int) -> list[str]:
 def _troubles(session: Session, after: int) -> Iterator[str]:
     for line in session.tabs.console:
         if line.step > after and line.level == "exception":
-            yield f"The page threw: {session.stage.redact.cut(line.text, 300).splitlines()[0]}"
+            thrown = session.run_context.redact.cut(line.text, 300).splitlines()[0]
+            yield f"The page threw: {thrown}"
     for exchange in session.traffic.exchanges:
         if exchange.step > after and _failed(exchange):
             yield f"A request failed (a bug, unless the app means it): {_line(session, exchange)}"
@@ -67,7 +68,7 @@ def _failed(exchange: Exchange) -> bool:
 
 
 def _line(session: Session, exchange: Exchange) -> str:
-    cut = session.stage.redact.cut
+    cut = session.run_context.redact.cut
     address = cut(session.traffic.relative(exchange.request.url), 150)
     line = f"{exchange.request.method} {address} → {exchange.status or exchange.error or 'waiting'}"
     # An answer that succeeded may hold a session's token.

@@ -21,7 +21,7 @@ from runner.suite.settings import Settings
 T = TypeVar("T")
 
 
-class Desk:
+class SessionManager:
     def __init__(self, config: Path | None, scratch: Path) -> None:
         self.config = config
         self.scratch = scratch

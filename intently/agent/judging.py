@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from intently.agent.answers import result_text
-from intently.agent.desk import Desk
+from intently.agent.desk import SessionManager
 from intently.agent.gaps import find_gaps
 from intently.api.running import choose_tests
 from intently.walk.keep import file_for
@@ -24,8 +24,8 @@ Url = Annotated[str | None, Field(description="An app that already runs, instead
 
 
 class Judging:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, sessions: SessionManager) -> None:
+        self._desk = sessions
 
     async def run(
         self,

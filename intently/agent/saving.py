@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from intently.agent import answers
-from intently.agent.desk import Desk
+from intently.agent.desk import SessionManager
 from intently.agent.stepping import refuse_unfit
 from intently.setup.editors import modeline_for
 from intently.walk.draft import Draft, Written
@@ -29,8 +29,8 @@ COMMENT = re.compile(r"(?m)(^\W*#|\s#(?=\s|$))(?! yaml-language-server)")
 
 
 class Saving:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, sessions: SessionManager) -> None:
+        self._desk = sessions
 
     async def save(
         self,
@@ -56,24 +56,28 @@ class Saving:
         """Replay the walk twice from a clean start and, only if both pass, write the test and its
         lock. This ends the walk. If a replay fails, you can call it again with other arguments.
         """
-        desk = self._desk
-        if desk.draft is None:
+        sessions = self._desk
+        if sessions.draft is None:
             raise UserError("there is no walk to save. Call `start`, and then `step`")
-        project = desk.project()
-        continued = (project.root / desk.draft.file).exists()
-        target = file_for(project, test or (desk.draft.file if continued else slug(name)))
-        places = self._swapped(project, desk.draft, swap)
-        draft = _arranged(desk.draft, places, name, target, drop, teardown)
+        project = sessions.project()
+        continued = (project.root / sessions.draft.file).exists()
+        target = file_for(project, test or (sessions.draft.file if continued else slug(name)))
+        places = self._swapped(project, sessions.draft, swap)
+        draft = _arranged(sessions.draft, places, name, target, drop, teardown)
         steps = flatten(draft.load(project), {})
         if not is_flow(target) and not any(step.step.checks for step in steps):
             raise UserError("the walk checks nothing. Add an `expect` for what it should lead to")
         if (project.root / target).exists():
             if not replace:
                 raise UserError(f"{target} exists. Give another `test`, or `replace`")
-            if target not in desk.saved:
+            if target not in sessions.saved:
                 _refuse_loss(project, draft)
         result = await keep(
-            await desk.runner(project), project, draft, desk.url, modeline_for(project, target)
+            await sessions.runner(project),
+            project,
+            draft,
+            sessions.url,
+            modeline_for(project, target),
         )
         if result.status == "failed":
             return "\n".join(
@@ -81,10 +85,10 @@ class Saving:
                     "NOT SAVED: it failed when it was replayed from a clean start.",
                     *answers.attempt_lines(result.attempts[0]),
                     "Save again with all of your `swap` and `drop`, or `start` anew. The walk:",
-                    answers.numbered(desk.draft.steps),
+                    answers.numbered(sessions.draft.steps),
                 ]
             )
-        desk.saved.add(target)
+        sessions.saved.add(target)
         count = len(draft.steps) + len(draft.teardown)
         lines = [f"Saved {target} and its lock: {count} steps passed twice from a clean start."]
         lines += answers.warning_lines(w for attempt in result.attempts for w in attempt.warnings)

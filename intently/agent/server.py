@@ -16,7 +16,7 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from playwright.async_api import Error as BrowserError
 
 from intently.agent import answers
-from intently.agent.desk import Desk
+from intently.agent.desk import SessionManager
 from intently.agent.judging import Judging
 from intently.agent.saving import Saving
 from intently.agent.walking import Walking
@@ -53,18 +53,18 @@ class _Server(MCPServer[None]):
         return await super().call_tool(name, arguments, *rest)
 
 
-def build_server(desk: Desk) -> MCPServer[None]:
+def build_server(sessions: SessionManager) -> MCPServer[None]:
     server = _Server(
         "intently", instructions=INSTRUCTIONS, version=version("intently"), log_level="WARNING"
     )
-    walking, judging = Walking(desk), Judging(desk)
+    walking, judging = Walking(sessions), Judging(sessions)
     tools: list[Tool] = [
-        *(walking.start, walking.step, walking.look, Saving(desk).save),
+        *(walking.start, walking.step, walking.look, Saving(sessions).save),
         *(judging.run, judging.lint, judging.check, judging.gaps, walking.stop),
     ]
     for tool in tools:
         server.add_tool(
-            _answering(desk, tool),
+            _answering(sessions, tool),
             description=inspect.getdoc(tool),
             annotations=ToolAnnotations(read_only_hint=tool.__name__ in READ_ONLY),
             structured_output=False,
@@ -72,22 +72,22 @@ def build_server(desk: Desk) -> MCPServer[None]:
     return server
 
 
-def _answering(desk: Desk, tool: Tool) -> Tool:
+def _answering(sessions: SessionManager, tool: Tool) -> Tool:
     def said(text: str, *, is_error: bool = True) -> CallToolResult:
-        content = TextContent(text=printable(desk.redact.cut(text, LONGEST_ANSWER)))
+        content = TextContent(text=printable(sessions.redact.cut(text, LONGEST_ANSWER)))
         return CallToolResult(content=[content], is_error=is_error)
 
     @wraps(tool)
     async def answer(**arguments: Any) -> Any:
         given = {PARAMETERS.get(name, name): value for name, value in arguments.items()}
         try:
-            reply = await desk.in_turn(lambda: tool(**given))
+            reply = await sessions.in_turn(lambda: tool(**given))
         except (UserError, UnsetVariable, BadSelector) as error:
             return said(str(error))
         except AppDidNotStart as error:
-            return said(f"{error}\n{answers.log_tail(desk.redact(error.log))}")
+            return said(f"{error}\n{answers.log_tail(sessions.redact(error.log))}")
         except CouldNotBegin as error:
-            attempt = desk.redact.scrub(error.attempt)
+            attempt = sessions.redact.scrub(error.attempt)
             return said("\n".join(["The walk could not begin.", *answers.attempt_lines(attempt)]))
         except (StepFailed, BrowserError) as error:
             return said(f"{str(error).splitlines()[0]}. Try again, or `start` afresh")
@@ -99,14 +99,14 @@ def _answering(desk: Desk, tool: Tool) -> Tool:
 async def serve(config: Path | None) -> None:
     """Until the client hangs up or a signal cancels us. Either way, the app is stopped."""
     with temporary_folder() as scratch:
-        desk = Desk(config, scratch)
-        serving = asyncio.ensure_future(build_server(desk).run_stdio_async())
+        sessions = SessionManager(config, scratch)
+        serving = asyncio.ensure_future(build_server(sessions).run_stdio_async())
         try:
             await asyncio.shield(serving)
         except asyncio.CancelledError:
             serving.cancel()
         finally:
-            closing = asyncio.ensure_future(desk.close())
+            closing = asyncio.ensure_future(sessions.close())
             with suppress(asyncio.CancelledError):  # clients hang up, and send a signal soon after
                 await asyncio.shield(closing)
             await closing

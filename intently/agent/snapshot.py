@@ -44,11 +44,13 @@ async def snapshot(
 ) -> str:
     """Where a `brief` one has to leave controls out, it keeps those that are new."""
     await come_to_rest(session)
-    redact, within = session.stage.redact, session.expand(within)
-    passage = await session.look(session.lens.read(within=within))
+    redact, within = session.run_context.redact, session.expand(within)
+    passage = await session.look(session.inspector.read(within=within))
     if within and not passage.scoped:
         raise UserError(f'no row, item, card, form, section or dialog has "{within}"')
-    survey = await session.look(session.lens.survey(Query("", within=within, everything=SURVEYED)))
+    survey = await session.look(
+        session.inspector.survey(Query("", within=within, everything=SURVEYED))
+    )
     front = [c for c in survey.candidates if not c.behind] or survey.candidates
     behind = len(survey.candidates) - len(front)
     front, same = _without_same_frame(front, references) if brief else (front, [])
@@ -90,7 +92,7 @@ def _without_same_frame(
 def _controls(
     session: Session, references: References, controls: Sequence[Candidate]
 ) -> Iterator[str]:
-    cut = session.stage.redact.cut
+    cut = session.run_context.redact.cut
 
     def place(control: Candidate) -> str:
         if control.row_title and control.region != "nav":

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from intently.agent.desk import Desk
+from intently.agent.desk import SessionManager
 from intently.walk.draft import Written
 from intently.walk.naming import name_target
 from intently.walk.secrets import with_names
@@ -29,15 +29,15 @@ class Taken:
 
 @dataclass
 class Stepper:
-    desk: Desk
+    sessions: SessionManager
     before: str | None = None
     """The page's text before the last action."""
 
     async def take(self, given: Written) -> Taken:
         """The step is kept if it passes. Raises `UserError` if it is not valid."""
-        walk = self.desk.walk
-        self.desk.learn_secrets(secret_names(given))
-        given = with_names(given, self.desk.values)
+        walk = self.sessions.walk
+        self.sessions.learn_secrets(secret_names(given))
+        given = with_names(given, self.sessions.values)
         warned = len(walk.session.attempt.warnings)
         taken = await (self._do(given) if verb_of(given) == "do" else self._play(given))
         if taken.failure is None:
@@ -47,12 +47,12 @@ class Stepper:
         return taken
 
     async def _play(self, given: Written) -> Taken:
-        walk, session = self.desk.walk, self.desk.walk.session
+        walk, session = self.sessions.walk, self.sessions.walk.session
         written = await self._by_words(given) if "ref" in given else given
         step = walk.check(written)
         refuse_unfit(step)
         if isinstance(step, Action):
-            self.before = (await session.look(session.lens.read())).text
+            self.before = (await session.look(session.inspector.read())).text
         failure = await walk.play([step])
         return Taken(written, failure, [] if failure else self._remarks(step))
 
@@ -63,7 +63,7 @@ class Stepper:
             raise UserError(
                 f"`do` needs `steps` that carry it out, each one of {', '.join(ALLOWED)}"
             )
-        self.desk.walk.check(given | {"steps": []})
+        self.sessions.walk.check(given | {"steps": []})
         if unnamed := set(references(parts)) - set(references(given["do"])):
             raise UserError(
                 f"name `${{{min(unnamed)}}}` in the words of `do`, since its steps use it"
@@ -78,14 +78,14 @@ class Stepper:
 
     async def _by_words(self, given: Written) -> Written:
         """A reference lasts as long as its page, so the test gets words that find the element."""
-        verb, walk = verb_of(given) or "", self.desk.walk
+        verb, walk = verb_of(given) or "", self.sessions.walk
         if verb not in TARGETED:
             raise UserError(f"`ref` goes with {', '.join(TARGETED)}. Elsewhere, use words")
-        target = self.desk.references.element(str(given["ref"]))
+        target = self.sessions.references.element(str(given["ref"]))
         rest = {key: value for key, value in given.items() if key not in (verb, "ref", "in")}
         words, within = _text(given[verb] or ""), given.get("in") and _text(given["in"])
         walk.check({verb: words or "it"} | ({"in": within} if within else {}) | rest)
-        if await walk.session.lens.is_checked(target.frame, target.ref) is None:
+        if await walk.session.inspector.is_checked(target.frame, target.ref) is None:
             raise UserError(f"`{given['ref']}` is no longer on the page. `look` again")
         named = await name_target(walk.session, target, TARGETED[verb][0], words, within)
         if named is None:
@@ -105,7 +105,7 @@ class Stepper:
             return []
         if not sees_something(step) and not step.within:
             return ["An absence also holds on a broken page. Check something that is there, too"]
-        text = self.desk.walk.session.expand(step.text) or ""
+        text = self.sessions.walk.session.expand(step.text) or ""
         only_text = step.checks.keys() == {"text"} and not step.within
         if only_text and self.before and has_phrase(self.before, text):
             return [

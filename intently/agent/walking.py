@@ -6,7 +6,7 @@ from mcp.server.mcpserver import Image
 from pydantic import Field
 
 from intently.agent import answers, behind
-from intently.agent.desk import Desk
+from intently.agent.desk import SessionManager
 from intently.agent.snapshot import snapshot
 from intently.agent.stepping import Stepper
 from intently.walk.draft import Draft
@@ -22,9 +22,9 @@ MOST_STEPS = 50
 
 
 class Walking:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._stepper = Stepper(desk)
+    def __init__(self, sessions: SessionManager) -> None:
+        self._desk = sessions
+        self._stepper = Stepper(sessions)
 
     async def start(
         self,
@@ -47,15 +47,15 @@ class Walking:
         With `test`, that test is played first and stops at its failing step, with the page still
         open, so that you can look around and try other steps. If it passes, you go on from its end.
         """
-        desk = self._desk
-        project = desk.project()
+        sessions = self._desk
+        project = sessions.project()
         if (test and login) or (line and not test):
             raise UserError("`login` is for a new walk, and `line` for a `test`")
-        self._stepper = Stepper(desk)
+        self._stepper = Stepper(sessions)
         if test:
             return await self._replay(project, file_for(project, test), line, url)
         draft = Draft(f"{project.settings.tests}/(walk).yaml", {"login": login} if login else {})
-        await desk.begin_walk(project, draft, url)
+        await sessions.begin_walk(project, draft, url)
         return _bearings(project) + await self.step([{"open": path}])
 
     async def step(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from intently.export import locators
 from intently.export.source import Source
 from runner.suite import steps as verbs
-from runner.suite.lock import Entry
+from runner.suite.lock import LockEntry
 
 STATES = {
     "enabled": "to_be_enabled()",
@@ -17,7 +17,7 @@ STATES = {
 }
 
 
-def checks(source: Source, step: verbs.Condition, entry: Entry | None) -> Iterator[str]:
+def checks(source: Source, step: verbs.Condition, entry: LockEntry | None) -> Iterator[str]:
     text = source.text
     if step.url:
         yield f"app.is_at({text(step.url)})"
@@ -41,7 +41,7 @@ def checks(source: Source, step: verbs.Condition, entry: Entry | None) -> Iterat
         yield f"app.sees_no({source.arguments(text(step.no_text), within=step.within)})"
 
 
-def _value(source: Source, step: verbs.Condition, words: str, entry: Entry | None) -> str:
+def _value(source: Source, step: verbs.Condition, words: str, entry: LockEntry | None) -> str:
     value = source.text(step.value or "")
     if entry is None and isinstance(step, verbs.Block):  # conditions are never locked
         field = locators.worded(source, words, step.selector, step.within, field=True)

@@ -7,7 +7,7 @@ from playwright.sync_api import Page
 
 from intently.export.source import NotExportable, Source, quoted
 from runner.heal.fingerprint import LONGEST_TEXT, NUMBER, VALUE, same_words
-from runner.suite.lock import Entry, Fingerprint
+from runner.suite.lock import Fingerprint, LockEntry
 from runner.vocabulary import readings
 
 ARIA_ROLES = set(get_args(get_type_hints(Page.get_by_role)["role"]))
@@ -22,7 +22,7 @@ FIELD_TAGS = ("input", "select", "textarea")
 TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
 
 
-def locked(source: Source, words: str, entry: Entry | None, selector: str | None) -> str:
+def locked(source: Source, words: str, entry: LockEntry | None, selector: str | None) -> str:
     """What follows `app.act(…)` or `app.look(…)`."""
     if entry is None or entry.element is None:
         raise NotExportable("it is not locked yet. `intently run` locks it")
@@ -42,7 +42,7 @@ def locked(source: Source, words: str, entry: Entry | None, selector: str | None
     return f"{_around(entry, element)}.get_by_role({quoted(role)}, name={name})"
 
 
-def section_of(entry: Entry | None) -> str | None:
+def section_of(entry: LockEntry | None) -> str | None:
     """The title of the element's section, where only that tells it from a namesake."""
     if entry and (element := entry.element) and "{" not in element.section:
         rivals = [other for other in _namesakes(entry, element) if other.region == element.region]
@@ -97,7 +97,7 @@ def _unnamed(element: Fingerprint, selector: str | None) -> str:
     return f".get_by_role({quoted(role)})"
 
 
-def _around(entry: Entry, element: Fingerprint) -> str:
+def _around(entry: LockEntry, element: Fingerprint) -> str:
     if element.region == "dialog":
         return '.locator("dialog, [role=dialog], [role=alertdialog], [aria-modal=true]")'
     rivals = [other for other in _namesakes(entry, element) if other.region != element.region]
@@ -106,7 +106,7 @@ def _around(entry: Entry, element: Fingerprint) -> str:
     return f".get_by_role({quoted(REGIONS.get(element.region, 'main'))})"
 
 
-def _namesakes(entry: Entry, element: Fingerprint) -> list[Fingerprint]:
+def _namesakes(entry: LockEntry, element: Fingerprint) -> list[Fingerprint]:
     return [o for o in entry.beside if o.role == element.role and same_words(o.name, element.name)]
 
 

@@ -11,7 +11,7 @@ from runner.steps.model_steps import action_of
 from runner.steps.session import StepFailed
 from runner.suite import steps as verbs
 from runner.suite.loader import beside
-from runner.suite.lock import Entry, Lock
+from runner.suite.lock import Lock, LockEntry
 from runner.suite.steps import Step
 
 METHODS = {"double_click": "dblclick"}
@@ -35,7 +35,7 @@ class Statements:
                     why if placed else NotExportable(f"{step.place}: {step.title}: {why}")
                 ) from None
 
-    def _step(self, step: Step, entry: Entry | None) -> Iterator[str]:
+    def _step(self, step: Step, entry: LockEntry | None) -> Iterator[str]:
         source = self.source
         if isinstance(step, verbs.Action):
             yield from self._action(step, entry)
@@ -56,7 +56,7 @@ class Statements:
         else:
             yield self._behind(step)
 
-    def _action(self, step: verbs.Action, entry: Entry | None) -> Iterator[str]:
+    def _action(self, step: verbs.Action, entry: LockEntry | None) -> Iterator[str]:
         source, reply = self.source, {"dialog": step.dialog, "answer": step.answer}
         if not isinstance(step, verbs.Targeted):
             words = source.text(step.words, address=isinstance(step, verbs.Open))
@@ -77,7 +77,9 @@ class Statements:
             lines = [f"    {line}" for line in lines]
         yield from lines
 
-    def _targeted(self, step: verbs.Targeted, target: str, entry: Entry | None) -> Iterator[str]:
+    def _targeted(
+        self, step: verbs.Targeted, target: str, entry: LockEntry | None
+    ) -> Iterator[str]:
         text, element = self.source.text, entry.element if entry else None
         assert element is not None
         if isinstance(step, verbs.Fill):
@@ -102,7 +104,7 @@ class Statements:
             force = "force=True" * (element.tag in ("text", "tspan"))
             yield f"{target}.{METHODS.get(step.verb, step.verb)}({force})"
 
-    def _do(self, step: verbs.Do, entry: Entry | None) -> Iterator[str]:
+    def _do(self, step: verbs.Do, entry: LockEntry | None) -> Iterator[str]:
         if entry is None or not entry.actions:
             raise NotExportable("it is not locked yet, so it needs a model")
         yield comment(step.words)
@@ -114,7 +116,7 @@ class Statements:
                 raise NotExportable(why) from None
             yield from self._action(action, self.lock.steps.get(f"{step.key} > {index}"))
 
-    def _block(self, step: verbs.Block, entry: Entry | None) -> Iterator[str]:
+    def _block(self, step: verbs.Block, entry: LockEntry | None) -> Iterator[str]:
         first, *more = checks(self.source, step, entry)
         holds = (
             f"app.holds(lambda: [{', '.join([first, *more])}])"

@@ -40,7 +40,7 @@ async def find_recorded(session: Session, step: Recorded) -> Candidate | None:
 
 
 async def _by_name(session: Session, name: str) -> Candidate | None:
-    survey = await session.look(session.lens.survey(Query(name)))
+    survey = await session.look(session.inspector.survey(Query(name)))
     found = by_words(survey)
     exact = isinstance(found, Found) and found.candidate.match == Match.NAME and not survey.loading
     return found.candidate if isinstance(found, Found) and exact else None
@@ -55,7 +55,7 @@ async def _by_chain(session: Session, frames: list[int], chain: list[str]) -> Ca
         return None
     element = await locator.evaluate_handle(_MARK_CONTROL)
     try:
-        survey = await session.look(session.lens.survey(Query("", selector=f"[{MARK}]")))
+        survey = await session.look(session.inspector.survey(Query("", selector=f"[{MARK}]")))
     finally:
         await element.evaluate(f'(el) => el.removeAttribute("{MARK}")')
     if survey.candidates and not survey.loading:

@@ -89,7 +89,7 @@ class Replay:
             )
         target = await self._find(step)
         if target.tag == "select":
-            element = self.walk.session.lens.locator(target.frame, target.ref)
+            element = self.walk.session.inspector.locator(target.frame, target.ref)
             async for _ in self.walk.session.polling():
                 if label := await element.evaluate(_LABEL_OF_VALUE, step.value):
                     written = await self._worded("select", target) | {"option": literal(label)}
@@ -156,7 +156,7 @@ class Replay:
             failure = await self.walk.attempt(written)
         except UserError as error:
             raise LeftOut(error.message) from None
-        asked = self.walk.session.tabs.happenings.dialogs
+        asked = self.walk.session.tabs.events.dialogs
         if not failure and asked and "expect" not in written:  # it was dismissed, so do it again
             self.remarks.append(f'{step}: "{asked[0]}" is accepted. The recording has no answer')
             written = written | {"dialog": "accept"}
@@ -172,7 +172,7 @@ class Replay:
         if origin_of(url) != self.origin:
             return literal(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
         path = parts._replace(scheme="", netloc="").geturl()
-        base = urlsplit(self.walk.session.stage.app.url).path.rstrip("/")
+        base = urlsplit(self.walk.session.run_context.app.url).path.rstrip("/")
         return literal(path.removeprefix(base) if path.startswith(f"{base}/") else path) or "/"
 
     def _secret(self, field: Candidate, value: str) -> str:
@@ -182,5 +182,5 @@ class Replay:
             numbered = (stem + f"_{n}" * (n > 1) for n in range(1, len(self.variables) + 2))
             name = next(n for n in numbered if self.variables.get(n, value) == value)
         self.secrets[name] = self.variables[name] = value
-        self.walk.session.stage.redact.add(value)
+        self.walk.session.run_context.redact.add(value)
         return "${secrets." + name + "}"

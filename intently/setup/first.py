@@ -60,11 +60,11 @@ async def _landmark(walk: Walk) -> str | None:
     session = walk.session
     await come_to_rest(session)
     async for _ in session.polling():
-        text = (await session.look(session.lens.read())).text
-        titles = (await session.look(session.lens.survey(Query("")))).titles
+        text = (await session.look(session.inspector.read())).text
+        titles = (await session.look(session.inspector.survey(Query("")))).titles
         words = [*(title for title in titles if title in text), text]
         starts = [" ".join(each.split()[:MOST_WORDS]) for each in words]
-        usable = [s for s in starts if s and session.stage.redact(s) == s]
+        usable = [s for s in starts if s and session.run_context.redact(s) == s]
         if usable:
             return literal(min(usable, key=lambda s: any(map(str.isdigit, s))))
     return None

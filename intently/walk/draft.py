@@ -8,7 +8,7 @@ from intently.walk.yamltext import yaml_text
 from runner.errors import UserError
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Loader, Test
-from runner.suite.lock import NO_LOCK, Entry, Lock
+from runner.suite.lock import NO_LOCK, Lock, LockEntry
 from runner.suite.project import Project
 from runner.suite.steps import Do
 
@@ -49,7 +49,7 @@ class Draft:
             raise (UserError(error.message) if unwritten else error) from None
         pairs = zip([*script.steps, *script.teardown], [*self.steps, *self.teardown], strict=True)
         compiled = {
-            step.key: Entry(actions=written["steps"])
+            step.key: LockEntry(actions=written["steps"])
             for step, written in pairs
             if isinstance(step, Do) and "steps" in written
         }

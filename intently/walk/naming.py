@@ -49,7 +49,7 @@ async def name_target(
         if await _finds(session, target, wants, name, scope, None):
             return {"words": name} | ({"in": scope} if scope else {})
     name = names[0] if names else "the unnamed control"
-    path = await session.lens.locator(target.frame, target.ref).evaluate(_PATH)
+    path = await session.inspector.locator(target.frame, target.ref).evaluate(_PATH)
     for selector, scope in product((target.css, path), (None, *filter(None, [row]))):
         if await _finds(session, target, wants, name, scope, selector):
             return {"words": name} | ({"in": scope} if scope else {}) | {"selector": selector}
@@ -73,7 +73,7 @@ def _names(session: Session, target: Candidate) -> Iterator[str]:
 
 def _written(session: Session, text: str) -> str:
     """The page's text as a test would say it, with variables for this attempt's values."""
-    if len(text) > LONGEST_WORDS or session.stage.redact(text) != text:
+    if len(text) > LONGEST_WORDS or session.run_context.redact(text) != text:
         return ""
     unique = re.compile(session.variables.values["unique"], re.IGNORECASE)
     return unique.sub("${unique}", literal(text))
@@ -93,5 +93,5 @@ async def _finds(
     selector: str | None,
 ) -> bool:
     query = Query(session.variables.expand(words), wants, session.expand(within), selector)
-    found = by_words(await session.look(session.lens.survey(query)))
+    found = by_words(await session.look(session.inspector.survey(query)))
     return isinstance(found, Found) and found.candidate.ref == target.ref

@@ -22,14 +22,14 @@ async def come_to_rest(session: Session) -> None:
     await answered(session)
     started, earlier = time.monotonic(), None
     while True:
-        passage = await session.look(session.lens.read())
+        passage = await session.look(session.inspector.read())
         moving = True
         with suppress(Error):  # between documents
             moving = await session.look(session.page.evaluate(_MOVING))
         shown = bool(passage.text) and not passage.loading
-        patience = RESTLESS_SECONDS if shown else min(BLANK_SECONDS, session.stage.timeout)
+        timeouts = RESTLESS_SECONDS if shown else min(BLANK_SECONDS, session.run_context.timeout)
         if (shown and not moving and passage.text == earlier) or (
-            time.monotonic() - started > patience
+            time.monotonic() - started > timeouts
         ):
             return
         earlier = passage.text

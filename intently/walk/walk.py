@@ -8,7 +8,7 @@ from intently.walk.draft import Draft, Written
 from runner.result import Attempt, Failure
 from runner.runner import Options, Runner
 from runner.steps.attempt import begin, play_section
-from runner.steps.context import Outcome, Plan
+from runner.steps.context import AttemptPlan, Outcome
 from runner.steps.session import Session
 from runner.suite.project import Project
 from runner.suite.steps import Step
@@ -29,14 +29,14 @@ class Walk:
 
     @property
     def project(self) -> Project:
-        return self.session.stage.project
+        return self.session.run_context.project
 
     def check(self, written: Written) -> Step:
         """The step as it would run next. Raises `UserError` if it is not valid."""
         longer = replace(self.draft, steps=[*self.draft.steps, written], teardown=[])
         test = longer.load(self.project)
         for name in test.secret_names:
-            self.session.stage.redact.add(self.session.stage.outside.get(name, ""))
+            self.session.run_context.redact.add(self.session.run_context.outside.get(name, ""))
         self.session.test = test
         return test.script.steps[-1]
 
@@ -58,9 +58,9 @@ async def open_walk(
     test = replace(draft, steps=draft.steps or [{"open": "/"}]).load(project)
     async with AsyncExitStack() as stack:
         options = Options(purpose="walk", url=url, guess=False)
-        stage = await stack.enter_async_context(runner.stage(project, [test], options))
-        stage.model = None  # whoever walks decides; nothing is left to a model of ours
-        session = await begin(stack, stage, test, Plan("walk"))
+        run_context = await stack.enter_async_context(runner.start(project, [test], options))
+        run_context.model = None  # whoever walks decides; nothing is left to a model of ours
+        session = await begin(stack, run_context, test, AttemptPlan("walk"))
         if isinstance(session, Outcome) or not session.attempt.passed:
             raise CouldNotBegin(session.attempt)
         session.traffic.keeps_answers = True

@@ -106,7 +106,7 @@ class Candidate(Outline):
         return f"{self.element()}{css}" + (f' (row "{self.row}")' if self.row else "")
 
 
-class Survey(BaseModel):
+class SearchResult(BaseModel):
     candidates: list[Candidate] = []
     count: int = 0
     """How many visible elements share the best rank, however many are described."""
@@ -120,7 +120,7 @@ class Survey(BaseModel):
     loading: bool = False
 
 
-class Passage(BaseModel):
+class VisibleText(BaseModel):
     scoped: bool = False
     found: bool = False
     obscured: bool = False
@@ -162,7 +162,15 @@ class Choice(BaseModel):
     labels: list[str]
 
 
-__all__ = ["PAGE_SCRIPT", "SELECTOR_ENGINE", "STALE", "BadSelector", "Lens", "Query", "Wants"]
+__all__ = [
+    "PAGE_SCRIPT",
+    "SELECTOR_ENGINE",
+    "STALE",
+    "BadSelector",
+    "PageInspector",
+    "Query",
+    "Wants",
+]
 
 Wants = Literal["any", "text", "choice", "field", "list", "file"]
 Answers = list[tuple[Frame, dict[str, Any]]]
@@ -192,7 +200,7 @@ class Query:
     """Check each match for being covered, clipped away or in its background's colour."""
 
 
-class Lens:
+class PageInspector:
     def __init__(self, page: Callable[[], Page]) -> None:
         self._page = page
         self._frames: list[Frame] = []
@@ -203,13 +211,13 @@ class Lens:
     def locator(self, frame: int, ref: str) -> Locator:
         return self._frames[frame].locator(f"intently={ref}")
 
-    async def survey(self, query: Query) -> Survey:
+    async def survey(self, query: Query) -> SearchResult:
         ways = [asdict(reading) for reading in readings(query.words)] if query.words else []
         answers, loading = await self._ask_all("survey", asdict(query) | {"readings": ways})
-        whole = Survey(loading=loading)
+        whole = SearchResult(loading=loading)
         parts = {}
         for frame, answer in answers:
-            part = Survey.model_validate(answer)
+            part = SearchResult.model_validate(answer)
             for candidate in part.candidates:
                 candidate.frame = frame
             whole.candidates += part.candidates
@@ -232,15 +240,15 @@ class Lens:
         wild: bool = False,
         most: int = TEXT_LIMIT,
         doubtful: bool = False,
-    ) -> Passage:
+    ) -> VisibleText:
         """The visible text, and whether `phrase` is in it.
 
         An absence asks with `doubtful`, so that text under a cover counts as found.
         """
         details = {"phrase": phrase, "within": within, "wild": wild, "most": most}
         answers, loading = await self._ask_all("read", details | {"doubtful": doubtful})
-        parts = [Passage.model_validate(answer) for _, answer in answers]
-        joined = Passage(
+        parts = [VisibleText.model_validate(answer) for _, answer in answers]
+        joined = VisibleText(
             scoped=any(part.scoped for part in parts),
             obscured=any(part.obscured for part in parts),
             text=" ".join(part.text for part in parts if part.text),

@@ -18,7 +18,7 @@ HEARTBEAT_SECONDS = 0.15
 
 
 @dataclass
-class Message:
+class SocketMessage:
     """A message on one of the page's WebSockets. Its content is not kept."""
 
     url: str
@@ -60,7 +60,7 @@ class Sockets:
         acted_at: Callable[[], float],
         long_polls: LongPolls,
     ) -> None:
-        self.messages: list[Message] = []
+        self.messages: list[SocketMessage] = []
         self._app_url = app_url
         self._step = step
         self._acted_at = acted_at
@@ -106,7 +106,7 @@ class Sockets:
     def _sent(self, socket: _Socket, content: str | bytes) -> None:
         now, shape = time.monotonic(), shape_of(content)
         kind = shape_of(socket.path), shape
-        self.messages.append(Message(socket.url, self._step(), now, sent=True, shape=shape))
+        self.messages.append(SocketMessage(socket.url, self._step(), now, sent=True, shape=shape))
         earlier = socket.unanswered.get(kind, 0)
         if earlier < self._acted_at():
             socket.unanswered[kind] = now
@@ -116,7 +116,7 @@ class Sockets:
     def _received(self, socket: _Socket, content: str | bytes) -> None:
         socket.heard, shape = time.monotonic(), shape_of(content)
         self.messages.append(
-            Message(socket.url, self._step(), socket.heard, sent=False, shape=shape)
+            SocketMessage(socket.url, self._step(), socket.heard, sent=False, shape=shape)
         )
         if socket.pushed[shape] >= 2:
             return

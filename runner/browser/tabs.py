@@ -20,7 +20,7 @@ MOST_LINES = 300
 
 
 @dataclass
-class Happenings:
+class ActionEvents:
     """What the last action set off."""
 
     reply: str | None = None
@@ -51,7 +51,7 @@ class Tabs:
         """The first of each, however full the console is."""
         self.dismissed: dict[int, str] = {}
         """The type of each dialog that no step expected, by the step's number."""
-        self.happenings = Happenings()
+        self.events = ActionEvents()
         self._step = step
         self._warn = warn
         context.on("page", self._opened)
@@ -66,10 +66,10 @@ class Tabs:
 
     def _opened(self, page: Page) -> None:
         self.pages.append(page)
-        page.on("download", lambda download: self.happenings.downloads.append(download))
+        page.on("download", lambda download: self.events.downloads.append(download))
 
     async def _asked(self, dialog: Dialog) -> None:
-        now = self.happenings
+        now = self.events
         reply = None if now.dialogs else now.reply
         if dialog.type == "beforeunload" and reply is None:
             reply = "accept"  # the test has said that it leaves

@@ -14,7 +14,7 @@ from playwright.async_api import BrowserContext, Error, Frame, Page, Request, Re
 from runner.browser.headers import origin_of
 from runner.browser.pending import LongPolls as LongPolls
 from runner.browser.pending import Pending, shape_of
-from runner.browser.sockets import Message, Sockets
+from runner.browser.sockets import SocketMessage, Sockets
 from runner.requests import is_own, is_write
 
 CALLS = ("document", "fetch", "xhr")
@@ -169,13 +169,13 @@ class Traffic:
         context.on("requestfailed", self._ended)
 
     @property
-    def messages(self) -> list[Message]:
+    def messages(self) -> list[SocketMessage]:
         return self._sockets.messages
 
     def since(self, moment: float) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.started >= moment]
 
-    def sent_since(self, moment: float) -> list[Message]:
+    def sent_since(self, moment: float) -> list[SocketMessage]:
         """The messages that the page has sent on its WebSockets since `moment`."""
         return [message for message in self.messages if message.sent and message.at >= moment]
 

@@ -12,7 +12,7 @@ _PAUSE_ON_LEAVING = "addEventListener('beforeunload', () => { debugger })"
 
 
 @dataclass(frozen=True)
-class Ran:
+class ScriptCoverage:
     """What one script ran since V8 was last asked."""
 
     url: str
@@ -28,7 +28,7 @@ class Profiler:
         self._parsed: dict[str, dict[str, Any]] = {}
         self._unseen: list[dict[str, Any]] = []
         self._turn = asyncio.Lock()
-        self.ran: list[Ran] = []
+        self.ran: list[ScriptCoverage] = []
         self.complete = True
 
     @classmethod
@@ -57,7 +57,7 @@ class Profiler:
                     if script := self._parsed.get(entry["scriptId"]):
                         text = await self._text(script)
                         self.ran.append(
-                            Ran(script["url"], text, script["hash"], entry["functions"])
+                            ScriptCoverage(script["url"], text, script["hash"], entry["functions"])
                         )
                         self._unseen = [other for other in self._unseen if other is not script]
             except Error:

@@ -14,7 +14,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from playwright.async_api import BrowserContext, Error, Request
 
 from runner.browser.headers import origin_of
-from runner.coverage.profiler import Ran
+from runner.coverage.profiler import ScriptCoverage
 from runner.coverage.sourcemap import SourceMap, map_url
 from runner.coverage.sources import Coverage, Sources
 
@@ -30,13 +30,13 @@ class Point(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Script:
+class MappedScript:
     files: frozenset[str]
     """All that went into it, those that left no code too."""
     points: list[Point]
 
     @classmethod
-    def as_written(cls, text: str, files: Sequence[str]) -> "Script":
+    def as_written(cls, text: str, files: Sequence[str]) -> "MappedScript":
         points, start = [], 0
         for number, line in enumerate(text.split("\n") if files else [], 1):
             # One line can end a function and go on with the code around it.
@@ -47,7 +47,7 @@ class Script:
         return cls(frozenset(files), points)
 
     @classmethod
-    def bundled(cls, text: str, source_map: SourceMap, sources: Sources) -> "Script":
+    def bundled(cls, text: str, source_map: SourceMap, sources: Sources) -> "MappedScript":
         files = {name: sources.in_source_map(name, x) for name, x in source_map.contents.items()}
         starts = [0, *accumulate(map(_length, _LINE_END.split(text)))]
         points = [
@@ -108,20 +108,22 @@ class Origins:
     def __init__(self, sources: Sources, coverage: Coverage) -> None:
         self._sources = sources
         self._coverage = coverage
-        self._scripts: dict[str, Script] = {}
+        self._scripts: dict[str, MappedScript] = {}
         self.served: defaultdict[str, set[str]] = defaultdict(set)
         """The files behind each path. The port is left out: it differs from start to start."""
 
-    async def script(self, ran: Ran, context: BrowserContext) -> Script:
+    async def script(self, ran: ScriptCoverage, context: BrowserContext) -> MappedScript:
         script = self._scripts.get(ran.digest)
         if script is None:
             files = self._sources.with_content(ran.text.encode(errors="replace"))
             source_map = await _source_map(ran.text, ran.url, context)
-            script = Script.bundled(ran.text, source_map, self._sources) if source_map else None
+            script = (
+                MappedScript.bundled(ran.text, source_map, self._sources) if source_map else None
+            )
             if script and script.files:  # a bundle may be committed beside its sources
                 script = replace(script, files=script.files.union(files))
             else:
-                script = Script.as_written(ran.text, files)
+                script = MappedScript.as_written(ran.text, files)
             if script.files:
                 script.declare(self._coverage)
                 self._scripts[ran.digest] = script

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from playwright.async_api import Error, FloatRect, Locator, Page
 
-from runner.browser.inspector import Lens
+from runner.browser.inspector import PageInspector
 from runner.evidence.redact import Redactor
 from runner.result import Element
 
@@ -60,13 +60,13 @@ MARGIN_X, MARGIN_Y = 90, 36
 
 
 async def photograph(
-    page: Page, lens: Lens, redact: Redactor, around: Locator | None = None
+    page: Page, inspector: PageInspector, redact: Redactor, around: Locator | None = None
 ) -> bytes | None:
     """The viewport, or one element in its surroundings. None if the page cannot be pictured."""
     try:
         async with asyncio.timeout(SECONDS):
             clip = await _surroundings(around) if around else None
-            mask = await lens.showing(redact.find) if redact.secrets or redact.tokens else []
+            mask = await inspector.showing(redact.find) if redact.secrets or redact.tokens else []
             return await page.screenshot(
                 type="jpeg", quality=70, scale="css", caret="initial", clip=clip, mask=mask
             )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from runner.heal.fingerprint import VALUE, Generaliser
+from runner.heal.fingerprint import VALUE, Normalizer
 from runner.requests import is_write
 from runner.suite.lock import Effect, Write
 
@@ -26,14 +26,14 @@ def fields_of(body: str) -> Any:
         return dict(parts or parse_qsl(body, keep_blank_values=True))
 
 
-def path_pattern(url: str, general: Generaliser) -> str:
+def path_pattern(url: str, general: Normalizer) -> str:
     """With the route after `#`, where a single-page app keeps it."""
     parts = urlsplit(url)
     route = f"#{parts.fragment.partition('?')[0]}" if parts.fragment[:1] in ("/", "!") else ""
     return general(unquote(parts.path + route))
 
 
-def write_of(method: str, url: str, body: str, general: Generaliser) -> Write | None:
+def write_of(method: str, url: str, body: str, general: Normalizer) -> Write | None:
     """None for a request that only reads."""
     if not is_write(method):
         return None
@@ -58,7 +58,7 @@ def is_rejection(answer: Any) -> bool:
     return not isinstance(data, dict) or all(value is None for value in data.values())
 
 
-def _choices(value: Any, path: str, general: Generaliser) -> Iterator[tuple[str, str]]:
+def _choices(value: Any, path: str, general: Normalizer) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, item in value.items():
             if not CREDENTIAL.search(key) and path.count(".") < 3:

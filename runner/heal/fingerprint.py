@@ -22,7 +22,7 @@ SHORTEST_VALUE = 3
 LONGEST_TEXT = 100
 
 
-class Generaliser:
+class Normalizer:
     """For one step: what its own words say is kept, and what is particular to this run is not."""
 
     def __init__(

@@ -13,7 +13,7 @@ from runner.heal.fingerprint import (
     name_likeness,
     overlap,
 )
-from runner.heal.locate import MARGIN, PASSIVE_ROLES, Memory
+from runner.heal.locate import MARGIN, PASSIVE_ROLES, LockedElement
 from runner.heal.meaning import changed_meaning
 from runner.suite.lock import OTHERS, Effect, Fingerprint
 
@@ -28,11 +28,11 @@ class Guess:
     tokens: int = 0
 
 
-def moved(memory: Memory, candidate: Candidate) -> Guess | None:
+def moved(remembered: LockedElement, candidate: Candidate) -> Guess | None:
     """For an element that has the words but not the place. None if nothing speaks against it."""
-    old, effect = memory.old, memory.entry.effect
-    new = memory.general.fingerprint(candidate)
-    left = memory.has_left(candidate)
+    old, effect = remembered.old, remembered.entry.effect
+    new = remembered.general.fingerprint(candidate)
+    left = remembered.has_left(candidate)
     # Its section was retitled or became a dialog, so nothing says that it is another element.
     if not left and new.region in (old.region, "", "dialog"):
         return None
@@ -50,44 +50,44 @@ def moved(memory: Memory, candidate: Candidate) -> Guess | None:
     )
 
 
-def admissible(memory: Memory) -> list[Candidate]:
+def admissible(remembered: LockedElement) -> list[Candidate]:
     """What could be the old element under another name: new, and in the same row or form."""
     return [
         candidate
-        for candidate in memory.survey.candidates
-        if memory.is_newcomer(candidate)
-        and (candidate.control or candidate.role in ("text", memory.old.role))
+        for candidate in remembered.survey.candidates
+        if remembered.is_newcomer(candidate)
+        and (candidate.control or candidate.role in ("text", remembered.old.role))
         and not candidate.behind
         and not candidate.disabled
-        and _is_near(memory, candidate)
+        and _is_near(remembered, candidate)
     ]
 
 
-def _is_near(memory: Memory, candidate: Candidate) -> bool:
-    if memory.is_in_place(candidate):
+def _is_near(remembered: LockedElement, candidate: Candidate) -> bool:
+    if remembered.is_in_place(candidate):
         return True
-    old, new = memory.old, memory.general.fingerprint(candidate)
+    old, new = remembered.old, remembered.general.fingerprint(candidate)
     akin = bool(identity(old, new)) or name_likeness(old.name, new.name) >= AKIN
     # A section whose every word was translated keeps its shape.
     shape = (new.role, new.region, new.position, len(candidate.peers))
-    same_shape = shape == (old.role, old.region, old.position, len(memory.neighbours))
-    return (akin or same_shape) and not memory.has_left(candidate) and new.region != "footer"
+    same_shape = shape == (old.role, old.region, old.position, len(remembered.neighbours))
+    return (akin or same_shape) and not remembered.has_left(candidate) and new.region != "footer"
 
 
-def nearest(memory: Memory) -> Guess | None:
+def nearest(remembered: LockedElement) -> Guess | None:
     scored = []
-    candidates = admissible(memory)
+    candidates = admissible(remembered)
     for candidate in candidates:
-        new = memory.general.fingerprint(candidate)
-        reasons = _resemblance(memory.old, new)
-        if not reasons and len(candidates) == 1 and _is_same_kind(memory.old, new):
+        new = remembered.general.fingerprint(candidate)
+        reasons = _resemblance(remembered.old, new)
+        if not reasons and len(candidates) == 1 and _is_same_kind(remembered.old, new):
             reasons = ["no rival: nothing else is new where the old one stood"]
         if reasons:
-            score = likeness(memory.old, new)
+            score = likeness(remembered.old, new)
             # When the whole form is reworded, it may be a neighbour's successor.
             if not any(
                 likeness(other, new, by_position=False) > score
-                for other in memory.entry.beside
+                for other in remembered.entry.beside
                 if other.role != OTHERS
             ):
                 scored.append((score, candidate, reasons))
@@ -96,7 +96,7 @@ def nearest(memory: Memory) -> Guess | None:
         return None
     _, candidate, reasons = scored[0]
     return Guess(
-        candidate, "fingerprint", "has " + ", ".join(reasons), objection(memory, candidate)
+        candidate, "fingerprint", "has " + ", ".join(reasons), objection(remembered, candidate)
     )
 
 
@@ -118,16 +118,16 @@ def _is_same_kind(old: Fingerprint, new: Fingerprint) -> bool:
     return old.role == new.role or {old.role, new.role} <= {"button", "link", "tab", "menuitem"}
 
 
-def objection(memory: Memory, candidate: Candidate) -> str | None:
-    old, new = memory.old, memory.general.fingerprint(candidate)
-    sends = " ".join(write.request for write in memory.entry.effect.writes)
+def objection(remembered: LockedElement, candidate: Candidate) -> str | None:
+    old, new = remembered.old, remembered.general.fingerprint(candidate)
+    sends = " ".join(write.request for write in remembered.entry.effect.writes)
     if change := changed_meaning(old.name, new.name, sends):
         return f"the new name changes {change}"
     if extends(old.name, new.name):
         return None
     # Without `in`, only its name says which row it belongs to.
     listed = bool(candidate.row) or NUMBER in new.attributes.get("href", "")
-    if listed and not memory.scoped and old.name and name_likeness(old.name, new.name) < 0.8:
+    if listed and not remembered.scoped and old.name and name_likeness(old.name, new.name) < 0.8:
         return "it is one of a list, and may stand for another record"
     names = [fingerprint.attributes.get("name", "") for fingerprint in (old, new)]
     if all(names) and not overlap(*names) and old.name != new.name:

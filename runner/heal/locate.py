@@ -5,11 +5,11 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-from runner.browser.inspector import Candidate, Match, Survey
+from runner.browser.inspector import Candidate, Match, SearchResult
 from runner.heal.fingerprint import (
     AKIN,
     IDENTITY,
-    Generaliser,
+    Normalizer,
     extends,
     identity,
     likeness,
@@ -19,7 +19,7 @@ from runner.heal.fingerprint import (
     words_of,
 )
 from runner.heal.meaning import changed_meaning
-from runner.suite.lock import OTHERS, Entry, Fingerprint
+from runner.suite.lock import OTHERS, Fingerprint, LockEntry
 
 PASSIVE_ROLES = ("text", "heading", "cell", "row", "listitem", "image")
 MARGIN = 0.5
@@ -39,7 +39,7 @@ class Tie:
     candidates: list[Candidate]
 
 
-def by_words(survey: Survey) -> Found | Tie | None:
+def by_words(survey: SearchResult) -> Found | Tie | None:
     return _only(best([c for c in survey.candidates if c.match <= Match.TEXT]))
 
 
@@ -56,13 +56,13 @@ def _only(candidates: list[Candidate], *, changed: bool = False) -> Found | Tie 
 
 
 @dataclass(frozen=True)
-class Memory:
+class LockedElement:
     """What a lock entry knows, held against what the page shows now."""
 
-    entry: Entry
+    entry: LockEntry
     old: Fingerprint
-    survey: Survey
-    general: Generaliser
+    survey: SearchResult
+    general: Normalizer
     scoped: bool
     """The step has `in`."""
 
@@ -201,7 +201,7 @@ class Memory:
         return [candidate for score, candidate in scored if top - score < MARGIN]
 
 
-def new_entry(chosen: Candidate, survey: Survey, general: Generaliser) -> Entry:
+def new_entry(chosen: Candidate, survey: SearchResult, general: Normalizer) -> LockEntry:
     """`survey` has all of the page's controls, so that look-alikes elsewhere are known too."""
     element = general.fingerprint(chosen)
     twins_matter = chosen.match == Match.SELECTOR
@@ -231,11 +231,11 @@ def new_entry(chosen: Candidate, survey: Survey, general: Generaliser) -> Entry:
             beside.append(known)
     beside += _others(chosen, survey, general, [element, *beside])
     by_css = not element.name and chosen.match in (Match.LOCK, Match.NONE)
-    return Entry(element=element, selector=chosen.css if by_css else None, beside=beside)
+    return LockEntry(element=element, selector=chosen.css if by_css else None, beside=beside)
 
 
 def _others(
-    chosen: Candidate, survey: Survey, general: Generaliser, listed: list[Fingerprint]
+    chosen: Candidate, survey: SearchResult, general: Normalizer, listed: list[Fingerprint]
 ) -> list[Fingerprint]:
     """One item for the page's remaining controls. Other rows are data, which comes and goes."""
     digests = {

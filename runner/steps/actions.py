@@ -11,45 +11,47 @@ from playwright.async_api import Error, Locator, Response
 from playwright.async_api import TimeoutError as BrowserTimeout
 
 from runner.browser.inspector import Candidate, Held, Match, Query, Wants
-from runner.browser.tabs import Happenings
+from runner.browser.tabs import ActionEvents
 from runner.errors import UserError
 from runner.heal.locate import Tie, best
 from runner.steps.context import StepId
-from runner.steps.effects import Deed, conclude
+from runner.steps.effects import ActionRecord, conclude
 from runner.steps.matching import is_formatted, is_rest_of, is_secret
 from runner.steps.session import NAVIGATION_SECONDS, Session, StepFailed
 from runner.steps.targets import Search, act_on_target, ambiguous
 from runner.steps.write_guard import start_guard
 from runner.suite import steps
 from runner.suite.loader import beside
-from runner.suite.lock import Entry
+from runner.suite.lock import LockEntry
 
 
-async def act(session: Session, step: steps.Action, name: StepId, locked: Entry | None) -> None:
+async def act(session: Session, step: steps.Action, name: StepId, locked: LockEntry | None) -> None:
     await conclude(session)
     if session.plan.guarded and session.plan.omit:
         await start_guard(session)
-    session.tabs.happenings = Happenings(step.dialog, session.expand(step.answer))
+    session.tabs.events = ActionEvents(step.dialog, session.expand(step.answer))
     session.acted_at = time.monotonic()
     if isinstance(step, steps.Open):
         await _open(session, step)
     else:
-        deed = Deed(name, session.record, session.generaliser(step), session.page.url, locked)
-        deed.varies = bool(session.test.row or session.variables.params)
-        session.deed = deed
+        action = ActionRecord(
+            name, session.record, session.normalizer(step), session.page.url, locked
+        )
+        action.varies = bool(session.test.row or session.variables.params)
+        session.action = action
         try:
             if isinstance(step, steps.Targeted):
                 wants, perform = TARGETED[step.verb]
                 await act_on_target(
-                    session, step, deed, wants, partial(_guarded, perform, session, step)
+                    session, step, action, wants, partial(_guarded, perform, session, step)
                 )
             else:
-                deed.draft = None if locked else Entry()
+                action.draft = None if locked else LockEntry()
                 await _press(session, step)
         except StepFailed:
-            session.deed = None
+            session.action = None
             raise
-        deed.ended = time.monotonic()
+        action.ended = time.monotonic()
     if step.dialog and session.record.status != "skipped":
         await _await_dialog(session)
 
@@ -61,8 +63,8 @@ async def _guarded(
     target: Candidate,
 ) -> None:
     tabs = len(session.tabs.pages)
-    if session.deed:
-        session.deed.idle = _changes_nothing(session, step, target)
+    if session.action:
+        session.action.idle = _changes_nothing(session, step, target)
     await session.before_gesture()
     try:
         await perform(session, step, target)
@@ -74,7 +76,7 @@ async def _guarded(
             raise StepFailed("blocked", f"The {target} {why}", expected=step.words) from None
     if target.new_tab and step.verb == "click":
         async for _ in session.polling():
-            if len(session.tabs.pages) > tabs or session.tabs.happenings.downloads:
+            if len(session.tabs.pages) > tabs or session.tabs.events.downloads:
                 break
 
 
@@ -91,14 +93,14 @@ def _changes_nothing(session: Session, step: steps.Targeted, target: Candidate) 
 
 async def _await_dialog(session: Session) -> None:
     async for _ in session.polling():
-        if dialogs := session.tabs.happenings.dialogs:
+        if dialogs := session.tabs.events.dialogs:
             return session.note(f'it asked "{dialogs[0]}"')
     message = "The step raised no native dialog"
     raise StepFailed("expectation", message, key="dialog", expected="a dialog", actual="none")
 
 
 async def _open(session: Session, step: steps.Action) -> None:
-    url = session.stage.app.address(session.variables.expand_address(step.words))
+    url = session.run_context.app.address(session.variables.expand_address(step.words))
     try:
         response = await session.page.goto(
             url, wait_until="domcontentloaded", timeout=NAVIGATION_SECONDS * 1000
@@ -127,14 +129,14 @@ async def _open(session: Session, step: steps.Action) -> None:
 
 def _may_show_error(session: Session, response: Response) -> bool:
     """Whether the test asked for an error page, with `errors: warn` or with a `mock`."""
-    policy = session.test.script.errors or session.stage.project.settings.errors
+    policy = session.test.script.errors or session.run_context.project.settings.errors
     exchanges = session.traffic.since(session.acted_at)
     return policy == "warn" or any(e.mocked and e.request == response.request for e in exchanges)
 
 
 async def _press(session: Session, step: steps.Action) -> None:
     async for _ in session.polling():
-        if not (await session.look(session.lens.read(most=0))).loading:
+        if not (await session.look(session.inspector.read(most=0))).loading:
             break
     await session.before_gesture()
     try:
@@ -146,18 +148,18 @@ async def _press(session: Session, step: steps.Action) -> None:
         if not session.page.is_closed():
             raise
     # A key does not wait for the form that it sends, so give that a turn to start.
-    await session.look(session.lens.read(most=0))
+    await session.look(session.inspector.read(most=0))
 
 
 OPTION_ROLES = ("option", "menuitem", "treeitem", "radio", "checkbox")
 
 
 def _surface(session: Session, target: Candidate) -> Locator:
-    return session.lens.locator(target.frame, target.surface)
+    return session.inspector.locator(target.frame, target.surface)
 
 
 def _itself(session: Session, target: Candidate) -> Locator:
-    return session.lens.locator(target.frame, target.ref)
+    return session.inspector.locator(target.frame, target.ref)
 
 
 async def _click(session: Session, step: steps.Targeted, target: Candidate) -> None:
@@ -178,7 +180,10 @@ async def _toggle(session: Session, step: steps.Targeted, target: Candidate) -> 
         return
     await click(session, target)
     async for _ in session.polling():
-        if await session.look(session.lens.is_checked(target.frame, target.ref)) in (wanted, None):
+        if await session.look(session.inspector.is_checked(target.frame, target.ref)) in (
+            wanted,
+            None,
+        ):
             return
     raise StepFailed("blocked", f"The {target} did not change when clicked", expected=step.words)
 
@@ -186,7 +191,7 @@ async def _toggle(session: Session, step: steps.Targeted, target: Candidate) -> 
 async def _fill(session: Session, step: steps.Fill, target: Candidate) -> None:
     value, started = session.variables.expand(step.value), time.monotonic()
     try:
-        entered = await session.look(session.lens.enter(target.frame, target.ref))
+        entered = await session.look(session.inspector.enter(target.frame, target.ref))
         if entered and value:
             await session.look(session.page.keyboard.insert_text(value))
         else:
@@ -199,7 +204,7 @@ async def _fill(session: Session, step: steps.Fill, target: Candidate) -> None:
         raise
     session.typed.append(value)
     async for last in session.polling():
-        held = await session.look(session.lens.held(target.frame, target.ref))
+        held = await session.look(session.inspector.held(target.frame, target.ref))
         if held.gone or _took_text(target, value, held):
             return
         # A tag field or a scanner's field hands its text on, and keeps none or only the end.
@@ -235,13 +240,13 @@ async def _select(session: Session, step: steps.Select, target: Candidate) -> No
         return await _select_custom(session, option, target)
     async for last in session.polling():
         started = time.monotonic()
-        choice = await session.look(session.lens.choose(target.frame, target.ref, option))
+        choice = await session.look(session.inspector.choose(target.frame, target.ref, option))
         if choice.chosen is not None:
             break
         if last:
             raise _no_option(option, target, choice.labels)
     async for last in session.polling():
-        held = await session.look(session.lens.held(target.frame, target.ref))
+        held = await session.look(session.inspector.held(target.frame, target.ref))
         # A menu of commands goes back to its placeholder once it has acted.
         acted = not held.value and _has_reacted(session, held, started)
         if held.gone or acted or choice.chosen in held.options:
@@ -253,13 +258,15 @@ async def _select(session: Session, step: steps.Select, target: Candidate) -> No
 
 async def _select_custom(session: Session, option: str, target: Candidate) -> None:
     query = Query(option)
-    before = {c.ref for c in (await session.look(session.lens.survey(query))).candidates if c.seen}
-    await session.look(session.lens.watch(target.frame, target.ref))
+    before = {
+        c.ref for c in (await session.look(session.inspector.survey(query))).candidates if c.seen
+    }
+    await session.look(session.inspector.watch(target.frame, target.ref))
     if target.role not in ("radiogroup", "listbox"):  # those are always open
         await click(session, target)
     can_type, turns = target.takes_text and not target.readonly, 0
     async for last in session.polling():
-        survey = await session.look(session.lens.survey(query))
+        survey = await session.look(session.inspector.survey(query))
         worded = [c for c in survey.candidates if c.match <= Match.TEXT and c.ref != target.ref]
         listed = [c for c in worded if c.role in OPTION_ROLES]
         options = best(listed or [c for c in worded if c.ref not in before])
@@ -269,7 +276,7 @@ async def _select_custom(session: Session, option: str, target: Candidate) -> No
             raise ambiguous(query, Tie(options))
         if can_type and (turns := turns + 1) == 4:  # it lists its options as one types
             await _itself(session, target).fill(option)
-    survey = await session.look(session.lens.survey(Query("", everything=300)))
+    survey = await session.look(session.inspector.survey(Query("", everything=300)))
     raise _no_option(
         option, target, [c.name for c in survey.candidates if c.role in OPTION_ROLES[:2]]
     )
@@ -282,8 +289,8 @@ async def _pick(session: Session, option: str, target: Candidate, item: Candidat
     if item.checked or item.selected or (item.role != "radio" and target.role != "combobox"):
         return
     async for last in session.polling():
-        chosen = await session.look(session.lens.held(item.frame, item.ref))
-        held = await session.look(session.lens.held(target.frame, target.ref))
+        chosen = await session.look(session.inspector.held(item.frame, item.ref))
+        held = await session.look(session.inspector.held(target.frame, target.ref))
         if held.gone or chosen.checked or chosen.selected:
             return
         if item.role == "radio":
@@ -302,7 +309,7 @@ def _no_option(option: str, target: Candidate, labels: list[str]) -> StepFailed:
 
 
 async def _upload(session: Session, step: steps.Upload, target: Candidate) -> None:
-    project = session.stage.project
+    project = session.run_context.project
     file = beside(step.place.file, session.variables.expand(step.file))
     path = (project.root / file).resolve()
     if not path.is_file() or not path.is_relative_to(project.tests_folder):
@@ -316,7 +323,7 @@ async def _upload(session: Session, step: steps.Upload, target: Candidate) -> No
 
 
 async def _drag(session: Session, step: steps.Drag, target: Candidate) -> None:
-    search = Search(session, Query(session.variables.expand(step.to)), session.generaliser(step))
+    search = Search(session, Query(session.variables.expand(step.to)), session.normalizer(step))
     async for found in search.sightings():
         # Pointer-based libraries start a drag only after several moves.
         return await _surface(session, target).drag_to(_surface(session, found.candidate), steps=12)
@@ -342,13 +349,13 @@ LEAVING_SECONDS = 1
 
 async def click(session: Session, target: Candidate) -> None:
     if not await _click_directly(session, target):
-        await session.lens.locator(target.frame, target.surface).click()
+        await session.inspector.locator(target.frame, target.surface).click()
 
 
 async def _click_directly(session: Session, target: Candidate) -> bool:
     """False where the app has seen no click."""
-    page, lens = session.page, session.lens
-    point = await session.look(lens.aim(target.frame, target.surface))
+    page, inspector = session.page, session.inspector
+    point = await session.look(inspector.aim(target.frame, target.surface))
     if point is None:
         return False
     clicked = time.monotonic()
@@ -358,7 +365,7 @@ async def _click_directly(session: Session, target: Candidate) -> bool:
         if page.is_closed():  # the button closed its tab
             return True
         raise
-    landing = await session.look(lens.landing(target.frame))
+    landing = await session.look(inspector.landing(target.frame))
     while landing.leaving and time.monotonic() < clicked + LEAVING_SECONDS:
         if any(exchange.navigates for exchange in session.traffic.since(clicked)):
             break

@@ -13,7 +13,7 @@ from runner.browser import errors as app_errors
 from runner.requests import is_own
 from runner.result import AppError, Attempt, Failure
 from runner.steps import evidence
-from runner.steps.context import Outcome, Plan, Stage
+from runner.steps.context import AttemptPlan, Outcome, RunContext
 from runner.steps.effects import conclude
 from runner.steps.player import play
 from runner.steps.session import Session, StepFailed, open_session
@@ -25,11 +25,11 @@ LINGER = 0.5
 """Seconds after a test's last action for which an error that would fail it is still awaited."""
 
 
-async def attempt_test(stage: Stage, test: Test, plan: Plan) -> Outcome:
+async def attempt_test(run_context: RunContext, test: Test, plan: AttemptPlan) -> Outcome:
     started = time.monotonic()
     try:
         async with AsyncExitStack() as stack:
-            session = await begin(stack, stage, test, plan)
+            session = await begin(stack, run_context, test, plan)
             if isinstance(session, Outcome):
                 return session
             if session.attempt.passed:
@@ -47,19 +47,21 @@ async def attempt_test(stage: Stage, test: Test, plan: Plan) -> Outcome:
     return outcome
 
 
-async def begin(stack: AsyncExitStack, stage: Stage, test: Test, plan: Plan) -> Session | Outcome:
+async def begin(
+    stack: AsyncExitStack, run_context: RunContext, test: Test, plan: AttemptPlan
+) -> Session | Outcome:
     """A session with the test's variables and login, or how that login failed.
 
     The first test that needs a login performs it, and later ones start with its session.
     """
     if test.login is None:
-        return await _open(stack, stage, test, plan)
-    login = stage.logins[test.login.file]
+        return await _open(stack, run_context, test, plan)
+    login = run_context.logins[test.login.file]
     async with login.turn:
         if login.failed:
             return copy.deepcopy(login.failed)
         if login.state is None:
-            session = await _open(stack, stage, test, plan)
+            session = await _open(stack, run_context, test, plan)
             if not session.attempt.passed:
                 return session
             await play_section(session, test.login.steps)
@@ -72,15 +74,15 @@ async def begin(stack: AsyncExitStack, stage: Stage, test: Test, plan: Plan) -> 
             await session.page.goto("about:blank")
             session.typed.clear()
             return session
-    return await _open(stack, stage, test, plan, login.state)
+    return await _open(stack, run_context, test, plan, login.state)
 
 
 async def _open(
-    stack: AsyncExitStack, stage: Stage, test: Test, plan: Plan, state: Any = None
+    stack: AsyncExitStack, run_context: RunContext, test: Test, plan: AttemptPlan, state: Any = None
 ) -> Session:
-    session = await stack.enter_async_context(open_session(stage, test, plan, state))
+    session = await stack.enter_async_context(open_session(run_context, test, plan, state))
     try:
-        for written in (stage.project.settings.vars, test.row, test.script.vars):
+        for written in (run_context.project.settings.vars, test.row, test.script.vars):
             session.variables.define(written)
     except UnsetVariable as error:
         session.attempt.failure = Failure(
@@ -96,24 +98,24 @@ async def play_section(session: Session, steps: Sequence[Step]) -> None:
         await conclude(session, last=True)
     except StepFailed as failed:
         cause = failed
-        if session.deed and session.deed.heal and failed.failure.kind != "browser":
+        if session.action and session.action.heal and failed.failure.kind != "browser":
             try:  # a veto says more than the check that failed after it
                 await conclude(session)
             except StepFailed as veto:
                 cause = veto
-        session.deed = None
+        session.action = None
         await _fail(session, cause)
 
 
 async def _judge_the_app(session: Session) -> None:
     """Fail the test if the app has died, or had an error that the settings forbid."""
-    stage, attempt = session.stage, session.attempt
+    run_context, attempt = session.run_context, session.attempt
     if not attempt.steps:
         return
-    strict = (session.test.script.errors or stage.project.settings.errors) == "fail"
+    strict = (session.test.script.errors or run_context.project.settings.errors) == "fail"
     if attempt.passed:
-        await _listen(session, LINGER if strict else stage.options.linger)
-    death = await stage.app.died()
+        await _listen(session, LINGER if strict else run_context.options.linger)
+    death = await run_context.app.died()
     if death and attempt.failure:
         message = f"{death}\n{attempt.failure.message}"
         update = {"kind": "error", "key": app_errors.DIED, "message": message}
@@ -129,7 +131,7 @@ async def _judge_the_app(session: Session) -> None:
 
 async def _fail(session: Session, failed: StepFailed) -> None:
     await evidence.at_failure(session, failed)
-    if pause := session.stage.options.pause:
+    if pause := session.run_context.options.pause:
         await pause(failed.failure)
 
 
@@ -137,13 +139,13 @@ async def _listen(session: Session, seconds: float) -> None:
     """Wait until `seconds` after the last action, and for what the page has reported by then."""
     if (left := session.acted_at + seconds - time.monotonic()) > 0:
         await asyncio.sleep(left)
-        await session.traffic.settle(session.stage.timeout)
+        await session.traffic.settle(session.run_context.timeout)
     with suppress(Error, TimeoutError):  # events come in order, so the answer follows them
         await asyncio.wait_for(session.page.evaluate("0"), 1)
 
 
 def _errors(session: Session) -> list[AppError]:
-    app_url, redact = session.stage.app.url, session.stage.redact
+    app_url, redact = session.run_context.app.url, session.run_context.redact
     thrown = [
         AppError(step=each.step, kind="exception", text=each.headline)
         for each in session.tabs.uncaught.values()
@@ -169,7 +171,7 @@ async def _collect(session: Session) -> None:
         record.dismissed = session.tabs.dismissed.get(record.number)
     await evidence.collect(session)
     for request in attempt.network:
-        request.own = request.own or is_own(request.url, session.stage.app.url)
+        request.own = request.own or is_own(request.url, session.run_context.app.url)
 
 
 async def _teardown(session: Session) -> None:

@@ -17,7 +17,7 @@ from runner.evidence.redact import Redactor
 from runner.model import Model
 from runner.result import Attempt, Failure, Heal, Purpose
 from runner.suite.loader import Test
-from runner.suite.lock import Entry
+from runner.suite.lock import LockEntry
 from runner.suite.project import Project
 
 StepId = tuple[str, str]
@@ -53,13 +53,13 @@ class Options:
 class Pin:
     """A guess that has been made, so that later attempts take the same element without waiting."""
 
-    entries: Mapping[StepId, Entry]
+    entries: Mapping[StepId, LockEntry]
     heal: Heal | None
     """None for a `do` step that was compiled."""
 
 
 @dataclass(frozen=True)
-class Plan:
+class AttemptPlan:
     purpose: Purpose
     guessing: bool = False
     """Act on guesses. Otherwise a guess ends the attempt, as a proposal."""
@@ -71,7 +71,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Stopped:
+class BlockedWrite:
     """A request or message that the guard kept from the app, and the step that was running."""
 
     step: int
@@ -81,9 +81,9 @@ class Stopped:
 @dataclass
 class Outcome:
     attempt: Attempt
-    entries: dict[StepId, Entry] = field(default_factory=dict)
+    entries: dict[StepId, LockEntry] = field(default_factory=dict)
     """For steps that the lock does not have."""
-    healed: dict[StepId, Entry] = field(default_factory=dict)
+    healed: dict[StepId, LockEntry] = field(default_factory=dict)
     heals: list[Heal] = field(default_factory=list)
     """Those that the step's own words made, which need no control run."""
     guesses: dict[StepId, Pin] = field(default_factory=dict)
@@ -97,7 +97,7 @@ class Outcome:
     """It stopped at a guess that may be tried on disposable data."""
     guarded: bool = False
     """Its requests were guarded, from some step on."""
-    stopped: list[Stopped] = field(default_factory=list)
+    stopped: list[BlockedWrite] = field(default_factory=list)
     missing: Failure | None = None
     """How a guarded attempt would have ended without its first guess."""
     wrote: set[StepId] = field(default_factory=set)
@@ -118,7 +118,7 @@ class Login:
 
 
 @dataclass
-class Stage:
+class RunContext:
     project: Project
     app: App
     browsers: Browsers

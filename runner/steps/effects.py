@@ -11,12 +11,12 @@ from playwright.async_api import Error
 from runner.browser.traffic import WAITED_FOR, Exchange
 from runner.heal import effects as effects
 from runner.heal.effects import ExpectedWrites, Sent
-from runner.heal.fingerprint import VALUE, Generaliser
+from runner.heal.fingerprint import VALUE, Normalizer
 from runner.requests import is_own, is_write
 from runner.result import Heal, StepRecord
 from runner.steps.context import StepId
 from runner.steps.session import Session, StepFailed
-from runner.suite.lock import NO_LOCK, Effect, Entry, Write, no_write_key
+from runner.suite.lock import NO_LOCK, Effect, LockEntry, Write, no_write_key
 
 QUIET = 0.4
 """A request that starts this soon after the action, or after its last request, is its doing.
@@ -31,15 +31,15 @@ FIELD_VERBS = ("fill", "select", "check", "uncheck", "upload")
 
 
 @dataclass
-class Deed:
+class ActionRecord:
     """One action, and what followed from it."""
 
     step: StepId
     record: StepRecord
-    general: Generaliser
+    general: Normalizer
     url: str
-    locked: Entry | None
-    draft: Entry | None = None
+    locked: LockEntry | None
+    draft: LockEntry | None = None
     """Its new lock entry, but for the effect. None where the locked one hit."""
     heal: Heal | None = None
     guessed: bool = False
@@ -62,163 +62,168 @@ async def conclude(session: Session, *, last: bool = False) -> None:
 
     A locked write may come with a later step, so it is only missed after the `last` one.
     """
-    deed, session.deed = session.deed, None
-    if deed is None:
-        await session.traffic.settle(session.stage.timeout)
+    action, session.action = session.action, None
+    if action is None:
+        await session.traffic.settle(session.run_context.timeout)
         await session.arrive()
     else:
         fields = _unsubmitted_guesses(session)
-        session.past_deeds.append(deed)
+        session.past_deeds.append(action)
         try:
-            await _close(session, deed, fields)
+            await _close(session, action, fields)
         finally:
-            deed.closed = True
+            action.closed = True
     if last:
         await _require_writes(session)
 
 
-async def _close(session: Session, deed: Deed, fields: list[Deed]) -> None:
-    measured = deed.draft is not None or bool(fields)
-    effect = await _observe(session, deed, linger=measured)
-    if deed.locked and not deed.guessed and _must_write(session, deed, deed.locked):
-        locked = {write.request for write in deed.locked.effect.accepted}
-        deed.owes_write = True
+async def _close(session: Session, action: ActionRecord, fields: list[ActionRecord]) -> None:
+    measured = action.draft is not None or bool(fields)
+    effect = await _observe(session, action, linger=measured)
+    if action.locked and not action.guessed and _must_write(session, action, action.locked):
+        locked = {write.request for write in action.locked.effect.accepted}
+        action.owes_write = True
         if any(write.request in locked for write in effect.accepted):
-            _note_write(session, deed, None)
-        elif await _await_write(session, deed):
-            effect = await _observe(session, deed, linger=False)
+            _note_write(session, action, None)
+        elif await _await_write(session, action):
+            effect = await _observe(session, action, linger=False)
     _veto_stopped(session)
-    if deed.locked and deed.locked.effect.writes:
+    if action.locked and action.locked.effect.writes:
         # What a guessed field holds only shows when the form is sent.
         for earlier in fields:
-            _veto(earlier, effects.difference(deed.locked.effect, effect, fields=True))
-            _note_delivery(session, earlier, deed.locked.effect)
-    if deed.draft is None:
-        await _report_change(session, deed, effect)
-    elif deed.heal is None:
-        _keep_new_entry(session, deed, deed.draft.model_copy(update={"effect": effect}))
+            _veto(earlier, effects.difference(action.locked.effect, effect, fields=True))
+            _note_delivery(session, earlier, action.locked.effect)
+    if action.draft is None:
+        await _report_change(session, action, effect)
+    elif action.heal is None:
+        _keep_new_entry(session, action, action.draft.model_copy(update={"effect": effect}))
     else:
-        _judge(deed, deed.heal, effect)
-        session.outcome.healed[deed.step] = deed.draft.model_copy(update={"effect": effect})
+        _judge(action, action.heal, effect)
+        session.outcome.healed[action.step] = action.draft.model_copy(update={"effect": effect})
 
 
-async def _observe(session: Session, deed: Deed, *, linger: bool) -> Effect:
+async def _observe(session: Session, action: ActionRecord, *, linger: bool) -> Effect:
     """Wait for the action's requests. With `linger`, also for those that a short timer starts."""
     # Typing rarely sends anything, and an app may save a draft if we linger over it.
-    quiet = QUIET / 8 if deed.record.verb == "fill" else QUIET
-    await session.traffic.settle(session.stage.timeout, quiet=quiet if linger else 0)
+    quiet = QUIET / 8 if action.record.verb == "fill" else QUIET
+    await session.traffic.settle(session.run_context.timeout, quiet=quiet if linger else 0)
     await session.arrive()
-    deed.exchanges = list(_caused_by(deed, session.traffic.since(deed.started)))
-    await _read_mutations(session, deed)
-    return _effect(session, deed)
+    action.exchanges = list(_caused_by(action, session.traffic.since(action.started)))
+    await _read_mutations(session, action)
+    return _effect(session, action)
 
 
-def _keep_new_entry(session: Session, deed: Deed, entry: Entry) -> None:
+def _keep_new_entry(session: Session, action: ActionRecord, entry: LockEntry) -> None:
     """Of a step that runs several times, the run that wrote is locked."""
     outcome = session.outcome
-    if entry.effect.accepted and not outcome.entries.get(deed.step, Entry()).effect.accepted:
-        outcome.entries[deed.step] = entry
-    outcome.entries.setdefault(deed.step, entry)
-    if not entry.effect.accepted and not deed.idle:
-        outcome.without_write.add(deed.step)
+    if entry.effect.accepted and not outcome.entries.get(action.step, LockEntry()).effect.accepted:
+        outcome.entries[action.step] = entry
+    outcome.entries.setdefault(action.step, entry)
+    if not entry.effect.accepted and not action.idle:
+        outcome.without_write.add(action.step)
 
 
-async def _report_change(session: Session, deed: Deed, effect: Effect) -> None:
+async def _report_change(session: Session, action: ActionRecord, effect: Effect) -> None:
     """Warn of a locked step that does something else now, and prepare its entry for `--update`."""
-    locked = deed.locked
-    if locked is None or deed.idle or deed.varies or _is_exempt(session, deed):
+    locked = action.locked
+    if locked is None or action.idle or action.varies or _is_exempt(session, action):
         return
     if not effects.change(locked.effect, effect):
         return
-    effect = await _observe(session, deed, linger=True)
+    effect = await _observe(session, action, linger=True)
     # A write that is missing altogether is reported when the steps are over.
     lost = locked.effect.accepted and not effect.accepted
     if not lost and (change := effects.change(locked.effect, effect)):
-        _warn(session, deed, change)
-        session.outcome.healed[deed.step] = locked.model_copy(update={"effect": effect})
+        _warn(session, action, change)
+        session.outcome.healed[action.step] = locked.model_copy(update={"effect": effect})
 
 
-def _warn(session: Session, deed: Deed, message: str) -> None:
-    session.attempt.warnings.append(f"step {deed.record.number}: {message}")
+def _warn(session: Session, action: ActionRecord, message: str) -> None:
+    session.attempt.warnings.append(f"step {action.record.number}: {message}")
 
 
 # Locked writes
 
 
-def _must_write(session: Session, deed: Deed, locked: Entry) -> bool:
+def _must_write(session: Session, action: ActionRecord, locked: LockEntry) -> bool:
     """A control run leaves a step out on purpose, and a walk has no end to wait for."""
     judged = session.plan.omit is None and session.plan.purpose != "walk"
     wrote = bool(locked.effect.accepted)
-    return judged and wrote and not deed.idle and not _is_exempt(session, deed)
+    return judged and wrote and not action.idle and not _is_exempt(session, action)
 
 
-def _is_exempt(session: Session, deed: Deed) -> bool:
+def _is_exempt(session: Session, action: ActionRecord) -> bool:
     """Whether the test's own lock says that this shared step makes no write for it."""
     test = session.test
-    return session.locked((test.file, no_write_key(*deed.step, test.row))) is not None
+    return session.locked((test.file, no_write_key(*action.step, test.row))) is not None
 
 
-async def _await_write(session: Session, deed: Deed) -> bool:
+async def _await_write(session: Session, action: ActionRecord) -> bool:
     """Give a debounced or slow write its time. Returns whether there was anything to wait for."""
-    start_by = deed.ended + min(DEBOUNCE_SECONDS, session.stage.timeout)
+    start_by = action.ended + min(DEBOUNCE_SECONDS, session.run_context.timeout)
     waited = False
     while True:
-        expected, sent = _expected(session, deed), _sent(session)
+        expected, sent = _expected(session, action), _sent(session)
         other = expected.replaced(sent)
-        if expected.made(sent) or (deed.varies and other and other.step == expected.step):
-            _note_write(session, deed, expected.made(sent))
+        if expected.made(sent) or (action.varies and other and other.step == expected.step):
+            _note_write(session, action, expected.made(sent))
             return waited
         if not _is_answer_due(session, expected, sent) and (other or time.monotonic() > start_by):
             return waited
         waited = True
         await asyncio.sleep(0.02)
-        await _read_mutations(session, deed)
+        await _read_mutations(session, action)
 
 
 def _is_answer_due(session: Session, expected: ExpectedWrites, sent: list[Sent]) -> bool:
     """Only the first attempt counts, or a page that retries would be waited for without end."""
     pending = [each for each in expected.attempts(sent) if each.state == "pending"]
-    longest = ANSWER_FACTOR * session.stage.timeout
+    longest = ANSWER_FACTOR * session.run_context.timeout
     return bool(pending) and time.monotonic() < expected.attempts(sent)[0].at + longest
 
 
-def _note_write(session: Session, deed: Deed, made: Sent | None) -> None:
-    deed.owes_write = False
-    session.outcome.wrote.add(deed.step)
-    if made and made.step not in (None, deed.record.number):
-        _warn(session, deed, f"{made.write.request} is now sent by step {made.step}")
+def _note_write(session: Session, action: ActionRecord, made: Sent | None) -> None:
+    action.owes_write = False
+    session.outcome.wrote.add(action.step)
+    if made and made.step not in (None, action.record.number):
+        _warn(session, action, f"{made.write.request} is now sent by step {made.step}")
 
 
 async def _require_writes(session: Session) -> None:
     """Wait for the locked writes that are still missing, and fail at the first that stays so."""
-    owing = [deed for deed in session.past_deeds if deed.owes_write]
+    owing = [action for action in session.past_deeds if action.owes_write]
     while owing:
         await _read_mutations(session, owing[0])
         sent = _sent(session)
-        for deed in owing:
-            if made := _expected(session, deed).made(sent):
-                _note_write(session, deed, made)
-        owing = [deed for deed in owing if deed.owes_write]
-        due = any(_is_answer_due(session, _expected(session, deed), sent) for deed in owing)
-        if not due and time.monotonic() > session.past_deeds[-1].ended + session.stage.timeout:
+        for action in owing:
+            if made := _expected(session, action).made(sent):
+                _note_write(session, action, made)
+        owing = [action for action in owing if action.owes_write]
+        due = any(_is_answer_due(session, _expected(session, action), sent) for action in owing)
+        if (
+            not due
+            and time.monotonic() > session.past_deeds[-1].ended + session.run_context.timeout
+        ):
             break
         await asyncio.sleep(0.02)
-    for deed in owing:
-        deed.owes_write = False
-    for deed in owing:
-        await _judge_missing_write(session, deed, len(owing))
+    for action in owing:
+        action.owes_write = False
+    for action in owing:
+        await _judge_missing_write(session, action, len(owing))
 
 
-async def _judge_missing_write(session: Session, deed: Deed, steps_waiting: int) -> None:
-    expected, sent, outcome = _expected(session, deed), _sent(session), session.outcome
+async def _judge_missing_write(session: Session, action: ActionRecord, steps_waiting: int) -> None:
+    expected, sent, outcome = _expected(session, action), _sent(session), session.outcome
     was = ", ".join(dict.fromkeys(write.request for write in expected.writes))
     if other := expected.replaced(sent, steps_waiting):
-        outcome.wrote.add(deed.step)
-        if deed.heal or deed.step not in outcome.healed:  # otherwise the change is reported
-            _warn(session, deed, f"it sent {was} when locked; now {other.write.request} is sent")
-        if deed.locked:
-            effect = deed.locked.effect.model_copy(update={"writes": []})
-            outcome.healed.setdefault(deed.step, deed.locked.model_copy(update={"effect": effect}))
+        outcome.wrote.add(action.step)
+        if action.heal or action.step not in outcome.healed:  # otherwise the change is reported
+            _warn(session, action, f"it sent {was} when locked; now {other.write.request} is sent")
+        if action.locked:
+            effect = action.locked.effect.model_copy(update={"writes": []})
+            outcome.healed.setdefault(
+                action.step, action.locked.model_copy(update={"effect": effect})
+            )
         return
     attempts = expected.attempts(sent)
     now = "; ".join(dict.fromkeys(f"{each.write.request} {each.answer}" for each in attempts))
@@ -227,47 +232,51 @@ async def _judge_missing_write(session: Session, deed: Deed, steps_waiting: int)
         "effect",
         f"When it was locked, this step sent {was}, which succeeded. Now {now}. "
         "If that is meant, delete the step's entry from its lock and run the test again",
-        at=deed.record,
+        at=action.record,
         expected=was,
         actual=now,
     )
     test, may_be_meant = session.test, not any(each.broken for each in attempts)
-    is_new_user = deed.step[0] != test.file and test.locks.get(test.file, NO_LOCK) is NO_LOCK
+    is_new_user = action.step[0] != test.file and test.locks.get(test.file, NO_LOCK) is NO_LOCK
     if may_be_meant and is_new_user:
-        _warn(session, deed, f"it sent {was} for the test that locked it; here {now}")
-        outcome.without_write.add(deed.step)
-    elif may_be_meant and deed.varies:
-        record = deed.record
+        _warn(session, action, f"it sent {was} for the test that locked it; here {now}")
+        outcome.without_write.add(action.step)
+    elif may_be_meant and action.varies:
+        record = action.record
         failed.failure.step, failed.failure.file = record.number, record.file
         failed.failure.line = record.line
         record.screenshot = session.folder.keep("failure.jpg", await session.photograph())
-        outcome.unwritten[deed.step] = failed.failure
+        outcome.unwritten[action.step] = failed.failure
     else:
         raise failed
 
 
-def _expected(session: Session, deed: Deed) -> ExpectedWrites:
-    record = deed.record
+def _expected(session: Session, action: ActionRecord) -> ExpectedWrites:
+    record = action.record
     merged_with = {
         later.record.number
         for later in session.past_deeds
-        if later.started > deed.started
+        if later.started > action.started
         and (record.verb in FIELD_VERBS or later.record.words == record.words)
     }
-    writes = deed.locked.effect.accepted if deed.locked else []
-    return ExpectedWrites(writes, record.number, deed.started, merged_with)
+    writes = action.locked.effect.accepted if action.locked else []
+    return ExpectedWrites(writes, record.number, action.started, merged_with)
 
 
 def _sent(session: Session) -> list[Sent]:
     """Every write of the visit so far, with the action that caused it."""
-    deeds, traffic, app_url = session.past_deeds, session.traffic, session.stage.app.url
-    causes = {id(exchange): deed for deed in deeds for exchange in deed.exchanges}
+    deeds, traffic, app_url = session.past_deeds, session.traffic, session.run_context.app.url
+    causes = {id(exchange): action for action in deeds for exchange in action.exchanges}
     arrivals = [exchange.started for exchange in traffic.exchanges if exchange.navigates]
 
-    def action_before(moment: float) -> Deed | None:
+    def action_before(moment: float) -> ActionRecord | None:
         """None where a document was loaded since then."""
-        deed = next((deed for deed in reversed(deeds) if deed.started <= moment), None)
-        return None if deed is None or any(deed.started < at < moment for at in arrivals) else deed
+        action = next((action for action in reversed(deeds) if action.started <= moment), None)
+        return (
+            None
+            if action is None or any(action.started < at < moment for at in arrivals)
+            else action
+        )
 
     sent = []
     for exchange in traffic.exchanges:
@@ -311,16 +320,16 @@ def _sent(session: Session) -> list[Sent]:
     return sent
 
 
-def _is_as_locked(write: Write, deed: Deed) -> bool:
-    return deed.locked is None or any(
+def _is_as_locked(write: Write, action: ActionRecord) -> bool:
+    return action.locked is None or any(
         was.request == write.request and was.choices.keys() <= write.choices.keys()
-        for was in deed.locked.effect.writes
+        for was in action.locked.effect.writes
     )
 
 
 def _problem(session: Session, exchange: Exchange) -> str | None:
     """Why a write has not succeeded, or None if it has."""
-    if any(exchange is each for deed in session.past_deeds for each in deed.rejected):
+    if any(exchange is each for action in session.past_deeds for each in action.rejected):
         return "is answered with errors"
     if exchange.status is not None:
         return f"gets {exchange.status}" if exchange.status >= 400 else None
@@ -336,47 +345,47 @@ def _problem(session: Session, exchange: Exchange) -> str | None:
     return "is cancelled" if exchange.error else "gets no answer"
 
 
-async def _read_mutations(session: Session, deed: Deed) -> None:
+async def _read_mutations(session: Session, action: ActionRecord) -> None:
     """GraphQL refuses a mutation in the body of an answer whose status is 200."""
-    for exchange in session.traffic.since(deed.started):
-        known = any(exchange is each for each in deed.rejected)
+    for exchange in session.traffic.since(action.started):
+        known = any(exchange is each for each in action.rejected)
         if exchange.response and exchange.ended and not known and "mutation" in exchange.body:
             with suppress(Error, ValueError):  # the page has left, or it is not JSON
                 if effects.is_rejection(await exchange.response.json()):
-                    deed.rejected.append(exchange)
+                    action.rejected.append(exchange)
 
 
 # Guesses
 
 
-def _judge(deed: Deed, heal: Heal, effect: Effect) -> None:
-    if deed.locked is None:
+def _judge(action: ActionRecord, heal: Heal, effect: Effect) -> None:
+    if action.locked is None:
         return
-    difference = effects.difference(deed.locked.effect, effect)
-    if deed.guessed:
-        _veto(deed, difference)
+    difference = effects.difference(action.locked.effect, effect)
+    if action.guessed:
+        _veto(action, difference)
     if effect != Effect() and difference is None:
         heal.evidence.append(f"the same effect: it sends {effects.describe(effect)}")
-    heal.verified = not deed.guessed
+    heal.verified = not action.guessed
 
 
 def _veto_stopped(session: Session) -> None:
     """A request that had to be stopped counts against the latest guess."""
-    guesses = [deed for deed in session.past_deeds if deed.guessed and deed.heal]
+    guesses = [action for action in session.past_deeds if action.guessed and action.heal]
     stopped = session.outcome.stopped
-    if stopped and guesses and not any(deed.heal and deed.heal.vetoed for deed in guesses):
+    if stopped and guesses and not any(action.heal and action.heal.vetoed for action in guesses):
         _veto(guesses[-1], f"it leads to {stopped[0].what}, which was stopped in the browser")
 
 
-def _veto(deed: Deed, difference: str | None) -> None:
-    if difference and deed.heal:
-        deed.heal.verified, deed.heal.vetoed = False, True
-        deed.heal.evidence.append(f"vetoed: {difference}")
-        message = f"The locked element is gone, and {deed.heal.new} is not the same: {difference}"
-        raise StepFailed("missing", message, at=deed.record, expected=deed.record.words)
+def _veto(action: ActionRecord, difference: str | None) -> None:
+    if difference and action.heal:
+        action.heal.verified, action.heal.vetoed = False, True
+        action.heal.evidence.append(f"vetoed: {difference}")
+        message = f"The locked element is gone, and {action.heal.new} is not the same: {difference}"
+        raise StepFailed("missing", message, at=action.record, expected=action.record.words)
 
 
-def _note_delivery(session: Session, field: Deed, sent: Effect) -> None:
+def _note_delivery(session: Session, field: ActionRecord, sent: Effect) -> None:
     old = field.locked and field.locked.element
     name = old.attributes.get("name", "") if old and field.record.verb == "fill" else ""
     for write in sent.writes:
@@ -386,21 +395,21 @@ def _note_delivery(session: Session, field: Deed, sent: Effect) -> None:
             session.outcome.wrote.add(field.step)
 
 
-def _unsubmitted_guesses(session: Session) -> list[Deed]:
+def _unsubmitted_guesses(session: Session) -> list[ActionRecord]:
     found = []
-    for deed in reversed(session.past_deeds):
-        if deed.locked and deed.locked.effect.writes:
+    for action in reversed(session.past_deeds):
+        if action.locked and action.locked.effect.writes:
             break
-        if deed.guessed and deed.record.verb in FIELD_VERBS:
-            found.append(deed)
+        if action.guessed and action.record.verb in FIELD_VERBS:
+            found.append(action)
     return found
 
 
 # What an action caused
 
 
-def _caused_by(deed: Deed, exchanges: list[Exchange]) -> Iterator[Exchange]:
-    horizon = deed.ended + QUIET
+def _caused_by(action: ActionRecord, exchanges: list[Exchange]) -> Iterator[Exchange]:
+    horizon = action.ended + QUIET
     for exchange in exchanges:
         if exchange.started > horizon:
             return
@@ -411,19 +420,19 @@ def _caused_by(deed: Deed, exchanges: list[Exchange]) -> Iterator[Exchange]:
             horizon = max(horizon, (exchange.ended or exchange.started) + QUIET)
 
 
-def _effect(session: Session, deed: Deed) -> Effect:
-    earlier = [e for e in session.traffic.exchanges if e.started < deed.started]
-    own = [e for e in deed.exchanges if is_own(e.request.url, session.stage.app.url)]
-    writes = _writes(session, deed, own, background_routes(session, deed.started))
+def _effect(session: Session, action: ActionRecord) -> Effect:
+    earlier = [e for e in session.traffic.exchanges if e.started < action.started]
+    own = [e for e in action.exchanges if is_own(e.request.url, session.run_context.app.url)]
+    writes = _writes(session, action, own, background_routes(session, action.started))
     before, after = (
-        effects.path_pattern(url, deed.general) for url in (deed.url, session.page.url)
+        effects.path_pattern(url, action.general) for url in (action.url, session.page.url)
     )
-    if writes or after != before or deed.record.verb in FIELD_VERBS:
+    if writes or after != before or action.record.verb in FIELD_VERBS:
         return Effect(writes=writes, led_to=after if after != before else None)
     seen = {exchange.route for exchange in earlier}
     for request in (exchange.request for exchange in own if exchange.route not in seen):
         if request.method == "GET" and request.resource_type in ("fetch", "xhr"):
-            return Effect(read=f"GET {effects.path_pattern(request.url, deed.general)}")
+            return Effect(read=f"GET {effects.path_pattern(request.url, action.general)}")
     return Effect()
 
 
@@ -438,7 +447,7 @@ def background_routes(session: Session, before: float) -> set[str]:
 
 
 def _writes(
-    session: Session, deed: Deed, exchanges: list[Exchange], background: set[str]
+    session: Session, action: ActionRecord, exchanges: list[Exchange], background: set[str]
 ) -> list[Write]:
     writes = []
     for exchange in exchanges:
@@ -450,7 +459,7 @@ def _writes(
         ):
             continue
         request = exchange.request
-        if write := effects.write_of(request.method, request.url, exchange.body, deed.general):
+        if write := effects.write_of(request.method, request.url, exchange.body, action.general):
             write = write.model_copy(update={"refused": _problem(session, exchange) is not None})
             if write not in writes:
                 writes.append(write)

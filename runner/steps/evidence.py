@@ -31,18 +31,26 @@ async def at_failure(session: Session, failed: StepFailed) -> None:
     await _learn_tokens(session)
     with suppress(Error, TimeoutError, BadSelector):
         async with asyncio.timeout(HUNG_SECONDS):
-            record.text = session.stage.redact.cut((await session.lens.read()).text, 10_000)
-            survey = await session.lens.survey(Query("", everything=4 * MAX_REPORTED_CONTROLS))
+            record.text = session.run_context.redact.cut(
+                (await session.inspector.read()).text, 10_000
+            )
+            survey = await session.inspector.survey(Query("", everything=4 * MAX_REPORTED_CONTROLS))
             front = sorted(survey.candidates, key=lambda c: (c.behind, c.region != "dialog"))
             failure.controls = [c.element() for c in front if c.seen][:MAX_REPORTED_CONTROLS]
     picture = session.folder.keep("failure.jpg", await session.photograph())
     attempt.screenshot = record.screenshot = picture
-    if session.stage.options.trace:  # an answer that comes too late is the best evidence there is
-        await session.traffic.settle(2 * session.stage.timeout)
+    if (
+        session.run_context.options.trace
+    ):  # an answer that comes too late is the best evidence there is
+        await session.traffic.settle(2 * session.run_context.timeout)
 
 
 async def collect(session: Session) -> None:
-    attempt, redact, traced = session.attempt, session.stage.redact, session.stage.options.trace
+    attempt, redact, traced = (
+        session.attempt,
+        session.run_context.redact,
+        session.run_context.options.trace,
+    )
     await _learn_tokens(session)
     exchanges = session.traffic.exchanges
     if len(exchanges) > MOST_REQUESTS:
@@ -52,7 +60,7 @@ async def collect(session: Session) -> None:
     attempt.console = session.tabs.console
     for line in attempt.console:
         line.text = redact.cut(line.text, 4_000)
-    log = session.stage.app.log
+    log = session.run_context.app.log
     marks = [*map(log.line_start, session.log_marks[1:]), log.size()]
     for record, (start, end) in zip(attempt.steps, pairwise(marks), strict=False):
         if end > start:
@@ -66,7 +74,7 @@ async def collect(session: Session) -> None:
 
 
 async def _learn_tokens(session: Session) -> None:
-    redact, exchanges = session.stage.redact, session.traffic.exchanges
+    redact, exchanges = session.run_context.redact, session.traffic.exchanges
     answers = [e.answer.result() for e in exchanges if e.answer and e.answer.done()]
     for text in (*answers, *(call.answer or "" for call in session.attempt.network)):
         redact.add_tokens(tokens_in(text))
@@ -80,7 +88,7 @@ def _matters(exchange: Exchange) -> bool:
 
 
 def _request(session: Session, exchange: Exchange) -> Request:
-    request, redact = exchange.request, session.stage.redact
+    request, redact = exchange.request, session.run_context.redact
     kind = request.resource_type
     record = Request(
         step=exchange.step,
@@ -98,7 +106,7 @@ def _request(session: Session, exchange: Exchange) -> Request:
 
 
 async def _keep_trace(session: Session) -> None:
-    redact, warn = session.stage.redact, session.attempt.warnings.append
+    redact, warn = session.run_context.redact, session.attempt.warnings.append
     try:
         with temporary_folder() as private:
             raw, clean = private / "raw.zip", private / "clean.zip"

@@ -44,13 +44,13 @@ def field_search(session: Session, step: Condition | Remember) -> Search:
     selector = session.expand(step.selector) if isinstance(step, Condition) else None
     query = Query(words, "field", session.expand(step.within), selector, exact=True)
     entry = session.renamed.get(words.lower()) or session.locked((step.place.file, step.key))
-    return Search(session, query, session.generaliser(step), entry)
+    return Search(session, query, session.normalizer(step), entry)
 
 
 async def the_field(search: Search) -> Candidate | StepFailed:
     survey = await search.survey()
     found = search.among(survey)
-    if found is None and (memory := search.memory(survey)):
+    if found is None and (memory := search.remembered(survey)):
         found = memory.elsewhere()
         if isinstance(found, Found) and memory.has_left(found.candidate):
             found = None
@@ -91,7 +91,7 @@ async def element_problem(session: Session, step: Condition) -> StepFailed | Non
     # An absence fails on a doubt: what is under a cover, or what a person might call by that role.
     absence = step.count == 0 or step.state == "hidden"
     query = Query(words, "any", within, selector, exact=not absence, closely=True)
-    survey = await session.look(session.lens.survey(query))
+    survey = await session.look(session.inspector.survey(query))
     if survey.loading and (step.count is not None or step.state == "hidden"):
         return StepFailed("navigation", "The page did not finish loading")
     if not survey.scoped:
@@ -122,7 +122,7 @@ async def element_problem(session: Session, step: Condition) -> StepFailed | Non
     if isinstance(found, Tie):
         return ambiguous(query, found)
     if found is None:
-        return await Search(session, query, session.generaliser(step)).missing()
+        return await Search(session, query, session.normalizer(step)).missing()
     if _states(found.candidate)[state]:
         return None
     return unmet("state", f"The {found.candidate} is not {state}", state, f"not {state}")
@@ -161,7 +161,9 @@ async def linger(session: Session, step: Condition) -> bool:
 
 
 def _goes_to(session: Session, route: str, exchange: Exchange) -> bool:
-    return is_route(route, exchange.request.method, exchange.request.url, session.stage.app.url)
+    return is_route(
+        route, exchange.request.method, exchange.request.url, session.run_context.app.url
+    )
 
 
 async def requests(session: Session, step: Condition) -> StepFailed | None:
@@ -193,7 +195,9 @@ def _flaw(session: Session, expected: ExpectedRequest, exchange: Exchange) -> st
     if expected.body is None:
         return None
     wanted, sent = session.variables.expand_all(expected.body), fields_of(exchange.body)
-    difference = json_difference(wanted, sent, session.stage.redact, typed=_is_json(exchange.body))
+    difference = json_difference(
+        wanted, sent, session.run_context.redact, typed=_is_json(exchange.body)
+    )
     return difference and f"in its body {difference}"
 
 
@@ -210,7 +214,7 @@ def _times(count: int) -> str:
 
 
 async def dialog_text(session: Session, step: Condition) -> StepFailed | None:
-    phrase, said = session.expand(step.dialog_text) or "", session.tabs.happenings.dialogs
+    phrase, said = session.expand(step.dialog_text) or "", session.tabs.events.dialogs
     if any(has_phrase(message, phrase) for message in said):
         return None
     return unmet(
@@ -219,7 +223,7 @@ async def dialog_text(session: Session, step: Condition) -> StepFailed | None:
 
 
 async def download(session: Session, step: Condition) -> StepFailed | None:
-    pattern, downloads = session.expand(step.download) or "", session.tabs.happenings.downloads
+    pattern, downloads = session.expand(step.download) or "", session.tabs.events.downloads
     named = [d for d in downloads if wildcard(pattern, d.suggested_filename, re.IGNORECASE)]
     if not named:
         names = "\n".join(d.suggested_filename for d in downloads) or "no download"
@@ -247,7 +251,7 @@ def output_problem(
     for key, written, wanted in (("text", step.text, True), ("no_text", step.no_text, False)):
         if (phrase := session.expand(written)) and has_phrase(output, phrase, data=True) != wanted:
             message = f'{what} {"does not have" if wanted else "has"} "{phrase}"'
-            nearest = nearest_passage(session.stage.redact(output), phrase)
+            nearest = nearest_passage(session.run_context.redact(output), phrase)
             return unmet(key, message, phrase, nearest)
     return None
 
@@ -292,7 +296,7 @@ async def expect(session: Session, step: Condition, name: StepId) -> None:
 async def holds(session: Session, step: Condition) -> bool:
     """For `if` and `while`: one look, at a page that has its answers."""
     async for _ in session.polling():
-        if not (await session.look(session.lens.read(most=0))).loading:
+        if not (await session.look(session.inspector.read(most=0))).loading:
             break
     problem, doubt = await _look_when_answered(session, step)
     if problem and problem.failure.kind in ("ambiguous", "navigation", "inconclusive"):
@@ -304,7 +308,7 @@ async def holds(session: Session, step: Condition) -> bool:
 
 async def answered(session: Session) -> StepFailed | None:
     """Wait for what the page has asked for. Returns a failure if the app still owes an answer."""
-    seconds = ANSWER_FACTOR * session.stage.timeout
+    seconds = ANSWER_FACTOR * session.run_context.timeout
 
     async def pause() -> None:
         await asyncio.sleep(FRAME_SECONDS)
@@ -348,7 +352,7 @@ async def _look_when_answered(
 
 def _is_apps_frame(session: Session, url: str) -> bool:
     """A frame with no web address, such as `about:srcdoc`, is filled by the page around it."""
-    return not url.startswith("http") or is_own(url, session.stage.app.url)
+    return not url.startswith("http") or is_own(url, session.run_context.app.url)
 
 
 def _inconclusive(message: str, expected: str) -> StepFailed:
@@ -365,7 +369,7 @@ async def _problem(
             continue
         problem = await check(session, step)
         if silent is not None and key in ("text", "no_text", "field", "element"):
-            silent.update(session.lens.silent_frames)
+            silent.update(session.inspector.silent_frames)
         if problem:
             return problem
     return None
@@ -373,12 +377,12 @@ async def _problem(
 
 async def _text(session: Session, step: Condition) -> StepFailed | None:
     phrase, within = session.expand(step.text) or "", session.expand(step.within)
-    passage = await session.look(session.lens.read(phrase, within))
+    passage = await session.look(session.inspector.read(phrase, within))
     if passage.found:
         return None
     if within and not passage.scoped:
         return no_scope(within)
-    nearest = nearest_passage(session.stage.redact(passage.text), phrase)
+    nearest = nearest_passage(session.run_context.redact(passage.text), phrase)
     message = f'"{phrase}" is not visible{where(session, step)}'
     if passage.obscured:
         message += ": it is on the page, but covered, clipped away or in its background's colour"
@@ -387,20 +391,20 @@ async def _text(session: Session, step: Condition) -> StepFailed | None:
 
 async def _no_text(session: Session, step: Condition) -> StepFailed | None:
     phrase, within = session.expand(step.no_text) or "", session.expand(step.within)
-    passage = await session.look(session.lens.read(phrase, within, doubtful=True))
+    passage = await session.look(session.inspector.read(phrase, within, doubtful=True))
     if passage.loading and not passage.found:
         return StepFailed("navigation", "The page did not finish loading")
     if not passage.scoped:
         return no_scope(within)
     if not passage.found:
         return None
-    nearest = nearest_passage(session.stage.redact(passage.text), phrase)
+    nearest = nearest_passage(session.run_context.redact(passage.text), phrase)
     return unmet("no_text", f'"{phrase}" is visible{where(session, step)}', phrase, nearest)
 
 
 async def _url(session: Session, step: Condition) -> StepFailed | None:
     pattern = session.expand(step.url) or ""
-    url, app_url = session.page.url, session.stage.app.url
+    url, app_url = session.page.url, session.run_context.app.url
     if match_page(pattern, url, app_url):
         return None
     actual = address_as(pattern, url, app_url)
@@ -441,9 +445,9 @@ async def remember(session: Session, step: Remember) -> None:
         value = None
         if step.text:
             within = session.expand(step.within)
-            value = (await session.look(session.lens.read(pattern, within, wild=True))).value
+            value = (await session.look(session.inspector.read(pattern, within, wild=True))).value
         elif step.url:
-            found = match_page(pattern, session.page.url, session.stage.app.url)
+            found = match_page(pattern, session.page.url, session.run_context.app.url)
             value = found[1] if found else None
         elif isinstance(field := await the_field(field_search(session, step)), Candidate):
             value, problem = field.value, unmet("field", f"The {field} is empty", "a value", "")

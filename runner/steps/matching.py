@@ -161,7 +161,7 @@ _PHONE_DIGITS = 7
 
 def is_secret(session: Session, field: Candidate, value: str) -> bool:
     """Whether a message must leave out what the field holds: a part of a secret is not masked."""
-    return field.attributes.get("type") == "password" or session.stage.redact(value) != value
+    return field.attributes.get("type") == "password" or session.run_context.redact(value) != value
 
 
 def is_formatted(typed: str, held: str, before: str) -> bool:

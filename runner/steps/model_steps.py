@@ -12,11 +12,11 @@ from runner.steps.effects import conclude
 from runner.steps.expectations import answered
 from runner.steps.session import Session, StepFailed
 from runner.steps.targets import MAX_CANDIDATES, Search, no_scope
-from runner.suite.lock import Entry
+from runner.suite.lock import LockEntry
 from runner.suite.steps import VERBS, Action, Do, Expect
 from runner.suite.variables import references
 
-Play = Callable[[Action, StepId, Entry | None], Awaitable[None]]
+Play = Callable[[Action, StepId, LockEntry | None], Awaitable[None]]
 
 ALLOWED = ("click", "double_click", "hover", "check", "uncheck", "fill", "select", "press")
 MOST_MOVES = 10
@@ -45,13 +45,13 @@ async def _compile(session: Session, step: Do, name: StepId, play: Play) -> None
         message = "This `do` step is not locked yet, and a model may only act on disposable data"
         raise StepFailed("model", f"{message}. Record it with `app.reset` or `app.disposable`")
     actions: list[dict[str, str]] = []
-    entries: dict[StepId, Entry] = {}
+    entries: dict[StepId, LockEntry] = {}
     session.record.model_judged = True
     for index in range(1, MOST_MOVES + 1):
         await conclude(session)
         query = Query(step.words, everything=MAX_CANDIDATES)
-        survey = await session.look(session.lens.survey(query))
-        page = (await session.look(session.lens.read(most=WHOLE_PAGE))).text
+        survey = await session.look(session.inspector.survey(query))
+        page = (await session.look(session.inspector.read(most=WHOLE_PAGE))).text
         done = [", ".join(f"{k}: {v}" for k, v in action.items()) for action in actions]
         offered = [candidate for candidate in survey.candidates if not candidate.behind]
         move, element = await questions.next_move(model, step.words, done, page, offered)
@@ -59,24 +59,24 @@ async def _compile(session: Session, step: Do, name: StepId, play: Play) -> None
             compiled = session.outcome.entries
             for part, entry in entries.items():
                 entries[part] = compiled.pop(part, entry)
-            session.outcome.guesses[name] = Pin({name: Entry(actions=actions), **entries}, None)
+            session.outcome.guesses[name] = Pin({name: LockEntry(actions=actions), **entries}, None)
             return
         if move.action in ("done", "give_up"):
             raise ModelError(f"the model found no way to do it: {move.reason}")
         actions.append(_written(session, step, move, element))
         action, part = action_of(step, actions[-1]), _part(name, index)
-        search = Search(session, query, session.generaliser(action))
-        entries[part] = await search.entry_for(element) if element else Entry()
+        search = Search(session, query, session.normalizer(action))
+        entries[part] = await search.entry_for(element) if element else LockEntry()
         await play(action, part, entries[part])
-        if session.deed:  # so that its effect is measured
-            session.deed.draft, session.deed.locked = entries[part], None
+        if session.action:  # so that its effect is measured
+            session.action.draft, session.action.locked = entries[part], None
     raise ModelError(f"the model was not done after {MOST_MOVES} actions")
 
 
 def _written(session: Session, step: Do, move: Move, element: Candidate | None) -> dict[str, str]:
     if element is None:
         return {"press": move.value or ""}
-    general = session.generaliser(step)
+    general = session.normalizer(step)
     written: dict[str, str] = {move.action: general.named(element.name) or f"the {element.role}"}
     if element.row:
         written["in"] = general.named(element.row_title)
@@ -107,13 +107,13 @@ async def judge(session: Session, step: Expect) -> None:
     if problem := await answered(session):
         raise problem
     within = session.expand(step.within)
-    passage = await session.look(session.lens.read(within=within, most=WHOLE_PAGE))
+    passage = await session.look(session.inspector.read(within=within, most=WHOLE_PAGE))
     if not passage.scoped:
         raise no_scope(within)
     picture, record = await session.photograph(), session.record
     record.model_judged = True
     record.screenshot = session.folder.keep(f"step-{record.number}.jpg", picture)
-    sentence, page = session.variables.expand(step.words), session.stage.redact(passage.text)
+    sentence, page = session.variables.expand(step.words), session.run_context.redact(passage.text)
     answer = await questions.judge(model, sentence, page, picture)
     saw = f' (it saw "{answer.quote}")' if answer.quote else ""
     session.note(f"model-judged: {answer.reason}{saw}")
@@ -123,6 +123,6 @@ async def judge(session: Session, step: Expect) -> None:
 
 
 def _model(session: Session, problem: str, otherwise: str) -> Model:
-    if session.stage.model is None:
+    if session.run_context.model is None:
         raise StepFailed("model", f"{problem}, so it needs a model. Set {KEY}, or {otherwise}")
-    return session.stage.model
+    return session.run_context.model

@@ -17,7 +17,7 @@ from runner.steps.expectations import remember
 from runner.steps.session import Session, StepFailed, unmet
 from runner.suite import steps as verbs
 from runner.suite.loader import beside
-from runner.suite.lock import Entry
+from runner.suite.lock import LockEntry
 from runner.suite.steps import Step
 from runner.suite.variables import UnsetVariable
 
@@ -66,7 +66,7 @@ async def _perform(session: Session, step: Step, name: StepId) -> None:
 
 
 async def _part_of_do(
-    session: Session, step: verbs.Action, name: StepId, entry: Entry | None
+    session: Session, step: verbs.Action, name: StepId, entry: LockEntry | None
 ) -> None:
     async with _recorded(session, step, name) as left_out:
         if not left_out:
@@ -112,12 +112,12 @@ async def _recorded(session: Session, step: Step, name: StepId) -> AsyncIterator
     )
     session.attempt.steps.append(record)
     session.outcome.numbers.setdefault(name, record.number)
-    session.log_marks.append(session.stage.app.log.size())
+    session.log_marks.append(session.run_context.app.log.size())
     started = time.monotonic()
     try:
         _refuse_blanks(session, step)
         yield record.status == "skipped"
-        if session.stage.options.trace:
+        if session.run_context.options.trace:
             await _picture_step(session, record)
     except UnsetVariable as error:
         raise StepFailed("variable", str(error)) from None
@@ -142,6 +142,6 @@ def _refuse_blanks(session: Session, step: Step) -> None:
 
 async def _picture_step(session: Session, record: StepRecord) -> None:
     await session.arrive()
-    text = (await session.look(session.lens.read())).text
-    record.text = session.stage.redact.cut(text, 10_000)
+    text = (await session.look(session.inspector.read())).text
+    record.text = session.run_context.redact.cut(text, 10_000)
     record.screenshot = session.folder.keep(f"step-{record.number}.jpg", await session.photograph())

@@ -21,7 +21,7 @@ COMMAND_SECONDS = 60
 async def call(session: Session, step: Call) -> None:
     """A GET is repeated until the deadline, since the app may store things a moment later."""
     method, path = split_route(step.words)
-    url = session.stage.app.address(session.variables.expand_address(path))
+    url = session.run_context.app.address(session.variables.expand_address(path))
     problem = None
     async for _ in session.polling():
         problem = await _call_once(session, step, method or "GET", url)
@@ -56,7 +56,7 @@ async def _call_once(session: Session, step: Call, method: str, url: str) -> Ste
         record.error = error.message.splitlines()[0].partition(": ")[2]
         return StepFailed("navigation", f"{method} {shown} failed: {record.error}")
     record.status, record.seconds = response.status, round(time.monotonic() - started, 3)
-    record.answer = session.stage.redact.cut(answer.decode(errors="replace"), 1_000)
+    record.answer = session.run_context.redact.cut(answer.decode(errors="replace"), 1_000)
     if response.status != step.status and (step.status or not response.ok):
         wanted = step.status or "a success"
         message = f"{method} {shown} got {response.status}, not {wanted}"
@@ -70,16 +70,16 @@ def _session_headers(session: Session, url: str) -> dict[str, str]:
         if origin_of(exchange.request.url) == origin_of(url):
             headers |= {k: v for k, v in exchange.request.headers.items() if k in SESSION_HEADERS}
     if origin_of(url) == session.traffic.origin:
-        headers |= {name.lower(): value for name, value in session.stage.app.headers.items()}
+        headers |= {name.lower(): value for name, value in session.run_context.app.headers.items()}
     return headers
 
 
 async def run(session: Session, step: Run) -> None:
     command, env = session.variables.expand_command(step.words)
-    status, output = await session.stage.app.run(command, COMMAND_SECONDS, env)
+    status, output = await session.run_context.app.run(command, COMMAND_SECONDS, env)
     if status != step.status:
         how = f"took more than {COMMAND_SECONDS} s" if status is None else f"exited with {status}"
-        said = session.stage.redact(output.decode(errors="replace"))[-2_000:]
+        said = session.run_context.redact(output.decode(errors="replace"))[-2_000:]
         raise unmet("status", f"The command {how}, not {step.status}", step.status, said)
     if problem := _output_problem(session, step, "The command's output", output):
         raise problem
@@ -89,18 +89,18 @@ def _output_problem(session: Session, step: Probe, what: str, output: bytes) -> 
     if "json" in step.checks:
         expected = session.variables.expand_all(step.json_)
         try:
-            difference = json_difference(expected, json.loads(output), session.stage.redact)
+            difference = json_difference(expected, json.loads(output), session.run_context.redact)
         except (ValueError, RecursionError):
             difference = "it is not JSON"
         if difference:
             shown = json.dumps(expected, ensure_ascii=False)
-            actual = session.stage.redact.cut(output.decode(errors="replace"), 500)
+            actual = session.run_context.redact.cut(output.decode(errors="replace"), 500)
             return unmet("json", f"{what} differs: {difference}", shown, actual)
     return output_problem(session, what, output, step)
 
 
 async def mock(session: Session, step: Mock) -> None:
-    route, app_url = session.variables.expand(step.words), session.stage.app.url
+    route, app_url = session.variables.expand(step.words), session.run_context.app.url
     body, kind = _encoded(session, "" if step.body is None else step.body)
 
     async def answer(intercepted: Route) -> None:

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from playwright.async_api import BrowserContext, Error, Locator, Page
 
-from runner.browser.inspector import PAGE_SCRIPT, Lens
+from runner.browser.inspector import PAGE_SCRIPT, PageInspector
 from runner.browser.tabs import Tabs
 from runner.browser.traffic import NOTE_READ_BODIES, Traffic
 from runner.errors import UserError
 from runner.evidence.pictures import EvidenceFolder, photograph
 from runner.evidence.secrets import watch_tokens
-from runner.heal.fingerprint import Generaliser
+from runner.heal.fingerprint import Normalizer
 from runner.result import Attempt, Failure, FailureKind, StepRecord
-from runner.steps.context import Outcome, Plan, Stage, StepId
+from runner.steps.context import AttemptPlan, Outcome, RunContext, StepId
 from runner.suite.loader import Test
-from runner.suite.lock import Entry
+from runner.suite.lock import LockEntry
 from runner.suite.steps import Step
 from runner.suite.variables import Variables
 
 if TYPE_CHECKING:
-    from runner.steps.effects import Deed
+    from runner.steps.effects import ActionRecord
 
 T = TypeVar("T")
 
@@ -49,26 +49,28 @@ def unmet(key: str, message: str, expected: Any, actual: Any) -> StepFailed:
 
 
 class Session:
-    def __init__(self, stage: Stage, test: Test, plan: Plan, context: BrowserContext) -> None:
-        self.stage = stage
+    def __init__(
+        self, run_context: RunContext, test: Test, plan: AttemptPlan, context: BrowserContext
+    ) -> None:
+        self.run_context = run_context
         self.test = test
         self.plan = plan
         self.context = context
         self.attempt = Attempt(purpose=plan.purpose)
         self.outcome = Outcome(self.attempt)
-        self.folder = EvidenceFolder.for_attempt(stage.out, test.file)
-        self.variables = Variables(stage.outside)
+        self.folder = EvidenceFolder.for_attempt(run_context.out, test.file)
+        self.variables = Variables(run_context.outside)
         self.tabs = Tabs(context, self.number, self.warn)
-        self.traffic = Traffic(context, stage.app.url, self.number, stage.long_polls)
-        self.lens = Lens(lambda: self.tabs.page)
+        self.traffic = Traffic(context, run_context.app.url, self.number, run_context.long_polls)
+        self.inspector = PageInspector(lambda: self.tabs.page)
         self.typed: list[str] = []
         self.acted_at = time.monotonic()
-        self.deed: Deed | None = None
+        self.action: ActionRecord | None = None
         """The last action, until the next one closes its account."""
-        self.past_deeds: list[Deed] = []
-        self.renamed: dict[str, Entry] = {}
+        self.past_deeds: list[ActionRecord] = []
+        self.renamed: dict[str, LockEntry] = {}
         """Fields that a guess found by their id or name, by the words that they had."""
-        self.log_marks = [stage.app.log.size()]
+        self.log_marks = [run_context.app.log.size()]
         """The size of the app's log at the start, and then as each step began."""
 
     @property
@@ -90,26 +92,26 @@ class Session:
     def note(self, message: str) -> None:
         self.record.note = f"{self.record.note}; {message}" if self.record.note else message
 
-    def locked(self, step: StepId) -> Entry | None:
+    def locked(self, step: StepId) -> LockEntry | None:
         lock = self.test.locks.get(step[0])
         return lock.steps.get(step[1]) if lock else None
 
-    def generaliser(self, step: Step) -> Generaliser:
+    def normalizer(self, step: Step) -> Normalizer:
         words = f"{getattr(step, 'field', None) or step.words} {getattr(step, 'within', '') or ''}"
-        return Generaliser(words, self.variables, self.typed, self.stage.redact)
+        return Normalizer(words, self.variables, self.typed, self.run_context.redact)
 
     def expand(self, text: str | None) -> str | None:
         return None if text is None else self.variables.expand(text)
 
     async def photograph(self, around: Locator | None = None) -> bytes | None:
-        return await photograph(self.page, self.lens, self.stage.redact, around)
+        return await photograph(self.page, self.inspector, self.run_context.redact, around)
 
     async def look(self, question: Awaitable[T]) -> T:
         """A question waits while a document is on its way; otherwise silence means a hung page."""
         asking = asyncio.ensure_future(question)
         try:
             while True:
-                await asyncio.wait([asking], timeout=self.stage.timeout + HUNG_SECONDS)
+                await asyncio.wait([asking], timeout=self.run_context.timeout + HUNG_SECONDS)
                 if self.page.is_closed():
                     raise StepFailed(
                         "browser", "The browser crashed, or the page closed its last tab"
@@ -123,7 +125,7 @@ class Session:
 
     async def before_gesture(self) -> None:
         """Wait for what the page's controls may still lack, then mark the start of an action."""
-        await self.traffic.wait_for_handlers(self.stage.timeout)
+        await self.traffic.wait_for_handlers(self.run_context.timeout)
         self.traffic.begin_action()
 
     async def arrive(self) -> bool:
@@ -142,7 +144,7 @@ class Session:
     async def polling(self) -> AsyncIterator[bool]:
         """Turns until the deadline, each saying whether it is the last. A new page restarts it."""
         await self.arrive()
-        deadline, pause, restarts = time.monotonic() + self.stage.timeout, 0.01, 3
+        deadline, pause, restarts = time.monotonic() + self.run_context.timeout, 0.01, 3
         while True:
             last = time.monotonic() >= deadline
             yield last
@@ -151,24 +153,28 @@ class Session:
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, 0.15)
             if await self.arrive() and restarts:
-                deadline, restarts = time.monotonic() + self.stage.timeout, restarts - 1
+                deadline, restarts = time.monotonic() + self.run_context.timeout, restarts - 1
 
 
 @asynccontextmanager
 async def open_session(
-    stage: Stage, test: Test, plan: Plan, state: Any = None
+    run_context: RunContext, test: Test, plan: AttemptPlan, state: Any = None
 ) -> AsyncIterator[Session]:
     """`state` is a login's cookies and storage."""
-    options = stage.browsers.context_options(stage.project.settings.browser, test.script.browser)
-    if proxy := stage.app.box.proxy:
+    options = run_context.browsers.context_options(
+        run_context.project.settings.browser, test.script.browser
+    )
+    if proxy := run_context.app.box.proxy:
         options["proxy"] = {"server": proxy, "bypass": "<-loopback>"}
     async with AsyncExitStack() as stack:
-        context = await (await stage.browsers.get()).new_context(storage_state=state, **options)
+        context = await (await run_context.browsers.get()).new_context(
+            storage_state=state, **options
+        )
         stack.push_async_callback(_close, context)
-        watch_tokens(context, stage.redact)
-        context.set_default_timeout(max(stage.timeout, ACTION_SECONDS) * 1000)
-        session = Session(stage, test, plan, context)
-        if stage.options.trace:
+        watch_tokens(context, run_context.redact)
+        context.set_default_timeout(max(run_context.timeout, ACTION_SECONDS) * 1000)
+        session = Session(run_context, test, plan, context)
+        if run_context.options.trace:
             session.traffic.keeps_answers = True
             # No screencast: its frames could show a secret.
             await context.tracing.start(snapshots=True, title=test.name)
@@ -181,8 +187,8 @@ async def open_session(
                 problem = error.message.splitlines()[0].rpartition("): ")[2]
                 raise UserError(f"{test.file}: `browser` is not valid: {problem}") from None
             raise
-        if stage.options.around:
-            await stack.enter_async_context(stage.options.around(test, context))
+        if run_context.options.around:
+            await stack.enter_async_context(run_context.options.around(test, context))
         yield session
 
 

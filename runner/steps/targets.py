@@ -8,21 +8,21 @@ from dataclasses import dataclass, replace
 from playwright.async_api import Error
 
 from runner import model as questions
-from runner.browser.inspector import STALE, Candidate, Match, Query, Survey, Wants
+from runner.browser.inspector import STALE, Candidate, Match, Query, SearchResult, Wants
 from runner.evidence.pictures import PORTRAITS, EvidenceFolder, portrait_name
 from runner.heal import guess as guessing
-from runner.heal.fingerprint import Generaliser, identity, name_likeness
+from runner.heal.fingerprint import Normalizer, identity, name_likeness
 from runner.heal.guess import Guess
-from runner.heal.locate import Found, Memory, Tie, by_words, new_entry
+from runner.heal.locate import Found, LockedElement, Tie, by_words, new_entry
 from runner.heal.meaning import changed_meaning
 from runner.model import ModelError
 from runner.result import Element, Heal
 from runner.steps.context import Pin
-from runner.steps.effects import Deed
+from runner.steps.effects import ActionRecord
 from runner.steps.evidence import MAX_REPORTED_CONTROLS
 from runner.steps.session import Session, StepFailed
 from runner.steps.write_guard import start_guard, why_unguardable
-from runner.suite.lock import Entry
+from runner.suite.lock import LockEntry
 from runner.suite.steps import Targeted
 
 MAX_CANDIDATES = 150
@@ -34,8 +34,8 @@ class Search:
 
     session: Session
     query: Query
-    general: Generaliser
-    entry: Entry | None = None
+    general: Normalizer
+    entry: LockEntry | None = None
 
     async def sightings(
         self, coax: Callable[[], Awaitable[None]] | None = None
@@ -61,45 +61,53 @@ class Search:
         found = self.among(await self.survey())
         return found if isinstance(found, Found) else None
 
-    def among(self, survey: Survey) -> Found | Tie | None:
+    def among(self, survey: SearchResult) -> Found | Tie | None:
         """What the lock knows outranks the words."""
-        memory = self.memory(survey)
-        return memory.locate() if memory else by_words(survey)
+        remembered = self.remembered(survey)
+        return remembered.locate() if remembered else by_words(survey)
 
-    async def survey(self, *, everything: bool = False) -> Survey:
+    async def survey(self, *, everything: bool = False) -> SearchResult:
         query = replace(self.query, everything=MAX_CANDIDATES if everything else 0)
         if self.entry and self.entry.element:
             name = self.general.pattern(self.entry.element.name)
             query = replace(query, locked_name=name, locked_selector=self.entry.selector)
-        return await self.session.look(self.session.lens.survey(query))
+        return await self.session.look(self.session.inspector.survey(query))
 
-    def memory(self, survey: Survey) -> Memory | None:
+    def remembered(self, survey: SearchResult) -> LockedElement | None:
         if self.entry is None or self.entry.element is None:
             return None
-        return Memory(self.entry, self.entry.element, survey, self.general, bool(self.query.within))
+        return LockedElement(
+            self.entry, self.entry.element, survey, self.general, bool(self.query.within)
+        )
 
-    async def entry_for(self, candidate: Candidate) -> Entry:
+    async def entry_for(self, candidate: Candidate) -> LockEntry:
         return new_entry(candidate, await self.survey(everything=True), self.general)
 
     async def after_the_deadline(self, *, may_guess: bool) -> Found | Guess | None:
-        memory = self.memory(survey := await self.survey(everything=True))
-        if memory:
-            found = memory.elsewhere()
+        remembered = self.remembered(survey := await self.survey(everything=True))
+        if remembered:
+            found = remembered.elsewhere()
             if isinstance(found, Tie):
                 raise ambiguous(self.query, found)
             if found:
-                return guessing.moved(memory, found.candidate) or found
+                return guessing.moved(remembered, found.candidate) or found
         if not may_guess:
             return None
-        return (guessing.nearest(memory) if memory else None) or await self._ask(survey, memory)
+        return (guessing.nearest(remembered) if remembered else None) or await self._ask(
+            survey, remembered
+        )
 
-    async def _ask(self, survey: Survey, memory: Memory | None) -> Guess | None:
-        model = self.session.stage.model
-        offered = guessing.admissible(memory) if memory else survey.candidates
+    async def _ask(self, survey: SearchResult, remembered: LockedElement | None) -> Guess | None:
+        model = self.session.run_context.model
+        offered = guessing.admissible(remembered) if remembered else survey.candidates
         if model is None or not offered:
             return None
         before = model.usage.tokens
-        old = f'{memory.old.role} "{memory.old.name}" in "{memory.old.section}"' if memory else None
+        old = (
+            f'{remembered.old.role} "{remembered.old.name}" in "{remembered.old.section}"'
+            if remembered
+            else None
+        )
         try:
             candidate, reason = await questions.pick(model, self.session.record.title, old, offered)
         except ModelError as error:
@@ -108,8 +116,8 @@ class Search:
         if candidate is None:
             self.session.note(f"the model says that it is gone: {reason}")
             return None
-        if memory:
-            objection = guessing.objection(memory, candidate)
+        if remembered:
+            objection = guessing.objection(remembered, candidate)
         else:
             change = changed_meaning(self.query.words, candidate.name)
             objection = change and f"its name changes {change}"
@@ -120,7 +128,7 @@ class Search:
     async def missing(self) -> StepFailed:
         query = self.query
         survey = await self.session.look(
-            self.session.lens.survey(
+            self.session.inspector.survey(
                 Query(query.words, within=query.within, everything=MAX_CANDIDATES)
             )
         )
@@ -165,72 +173,72 @@ Act = Callable[[Candidate], Awaitable[None]]
 
 
 async def act_on_target(
-    session: Session, step: Targeted, deed: Deed, wants: Wants, act: Act
+    session: Session, step: Targeted, action: ActionRecord, wants: Wants, act: Act
 ) -> None:
-    pin = session.plan.pins.get(deed.step)
-    entry = pin.entries[deed.step] if pin else deed.locked
+    pin = session.plan.pins.get(action.step)
+    entry = pin.entries[action.step] if pin else action.locked
     words = session.variables.expand(step.words)
     query = Query(words, wants, session.expand(step.within), session.expand(step.selector))
-    search = Search(session, query, deed.general, entry)
+    search = Search(session, query, action.general, entry)
     obstacle = None
     async for found in search.sightings(lambda: _hover_scope(session, query)):
         if obstacle := await _obstacle(session, step, found.candidate):
             continue
         with suppress(_Redrawn):
             if pin and pin.heal:
-                plain = replace(search, entry=deed.locked)
+                plain = replace(search, entry=action.locked)
                 if unguessed := await plain.glance():
-                    return await _take(plain, deed, unguessed, act)
-                return await _try(session, deed, pin, found.candidate, act)
-            return await _take(search, deed, found, act)
+                    return await _take(plain, action, unguessed, act)
+                return await _try(session, action, pin, found.candidate, act)
+            return await _take(search, action, found, act)
     if obstacle:
         raise StepFailed("blocked", obstacle, expected=words)
     if step.optional:
-        session.record.status, session.deed = "skipped", None
+        session.record.status, session.action = "skipped", None
         return session.note("optional, and not on the page")
-    return await _last_resort(search, deed, act)
+    return await _last_resort(search, action, act)
 
 
-async def _last_resort(search: Search, deed: Deed, act: Act) -> None:
+async def _last_resort(search: Search, action: ActionRecord, act: Act) -> None:
     session = search.session
-    late = await search.after_the_deadline(may_guess=session.stage.options.guess)
+    late = await search.after_the_deadline(may_guess=session.run_context.options.guess)
     with suppress(_Redrawn):
         if isinstance(late, Found):
-            return await _take(search, deed, late, act)
+            return await _take(search, action, late, act)
         if late:
-            heal = await _heal(session, deed, late)
-            pin = Pin({deed.step: await search.entry_for(late.candidate)}, heal)
-            session.outcome.guesses[deed.step] = pin
+            heal = await _heal(session, action, late)
+            pin = Pin({action.step: await search.entry_for(late.candidate)}, heal)
+            session.outcome.guesses[action.step] = pin
             if late.objection:
                 heal.evidence.append(f"not tried: {late.objection}")
             elif session.plan.guessing:
-                return await _try(session, deed, pin, late.candidate, act)
+                return await _try(session, action, pin, late.candidate, act)
             elif not session.plan.guarded:
                 session.outcome.wants_a_try = True
-            elif risk := await _risk(search, deed, late.candidate):
+            elif risk := await _risk(search, action, late.candidate):
                 heal.evidence.append(f"not tried: the app's data is not disposable, and {risk}")
             else:
-                await _keep_failure(search, deed)
-                return await _try(session, deed, pin, late.candidate, act)
+                await _keep_failure(search, action)
+                return await _try(session, action, pin, late.candidate, act)
     raise await search.missing()
 
 
-async def _risk(search: Search, deed: Deed, candidate: Candidate) -> str | None:
+async def _risk(search: Search, action: ActionRecord, candidate: Candidate) -> str | None:
     """Why stopping requests would not make this guess safe."""
-    memory = search.memory(await search.survey())
-    if memory is None:
+    remembered = search.remembered(await search.survey())
+    if remembered is None:
         return "no lock says what the step may send"
     # A lock holds no record ids, so the same write to another record would get through.
-    if memory.has_left(candidate) and (memory.entry.effect.writes or candidate.destination):
+    if remembered.has_left(candidate) and (remembered.entry.effect.writes or candidate.destination):
         return "in another section it may act on another record"
-    if candidate.row and not memory.scoped:
+    if candidate.row and not remembered.scoped:
         return "in a row it may act on another record"
     return await why_unguardable(search.session)
 
 
-async def _keep_failure(search: Search, deed: Deed) -> None:
+async def _keep_failure(search: Search, action: ActionRecord) -> None:
     """Note how the attempt fails without the guess, which stands unless the guess is proven."""
-    session, record = search.session, deed.record
+    session, record = search.session, action.record
     if session.outcome.missing is None:
         failure = session.outcome.missing = (await search.missing()).failure
         failure.step, failure.file, failure.line = record.number, record.file, record.line
@@ -238,55 +246,59 @@ async def _keep_failure(search: Search, deed: Deed) -> None:
         failure.controls = [c.element() for c in survey.candidates if c.seen][
             :MAX_REPORTED_CONTROLS
         ]
-        page = await session.look(session.lens.read())
-        record.text = session.stage.redact.cut(page.text, 10_000)
+        page = await session.look(session.inspector.read())
+        record.text = session.run_context.redact.cut(page.text, 10_000)
         record.screenshot = session.folder.keep("missing.jpg", await session.photograph())
 
 
-async def _take(search: Search, deed: Deed, found: Found, act: Act) -> None:
+async def _take(search: Search, action: ActionRecord, found: Found, act: Act) -> None:
     session, candidate = search.session, found.candidate
-    options = session.stage.options
-    deed.draft, deed.heal = None, None
-    if deed.locked is None or deed.locked.element is None or found.changed:
-        deed.draft = await search.entry_for(candidate)
+    options = session.run_context.options
+    action.draft, action.heal = None, None
+    if action.locked is None or action.locked.element is None or found.changed:
+        action.draft = await search.entry_for(candidate)
     if found.changed:
-        deed.heal = await _heal(
-            session, deed, Guess(candidate, "words", "has the step's own words")
+        action.heal = await _heal(
+            session, action, Guess(candidate, "words", "has the step's own words")
         )
-    elif options.trace or (options.portraits and deed.draft):
-        element = _element(deed.draft or deed.locked)
+    elif options.trace or (options.portraits and action.draft):
+        element = _element(action.draft or action.locked)
         if element:
-            name = portrait_name(deed.step[0], deed.record.title, element)
-            EvidenceFolder(session.stage.out, PORTRAITS).keep(
+            name = portrait_name(action.step[0], action.record.title, element)
+            EvidenceFolder(session.run_context.out, PORTRAITS).keep(
                 name, await _picture(session, candidate)
             )
-    await _perform(session, deed, candidate, act)
-    if deed.heal:
-        deed.record.status = "healed"
-        session.outcome.heals.append(deed.heal)
+    await _perform(session, action, candidate, act)
+    if action.heal:
+        action.record.status = "healed"
+        session.outcome.heals.append(action.heal)
 
 
-async def _try(session: Session, deed: Deed, pin: Pin, candidate: Candidate, act: Act) -> None:
+async def _try(
+    session: Session, action: ActionRecord, pin: Pin, candidate: Candidate, act: Act
+) -> None:
     assert pin.heal is not None
     if session.plan.guarded:
         await start_guard(session)
-    deed.draft, deed.guessed = pin.entries[deed.step], True
-    deed.heal = pin.heal.model_copy(deep=True, update={"step": deed.record.number, "vetoed": False})
-    del deed.heal.evidence[1:]
-    session.outcome.guesses[deed.step] = Pin(pin.entries, deed.heal)
-    old, new = deed.locked and deed.locked.element, deed.draft.element
+    action.draft, action.guessed = pin.entries[action.step], True
+    action.heal = pin.heal.model_copy(
+        deep=True, update={"step": action.record.number, "vetoed": False}
+    )
+    del action.heal.evidence[1:]
+    session.outcome.guesses[action.step] = Pin(pin.entries, action.heal)
+    old, new = action.locked and action.locked.element, action.draft.element
     if old and new and identity(old, new):
-        session.renamed[session.variables.expand(deed.record.words).lower()] = deed.draft
-    await _perform(session, deed, candidate, act)
-    deed.record.status = "healed"
+        session.renamed[session.variables.expand(action.record.words).lower()] = action.draft
+    await _perform(session, action, candidate, act)
+    action.record.status = "healed"
 
 
 class _Redrawn(Exception):
     """The element was replaced before anything was done to it, so it is safe to look again."""
 
 
-async def _perform(session: Session, deed: Deed, candidate: Candidate, act: Act) -> None:
-    deed.started, deed.url = time.monotonic(), session.page.url
+async def _perform(session: Session, action: ActionRecord, candidate: Candidate, act: Act) -> None:
+    action.started, action.url = time.monotonic(), session.page.url
     try:
         await act(candidate)
     except Error as error:
@@ -310,7 +322,7 @@ async def _hover_scope(session: Session, query: Query) -> None:
     """A row may show its buttons only under the pointer."""
     if query.within is None:
         return
-    survey = await session.look(session.lens.survey(Query(query.within, within=query.within)))
+    survey = await session.look(session.inspector.survey(Query(query.within, within=query.within)))
     anchors = [c for c in survey.candidates if c.match <= Match.TEXT and not c.behind]
     if anchors:
         await _hover(session, min(anchors, key=lambda anchor: anchor.tag == "input"))
@@ -318,13 +330,13 @@ async def _hover_scope(session: Session, query: Query) -> None:
 
 async def _hover(session: Session, candidate: Candidate) -> None:
     with suppress(Error):
-        await session.lens.locator(candidate.frame, candidate.surface).hover(
+        await session.inspector.locator(candidate.frame, candidate.surface).hover(
             force=True, timeout=1000
         )
 
 
-async def _heal(session: Session, deed: Deed, guess: Guess) -> Heal:
-    new, record, model = guess.candidate.element(), deed.record, session.stage.model
+async def _heal(session: Session, action: ActionRecord, guess: Guess) -> Heal:
+    new, record, model = guess.candidate.element(), action.record, session.run_context.model
     picture = await _picture(session, guess.candidate)
     new.picture = session.folder.keep(f"element-{record.number}.jpg", picture)
     return Heal(
@@ -332,7 +344,7 @@ async def _heal(session: Session, deed: Deed, guess: Guess) -> Heal:
         title=record.title,
         file=record.file,
         line=record.line,
-        old=_element(deed.locked),
+        old=_element(action.locked),
         new=new,
         found_by=guess.found_by,
         evidence=[f"it {guess.reason}"],
@@ -342,9 +354,9 @@ async def _heal(session: Session, deed: Deed, guess: Guess) -> Heal:
 
 
 async def _picture(session: Session, candidate: Candidate) -> bytes | None:
-    return await session.photograph(session.lens.locator(candidate.frame, candidate.surface))
+    return await session.photograph(session.inspector.locator(candidate.frame, candidate.surface))
 
 
-def _element(entry: Entry | None) -> Element | None:
+def _element(entry: LockEntry | None) -> Element | None:
     old = entry and entry.element
     return Element(role=old.role, name=old.name, section=old.section) if old else None

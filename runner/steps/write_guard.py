@@ -14,10 +14,10 @@ from playwright.async_api import Error, Request, Route
 from runner.heal.effects import path_pattern, write_of
 from runner.heal.fingerprint import VALUE
 from runner.requests import is_own, is_write
-from runner.steps.context import Stopped
-from runner.steps.effects import FIELD_VERBS, Deed, background_routes
+from runner.steps.context import BlockedWrite
+from runner.steps.effects import FIELD_VERBS, ActionRecord, background_routes
 from runner.steps.session import Session
-from runner.suite.lock import Entry, Write
+from runner.suite.lock import LockEntry, Write
 
 ASSETS = ("script", "stylesheet", "font")
 REPORT = "intentlyStopped"
@@ -81,76 +81,76 @@ class _Guard:
         return None
 
     def note(self, what: object) -> None:
-        self.session.outcome.stopped.append(Stopped(self.session.number(), str(what)[:200]))
+        self.session.outcome.stopped.append(BlockedWrite(self.session.number(), str(what)[:200]))
 
     def _matters(self, request: Request) -> bool:
         """Pings, pictures and third parties are stopped too, but say nothing about the guess."""
         if request.is_navigation_request():
             return True
         route = f"{request.method} {urlsplit(request.url).path}"
-        own = is_own(request.url, self.session.stage.app.url)
+        own = is_own(request.url, self.session.run_context.app.url)
         return own and request.resource_type in ("fetch", "xhr") and route not in self.background
 
     def _allows(self, request: Request) -> bool:
         session = self.session
-        deed = session.deed or next(reversed(session.past_deeds), None)
+        action = session.action or next(reversed(session.past_deeds), None)
         if is_write(request.method):
             body = (request.post_data_buffer or b"").decode(errors="replace")
-            if deed is None:
+            if action is None:
                 return False
-            write = write_of(request.method, request.url, body, deed.general)
-            return write is None or self._allows_write(deed, request, write)
-        if deed is None or deed.closed or deed.record.number in self.confirmed:
+            write = write_of(request.method, request.url, body, action.general)
+            return write is None or self._allows_write(action, request, write)
+        if action is None or action.closed or action.record.number in self.confirmed:
             return True
         if request.is_navigation_request():
-            return self._allows_navigation(deed, request)
-        return not deed.guessed or self._allows_read(deed, request)
+            return self._allows_navigation(action, request)
+        return not action.guessed or self._allows_read(action, request)
 
-    def _allows_write(self, deed: Deed, request: Request, write: Write) -> bool:
-        session, made = self.session, (deed.record.number, write)
-        if session.plan.omit or not is_own(request.url, session.stage.app.url):
+    def _allows_write(self, action: ActionRecord, request: Request, write: Write) -> bool:
+        session, made = self.session, (action.record.number, write)
+        if session.plan.omit or not is_own(request.url, session.run_context.app.url):
             return False
-        locked = (deed.locked or Entry()).effect.writes
+        locked = (action.locked or LockEntry()).effect.writes
         if not any((was.request, was.choices) == (write.request, write.choices) for was in locked):
             return False
-        if deed.guessed and made in self.written:
+        if action.guessed and made in self.written:
             return False
         # Only the body can show that a guessed field is the locked one.
-        fields = [d.record.verb for d in session.past_deeds if d.guessed and d is not deed]
+        fields = [d.record.verb for d in session.past_deeds if d.guessed and d is not action]
         if "fill" in fields and not self.written and VALUE not in write.choices.values():
             return False
         if set(fields) & set(FIELD_VERBS) and not self.written and not write.choices:
             return False
         self.written.append(made)
-        self.confirmed.add(deed.record.number)
+        self.confirmed.add(action.record.number)
         return True
 
-    def _allows_navigation(self, deed: Deed, request: Request) -> bool:
+    def _allows_navigation(self, action: ActionRecord, request: Request) -> bool:
         """A link may destroy something, so it must lead where the locked element led."""
-        locked = deed.locked or Entry()
-        known = {locked.effect.led_to or path_pattern(deed.url, deed.general)}
+        locked = action.locked or LockEntry()
+        known = {locked.effect.led_to or path_pattern(action.url, action.general)}
         if locked.element:
             known.add(locked.element.attributes.get("href", ""))
-        allowed = path_pattern(request.url, deed.general) in known and (
-            not deed.guessed or _asks_only_what_was_typed(deed, request.url)
+        allowed = path_pattern(request.url, action.general) in known and (
+            not action.guessed or _asks_only_what_was_typed(action, request.url)
         )
         if allowed:
-            self.confirmed.add(deed.record.number)
+            self.confirmed.add(action.record.number)
         return allowed
 
-    def _allows_read(self, deed: Deed, request: Request) -> bool:
-        effect = (deed.locked or Entry()).effect
+    def _allows_read(self, action: ActionRecord, request: Request) -> bool:
+        effect = (action.locked or LockEntry()).effect
         if request.resource_type in ASSETS:
             return True
-        earlier = (e for e in self.session.traffic.exchanges if e.started < deed.started)
+        earlier = (e for e in self.session.traffic.exchanges if e.started < action.started)
         if any(e.request.method == "GET" and e.request.url == request.url for e in earlier):
             return True
-        if path_pattern(self.session.page.url, deed.general) == effect.led_to:
+        if path_pattern(self.session.page.url, action.general) == effect.led_to:
             return True  # a single-page app has changed its route, and loads what it shows
-        is_locked_read = f"GET {path_pattern(request.url, deed.general)}" == effect.read
-        return is_locked_read and _asks_only_what_was_typed(deed, request.url)
+        is_locked_read = f"GET {path_pattern(request.url, action.general)}" == effect.read
+        return is_locked_read and _asks_only_what_was_typed(action, request.url)
 
 
-def _asks_only_what_was_typed(deed: Deed, url: str) -> bool:
+def _asks_only_what_was_typed(action: ActionRecord, url: str) -> bool:
     """A lock does not hold a GET's query, so nothing shows that `?action=delete` is new."""
-    return all(value in deed.general.typed for _, value in parse_qsl(urlsplit(url).query))
+    return all(value in action.general.typed for _, value in parse_qsl(urlsplit(url).query))

@@ -17,7 +17,7 @@ _NOT_SKIPPED = ("false", "no", "n", "off", "0", "null", "~", "none", "nil", "nev
 """YAML's and people's ways to say no. Every scalar reaches us as text, and is no reason to skip."""
 
 
-class Script(Written):
+class StepFile(Written):
     """A file of steps, which has a lock of its own."""
 
     version: Annotated[int, Field(ge=1, le=1)] = 1
@@ -44,14 +44,14 @@ class Script(Written):
             yield from walk(steps)
 
 
-class Flow(Script):
+class Flow(StepFile):
     """Steps that tests share. Its file's name starts with `_`."""
 
     params: list[Name] = []
     """Names that `use` must give values for."""
 
 
-class TestFile(Script):
+class TestFile(StepFile):
     """An intent test."""
 
     covers: list[Words] = []
@@ -86,7 +86,7 @@ class TestFile(Script):
         return {"steps": self.steps, "teardown": self.teardown}
 
 
-S = TypeVar("S", bound=Script)
+S = TypeVar("S", bound=StepFile)
 
 
 def parse_script(kind: type[S], data: bytes, file: str) -> S:

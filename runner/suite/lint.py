@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from runner.errors import Place, UserError
-from runner.suite.files import Flow, Script, is_flow
+from runner.suite.files import Flow, StepFile, is_flow
 from runner.suite.loader import Loader, Test, beside
 from runner.suite.project import Project
 from runner.suite.steps import Action, Do, Expect, Fill, Step, Use, walk
@@ -77,7 +77,7 @@ def _in_text(document: Document) -> Iterator[Remark]:
             yield Place(document.file, span.end_line), message
 
 
-def _in_script(script: Script) -> Iterator[Remark]:
+def _in_script(script: StepFile) -> Iterator[Remark]:
     yield from _in_text(script.document)
     for step in script.all_steps():
         if isinstance(step, Fill) and SECRET_FIELD.search(step.words) and _looks_real(step.value):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.errors import Place, UserError, did_you_mean
-from runner.suite.files import Flow, Script, TestFile, is_flow, is_yaml, lock_file, parse_script
+from runner.suite.files import Flow, StepFile, TestFile, is_flow, is_yaml, lock_file, parse_script
 from runner.suite.lock import NO_LOCK, Lock, parse_lock
 from runner.suite.project import Project
 from runner.suite.steps import Block, Remember, Run, Step, Upload, Use
@@ -40,7 +40,7 @@ class Test:
         return self.script.file
 
     @property
-    def scripts(self) -> list[Script]:
+    def scripts(self) -> list[StepFile]:
         return [self.script, *self.flows.values()]
 
     @property

@@ -60,7 +60,7 @@ class Effect(Locked):
         return [write for write in self.writes if not write.refused]
 
 
-class Entry(Locked):
+class LockEntry(Locked):
     element: Fingerprint | None = None
     selector: str | None = None
     """The locator of an element that has no name."""
@@ -77,7 +77,7 @@ class Entry(Locked):
 
 class Lock(Locked):
     version: Literal[1] = 1
-    steps: dict[str, Entry] = {}
+    steps: dict[str, LockEntry] = {}
 
     def text(self) -> str:
         steps = self.model_dump(exclude_defaults=True).get("steps", {})

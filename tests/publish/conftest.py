@@ -1,13 +1,13 @@
 # ruff: noqa: F811
 import pytest
 
-from ghapp.github import App, Patience
+from ghapp.github import App, Timeouts
 from ghapp.notify import Chat
 from tests.publish.results import FILES, Story
 from tests.support.github import github  # noqa: F401
 from tests.support.slack import slack  # noqa: F401
 
-QUICK = Patience(attempts=4, first_wait=0.001, total=600)
+QUICK = Timeouts(attempts=4, first_wait=0.001, total=600)
 
 
 @pytest.fixture

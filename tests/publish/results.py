@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ghapp.github import Repository
 from ghapp.notify import Chat, Threads
-from ghapp.publish import Check, Links, Outlets, Published, Subject, publish
+from ghapp.publish import Check, Destinations, Links, Published, Subject, publish
 from runner.result import (
     Attempt,
     Commits,
@@ -65,7 +65,7 @@ def finding(test, **more):
             "cause": test.cause,
             "confidence": "high",
             "reasons": ["It failed 3 of 3 runs on head, and passed on base."],
-            "advice": "Mend the app.",
+            "advice": "FixCandidate the app.",
             "suspects": [Suspect(file="shop/cart.py", line=41, reason="reverting it passes")],
         }
         | more
@@ -149,7 +149,7 @@ class Story:
             check = await Check.open(self.remote, subject)
             where = (self.remote, self.repo.path, self.out, check, self.chat)
             return await publish(
-                result, subject, settings, Outlets(*where, self.threads, self.links)
+                result, subject, settings, Destinations(*where, self.threads, self.links)
             )
 
         published = asyncio.run(work())

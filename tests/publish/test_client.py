@@ -7,7 +7,7 @@ from asyncio import run
 
 import pytest
 
-from ghapp.github import Api, App, GitHubError, Patience, Repository, git_credentials
+from ghapp.github import Api, App, GitHubError, Repository, Timeouts, git_credentials
 
 NOTE = {"path": "a", "start_line": 1, "end_line": 1, "annotation_level": "notice", "message": "m"}
 LOST = [
@@ -73,8 +73,8 @@ def test_a_retry_doubles_no_pull_request(github, repo, remote, fault):
 
 
 def test_a_slow_answer_times_out_and_is_found_afterwards(github, repo):
-    patience = Patience(timeout=2, first_wait=0.001)
-    api = Api.connect(github.token(checks="write"), github.url, patience=patience)
+    timeouts = Timeouts(timeout=2, first_wait=0.001)
+    api = Api.connect(github.token(checks="write"), github.url, timeouts=timeouts)
     github.fail("POST .*/check-runs", 201, after=True, stall=60)
     run(Repository(api, repo.name).checks.ensure(repo.sha("main"), "intently", "run-1"))
     assert len(repo.checks) == 1
@@ -104,7 +104,7 @@ def test_a_failed_request_for_a_token_is_retried(github, remote):
 
 
 def test_a_request_for_a_token_times_out_like_any_other(github, repo):
-    app = App(github.app_id, github.private_key, github.url, Patience(timeout=2, first_wait=0.001))
+    app = App(github.app_id, github.private_key, github.url, Timeouts(timeout=2, first_wait=0.001))
     github.fail("access_tokens", 401, stall=20)
     assert run(app.repository(github.installation_id, repo.name).pulls.open()) == []
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ghapp.notify.news import News, plan
+from ghapp.notify.news import Notification, plan
 from ghapp.publish import Links, Subject
 from ghapp.publish.offer import Offer
 from ghapp.publish.summary import summary
@@ -60,6 +60,6 @@ def test_a_weakening_says_how_to_accept_it_and_then_who_did(render):
 
 def test_chat_is_told_of_warnings_and_of_a_failure_with_no_cause():
     result = red(tests=[failed(), warned("POST /api/orders failed")], findings=[])
-    news = News(result, "pulls", "acme/shop#1", "a" * 40, "1")
+    news = Notification(result, "pulls", "acme/shop#1", "a" * 40, "1")
     text = str(plan(news, [Route(slack="#qa")], None).standing)
     assert "A member checks out" in text and "POST /api/orders failed" in text

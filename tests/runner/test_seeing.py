@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from runner.browser.inspector import PAGE_SCRIPT, Lens, Query
+from runner.browser.inspector import PAGE_SCRIPT, PageInspector, Query
 
 SCREEN = "position:fixed;inset:0;background:#fff"
 FAR = "margin-top:3000px"
@@ -64,11 +64,11 @@ def look(browsers):
     async def visit(pages, question):
         page = await (await browsers[0].get()).new_page()
         await page.add_init_script(PAGE_SCRIPT)
-        lens, answers = Lens(lambda: page), {}
+        inspector, answers = PageInspector(lambda: page), {}
         for name, html in pages.items():
             await page.route("**/*", lambda route, _, html=html: serve(route, html))
             await page.goto("http://localhost/")
-            answers[name] = await question(lens)
+            answers[name] = await question(inspector)
         await page.close()
         return answers
 
@@ -84,9 +84,9 @@ def look(browsers):
     ids=["seen", "covered", "unseen"],
 )
 def test_text_and_elements_are_seen_as_a_person_sees_them(look, pages, present, absent):
-    async def question(lens):
-        text, doubted = await lens.read("Word"), await lens.read("Word", doubtful=True)
-        survey = await lens.survey(Query("Word", closely=True))
+    async def question(inspector):
+        text, doubted = await inspector.read("Word"), await inspector.read("Word", doubtful=True)
+        survey = await inspector.survey(Query("Word", closely=True))
         return text.found, not doubted.found, survey.count > survey.covered, survey.count == 0
 
     assert look(pages, question) == dict.fromkeys(pages, (present, absent, present, absent))
@@ -101,18 +101,18 @@ def test_a_number_is_read_across_elements_but_not_across_cells(look):
         "boxes": "<p style='display:flex'><span>-</span><span>$</span><span>200</span></p>",
         "drawn": "<style>p::before{content:'-'}</style><p>200</p>",
     }
-    found = look(pages, lambda lens: lens.read("200"))
+    found = look(pages, lambda inspector: inspector.read("200"))
     assert [name for name in pages if found[name].found] == ["cells", "stepper", "bullet"]
 
 
 def test_half_an_emoji_is_replaced(look):
     page = "<p id=p></p><script>p.textContent = 'Nice 😀'.slice(0, 6)</script>"
-    assert look({"": page}, lambda lens: lens.read())[""].text == "Nice \ufffd"
+    assert look({"": page}, lambda inspector: inspector.read())[""].text == "Nice \ufffd"
 
 
 def test_a_handler_that_a_script_has_set_makes_a_control(look):
     page = "<p id=p>Go</p><p>Stay</p><script>p.onclick = () => {}; CustomEvent = 0</script>"
-    survey = look({"": page}, lambda lens: lens.survey(Query("", everything=9)))[""]
+    survey = look({"": page}, lambda inspector: inspector.survey(Query("", everything=9)))[""]
     assert [candidate.name for candidate in survey.candidates] == ["Go"]
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runner.browser.inspector import Lens
+from runner.browser.inspector import PageInspector
 from runner.text import has_phrase
 
 HAS = [
@@ -59,8 +59,8 @@ def test_the_page_finds_a_phrase_only_whole(browsers):
         page = await (await browsers[0].get()).new_page()
         rows = (f"<li aria-label=case{n}>{escape(case[0])}" for n, case in enumerate(CASES))
         await page.set_content("".join(rows))
-        lens = Lens(lambda: page)
-        found = [(await lens.read(case[1], f"case{n}")).found for n, case in enumerate(CASES)]
+        inspector = PageInspector(lambda: page)
+        found = [(await inspector.read(case[1], f"case{n}")).found for n, case in enumerate(CASES)]
         await page.close()
         return [case for case, has in zip(CASES, found, strict=True) if has != case[2]]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.browser.inspector import Lens
+from runner.browser.inspector import PageInspector
 from tests.support.site import Reply, Site, Socket, Stream
 
 NEVER = 600
@@ -205,15 +205,15 @@ def test_a_tick_on_a_socket_is_not_taken_for_the_answer(play):
 
 def test_a_frame_too_busy_to_answer_counts_only_if_it_is_the_apps(play, monkeypatch):
     silent = []
-    read = Lens.read
+    read = PageInspector.read
 
-    async def with_silent_frames(lens, *args, **options):
-        passage = await read(lens, *args, **options)
-        lens.silent_frames = list(silent)
+    async def with_silent_frames(inspector, *args, **options):
+        passage = await read(inspector, *args, **options)
+        inspector.silent_frames = list(silent)
         return passage
 
     # Whether a real busy frame stalls only itself depends on how the browser shares out processes.
-    monkeypatch.setattr(Lens, "read", with_silent_frames)
+    monkeypatch.setattr(PageInspector, "read", with_silent_frames)
     silent[:] = ["https://ads.example/banner"]
     assert "ads.example" in play.passes("Hello", NO_ERROR).attempts[0].warnings[0]
     silent[:] = [f"{play.site.url}/inner"]

@@ -140,11 +140,11 @@ def test_any_pieces_can_be_reverted_and_put_back(kiosk, compare):
     kiosk.write({"new.py": "new", "serve.py": None})
     kiosk.git("mv", "pages.py", "views.py")
     comparison = compare()
-    pieces, top = cut(comparison.changes), comparison.head.top
+    units, top = cut(comparison.changes), comparison.head.top
     head = contents(top)
-    with reverted(comparison, [p for p in pieces if "socket" in p.removed], RUNNER):
+    with reverted(comparison, [p for p in units if "socket" in p.removed], RUNNER):
         assert "import socket" in (text := (top / "till.py").read_text()) and "the end" in text
-    with reverted(comparison, pieces, RUNNER):
+    with reverted(comparison, units, RUNNER):
         assert contents(top) == contents(comparison.checkouts.at(comparison.base).top)
     assert contents(top) == head
 
@@ -181,5 +181,5 @@ def test_records_are_told_from_code(kiosk, compare, file, line, records):
     kiosk.land()
     kiosk.write({file: line})
     comparison = compare()
-    [piece] = cut(comparison.changes)
-    assert changes_records(piece, comparison.head, started=True) == records
+    [unit] = cut(comparison.changes)
+    assert changes_records(unit, comparison.head, started=True) == records

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from runner.result import FixFile
 from tests.support.repo import GitRepo
 from triage.policy.guard import Blob, FixRefused, guard, guard_commit
-from triage.policy.wording import Passage
+from triage.policy.wording import SourceHunk
 from triage.vcs.diff import Hunk
 
 FOLDER = "tests/intent"
@@ -27,7 +27,7 @@ STEPS = [
 
 
 def swap(old, new):
-    return Passage("app.js", Hunk(1, 1, (f'say("{old}")',), (f'say("{new}")',)))
+    return SourceHunk("app.js", Hunk(1, 1, (f'say("{old}")',), (f'say("{new}")',)))
 
 
 DIFF = [swap("Paid ${n} in full", "We received ${n}"), swap("/done", "/thanks")]

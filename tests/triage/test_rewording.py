@@ -9,14 +9,14 @@ from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Test
 from triage.fix.additions import additions
 from triage.fix.rewording import swaps
-from triage.fix.site import Scene
-from triage.policy.wording import Passage
+from triage.fix.site import FailureSite
+from triage.policy.wording import SourceHunk
 from triage.vcs.diff import Hunk
 
 SAVE = Request(step=2, method="POST", url="/save", kind="fetch", status=200)
 
 
-def scene(last, removed, added, failure, *, page="", was="", source="", saved=True, note=None):
+def site(last, removed, added, failure, *, page="", was="", source="", saved=True, note=None):
     text = f"steps:\n- open: /\n- click: Save\n- {last}\n"
     script = parse_script(TestFile, text.encode(), "t.yaml")
 
@@ -45,8 +45,10 @@ def scene(last, removed, added, failure, *, page="", was="", source="", saved=Tr
         base_says=lambda text: [line for line in [source, removed] if text in line],
         head=SimpleNamespace(text=lambda file: source),
     )
-    diff = [Passage("app.js", Hunk(2, 2, tuple(removed.splitlines()), tuple(added.splitlines())))]
-    return Scene(Test(script, "t"), head, attempt(was, network=[SAVE]), comparison, diff)
+    diff = [
+        SourceHunk("app.js", Hunk(2, 2, tuple(removed.splitlines()), tuple(added.splitlines())))
+    ]
+    return FailureSite(Test(script, "t"), head, attempt(was, network=[SAVE]), comparison, diff)
 
 
 def first(candidates):
@@ -118,7 +120,7 @@ def test_new_wording_is_told_from_new_meaning(text, removed, added, was, page, n
     failure = {"key": "text", "expected": text.replace("${unique}", "abcdefgh")}
     last, source = f"expect: It shows\n  text: {text}", "if (late) s = 'Pending'"
     assert (
-        first(swaps(scene(last, removed, added, failure, page=page, was=was, source=source))) == new
+        first(swaps(site(last, removed, added, failure, page=page, was=was, source=source))) == new
     )
 
 
@@ -126,14 +128,14 @@ def test_new_wording_is_told_from_new_meaning(text, removed, added, was, page, n
 def test_a_path_is_swapped_unless_it_is_another_page(path, new):
     failure = {"key": "url", "expected": "/orders/*", "actual": f"{path}/12"}
     last, source = "expect: There\n  url: /orders/*", "route('/login/', login)"
-    found = scene(last, "go('/orders/' + id)", f"go('{path}/' + id)", failure, source=source)
+    found = site(last, "go('/orders/' + id)", f"go('{path}/' + id)", failure, source=source)
     assert first(swaps(found)) == new
 
 
 @pytest.mark.parametrize(("name", "new"), [("Put away", "the Put away button"), ("Delete", None)])
 def test_a_target_follows_a_rename_that_keeps_its_meaning(name, new):
     failure = {"kind": "missing", "controls": [Element(role="button", name=name)]}
-    found = scene("click: the Archive button", "<b>Archive</b>", f"<b>{name}</b>", failure)
+    found = site("click: the Archive button", "<b>Archive</b>", f"<b>{name}</b>", failure)
     assert first(swaps(found)) == new
 
 
@@ -149,7 +151,7 @@ def test_a_target_follows_a_rename_that_keeps_its_meaning(name, new):
 )
 def test_a_step_is_added_only_where_the_app_is_waiting_for_it(role, name, saved, new):
     failure = {"key": "text", "controls": [Element(role=role, name=name)]}
-    found = scene(
+    found = site(
         "expect: Saved\n  text: Saved", "", f"<x>{name}</x>", failure, page=name, saved=saved
     )
     assert first(additions(found, refused=False)) == new
@@ -157,11 +159,11 @@ def test_a_step_is_added_only_where_the_app_is_waiting_for_it(role, name, saved,
 
 def test_a_new_native_question_is_accepted():
     note = 'dismissed a native confirm dialog, "Sure?"'
-    found = scene("expect: Saved\n  text: Saved", "", "confirm('Sure?')", {}, note=note)
+    found = site("expect: Saved\n  text: Saved", "", "confirm('Sure?')", {}, note=note)
     assert first(additions(found, refused=False)) == "dialog: accept"
 
 
 def test_a_target_that_moved_into_a_menu_gets_the_menu_opened():
     failure = {"kind": "missing", "controls": [Element(role="button", name="More")]}
-    found = scene("click: Export", "", "<a>Export</a>", failure, source="<summary>More</summary>")
+    found = site("click: Export", "", "<a>Export</a>", failure, source="<summary>More</summary>")
     assert first(additions(found, refused=False)) == "click: More"

@@ -4,7 +4,7 @@ import pytest
 
 from runner.result import Attempt, ConsoleLine, Failure, Request, StepRecord
 from triage.diagnose.facts import Facts, Origin
-from triage.diagnose.revert import Piece, announced_figure
+from triage.diagnose.revert import RevertUnit, announced_figure
 from triage.diagnose.rules import judge
 from triage.diagnose.signals import signals, signature
 from triage.vcs.diff import FileChange, Hunk
@@ -221,8 +221,8 @@ def test_tests_that_break_on_one_request_share_a_signature():
     ],
 )
 def test_a_new_figure_is_meant_only_if_it_is_announced(old, new, story, announced):
-    piece = Piece(FileChange("a", "a"), Hunk(1, 1, (old,), (new,)))
-    assert announced_figure([piece], story) == announced
+    unit = RevertUnit(FileChange("a", "a"), Hunk(1, 1, (old,), (new,)))
+    assert announced_figure([unit], story) == announced
 
 
 def test_passing_alone_is_not_flaky_where_the_order_could_not_be_tried():

@@ -8,12 +8,12 @@ from runner.runner import Options
 from runner.suite.files import lock_file
 from triage.diagnose.experiments import CannotRun
 from triage.diagnose.facts import Facts, Origin
-from triage.diagnose.investigation import Case
+from triage.diagnose.investigation import Investigation
 from triage.diagnose.signals import fails_alike
 from triage.vcs.comparison import Comparison
 
 
-async def find_origin(case: Case, broken: str) -> None:
+async def find_origin(case: Investigation, broken: str) -> None:
     """`broken` is a commit at which the test fails."""
     try:
         await _search(case, broken)
@@ -21,8 +21,8 @@ async def find_origin(case: Case, broken: str) -> None:
         case.facts.not_run.append(str(why))
 
 
-async def _search(case: Case, broken: str) -> None:
-    lab, facts, checkouts = case.lab, case.facts, case.comparison.checkouts
+async def _search(case: Investigation, broken: str) -> None:
+    experiments, facts, checkouts = case.experiments, case.facts, case.comparison.checkouts
     repo, file = checkouts.repo, case.comparison.old_name(case.test.file)
     good = repo.line("log", "-1", "--format=%H", broken, "--", checkouts.git_path(lock_file(file)))
     if not good:
@@ -35,12 +35,12 @@ async def _search(case: Case, broken: str) -> None:
 
     async def fails(commit: str) -> bool:
         if commit not in seen:
-            checkout = await lab.checkout(case.comparison, commit)
+            checkout = await experiments.checkout(case.comparison, commit)
             what = f"Running {file} at {commit[:7]}"
             if not (test := checkout.version_of(case.test, file)):
                 raise CannotRun(f"{what}: that commit has no such test")
             options = Options(purpose="history", guess=False)
-            seen[commit] = await lab.attempt(what, checkout.project, [test], options)
+            seen[commit] = await experiments.attempt(what, checkout.project, [test], options)
         return not seen[commit].passed
 
     if await fails(good):
@@ -52,11 +52,11 @@ async def _search(case: Case, broken: str) -> None:
         middle = (low + high) // 2
         low, high = (low, middle) if await fails(commits[middle]) else (middle, high)
     bad, parent = commits[high], commits[low]
-    await lab.checkout(case.comparison, bad)
+    await experiments.checkout(case.comparison, bad)
     comparison = Comparison.between(checkouts, parent, bad, parent[:7])
     if test := comparison.head.version_of(case.test, file):
         then = Facts(file, [seen[bad]], base_name=parent[:7], noise=facts.noise)
-        await Case(lab, comparison, test, then).study()
+        await Investigation(experiments, comparison, test, then).study()
         if then.steady and (then.base_passes or then.old_on_head):
             facts.origin = Origin(bad, repo.line("log", "-1", "--format=%s", bad, "--"), then)
             facts.suspects = then.suspects

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from runner.result import Attempt, Divergence, Side, StepRecord
 from triage.diagnose.requests import Difference, calls, counterpart
-from triage.diagnose.signals import Signal, failing_step, route, signals, steady
+from triage.diagnose.signals import Signal, failing_step, normalize, route, signals
 
 MAX_LINES = 4
 
@@ -56,4 +56,4 @@ def lines(text: str) -> list[str]:
 
 
 def _path(url: str) -> str:
-    return steady(urlsplit(url).path)
+    return normalize(urlsplit(url).path)

@@ -16,7 +16,7 @@ from triage.diagnose.signals import decisive, fail_on
 from triage.vcs.checkout import Checkout
 from triage.vcs.comparison import Comparison
 
-__all__ = ["LINGER", "CannotRun", "Lab"]
+__all__ = ["LINGER", "CannotRun", "Experiments"]
 
 
 class CannotRun(Exception):
@@ -24,7 +24,7 @@ class CannotRun(Exception):
 
 
 @dataclass
-class Lab:
+class Experiments:
     runner: Runner
     url: str | None
     deadline: float

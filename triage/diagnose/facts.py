@@ -7,7 +7,7 @@ from math import comb
 from runner.result import Attempt, Failure, FixEdit, Heal, Status, Suspect
 from triage.diagnose.requests import Difference, differences, sent_alike
 from triage.diagnose.signals import Signal, fails_alike, fatal_error, last_action, signals
-from triage.fix.candidates import Mend
+from triage.fix.candidates import FixCandidate
 
 RERUNS = 8
 """Before one failure counts as a flake. A fault that shows half the time rarely hides so long."""
@@ -53,7 +53,7 @@ class Facts:
     """It fails after these tests, and passes alone."""
     order_untried: bool = False
     """It passes alone, and there was no time to run it after the tests before it."""
-    mend: Mend | None = None
+    mend: FixCandidate | None = None
     untried: FixEdit | None = None
     """An edit that the diff suggests, which could have damaged data that is not disposable."""
     proposal: Heal | None = None

@@ -8,14 +8,14 @@ from pathlib import Path
 from runner.result import Attempt, Finding, Heal, Status, Suspect, TestResult
 from triage.diagnose.bisect import find_origin
 from triage.diagnose.divergence import diverge
-from triage.diagnose.experiments import Lab
+from triage.diagnose.experiments import Experiments
 from triage.diagnose.facts import Facts
-from triage.diagnose.investigation import Case
+from triage.diagnose.investigation import Investigation
 from triage.diagnose.new_errors import NewErrors
 from triage.diagnose.opinion import consult
 from triage.diagnose.requests import writes
 from triage.diagnose.rules import Verdict, judge
-from triage.diagnose.same_signature import Mends, Ran, flaky_too, same_culprit, stale_too
+from triage.diagnose.same_signature import FoundFixes, TestRun, flaky_too, same_culprit, stale_too
 from triage.diagnose.signals import (
     decisive,
     errors_in,
@@ -32,13 +32,13 @@ LEAST_SHARE = 90
 
 @dataclass
 class Triage:
-    lab: Lab
+    experiments: Experiments
     comparison: Comparison
-    outcomes: list[Ran]
+    outcomes: list[TestRun]
     history: Mapping[str, Status]
     out: Path
     findings: list[Finding] = field(default_factory=list)
-    mends: Mends = field(default_factory=Mends)
+    mends: FoundFixes = field(default_factory=FoundFixes)
 
     @cached_property
     def noise(self) -> frozenset[str]:
@@ -46,7 +46,7 @@ class Triage:
 
     @cached_property
     def errors(self) -> NewErrors:
-        return NewErrors(self.lab, self.comparison)
+        return NewErrors(self.experiments, self.comparison)
 
     async def run(self) -> None:
         await self.errors.judge(self.outcomes)
@@ -54,48 +54,54 @@ class Triage:
         # The rerun that made a test flaky may have passed with a new error.
         await self._explain_all(await self.errors.judge(self._having("flaky")))
 
-    def _having(self, status: Status) -> list[Ran]:
+    def _having(self, status: Status) -> list[TestRun]:
         return [outcome for outcome in self.outcomes if outcome.result.status == status]
 
-    async def _explain_all(self, failed: list[Ran]) -> None:
+    async def _explain_all(self, failed: list[TestRun]) -> None:
         waiting = sorted(failed, key=lambda outcome: outcome.result.quarantine is not None)
         while waiting := [outcome for outcome in waiting if outcome.result.status == "failed"]:
             signatures = {o: signature(decisive(o.result), self.noise) for o in waiting}
             first, *waiting = waiting
-            twins = [other for other in waiting if signatures[other] == signatures[first]]
-            left = self.lab.seconds_left
+            same_signature = [other for other in waiting if signatures[other] == signatures[first]]
+            left = self.experiments.seconds_left
             share = max(left / len({signatures[o] for o in (first, *waiting)}), LEAST_SHARE)
-            lab = replace(self.lab, deadline=self.lab.deadline - max(left - share, 0))
-            case = await self._study(lab, first)
+            experiments = replace(
+                self.experiments, deadline=self.experiments.deadline - max(left - share, 0)
+            )
+            case = await self._study(experiments, first)
             if first in self.errors.learn(errors_in(case.facts.base), [first, *waiting]):
                 waiting.insert(0, first)
                 continue
             waiting = [outcome for outcome in waiting if outcome.result.status == "failed"]
-            twins = [twin for twin in twins if twin in waiting]
-            others = [outcome for outcome in waiting if outcome not in twins]
+            same_signature = [twin for twin in same_signature if twin in waiting]
+            others = [outcome for outcome in waiting if outcome not in same_signature]
             if earlier := self._knock_on(case.facts):
-                self._explains(earlier, members := [first, *twins])
+                self._explains(earlier, members := [first, *same_signature])
             else:
-                members = await self._conclude(case, signatures[first], [first, *twins], others)
+                members = await self._conclude(
+                    case, signatures[first], [first, *same_signature], others
+                )
             waiting = [outcome for outcome in waiting if outcome not in members]
 
     async def _conclude(
-        self, case: Case, signed: str, group: list[Ran], others: list[Ran]
-    ) -> list[Ran]:
+        self, case: Investigation, signed: str, group: list[TestRun], others: list[TestRun]
+    ) -> list[TestRun]:
         """Record the finding, and return the failures that it explains."""
-        first, *twins = group
+        first, *same_signature = group
         verdict = judge(case.facts)
         finding = describe(case.facts, verdict, signed)
         mend = await consult(case, finding, self.out) or case.facts.mend
         first.result.attempts += _worth_keeping(case.facts)
-        case.lab = self.lab  # what follows is for the other tests, and not out of this one's share
+        case.experiments = (
+            self.experiments
+        )  # what follows is for the other tests, and not out of this one's share
         if verdict.flaky:
-            members = [first, *await flaky_too(case, twins, self.outcomes)]
+            members = [first, *await flaky_too(case, same_signature, self.outcomes)]
             for member in members:
                 member.result.status = "flaky"
         elif mend and mend.passes and not mend.refusal:
             self.mends.add(mend, first)
-            members = [first, *await stale_too(case, self.mends, twins)]
+            members = [first, *await stale_too(case, self.mends, same_signature)]
         else:
             members = [*group, *await same_culprit(case, others)]
         if taken := sum(other.signature.startswith(signed) for other in self.findings):
@@ -104,9 +110,9 @@ class Triage:
         self._explains(finding, members)
         return members
 
-    async def _study(self, lab: Lab, outcome: Ran) -> Case:
+    async def _study(self, experiments: Experiments, outcome: TestRun) -> Investigation:
         comparison, result = self.comparison, outcome.result
-        deployed = bool(lab.url or comparison.head.project.settings.app.url)
+        deployed = bool(experiments.url or comparison.head.project.settings.app.url)
         facts = Facts(
             result.file,
             [decisive(result)],
@@ -126,7 +132,7 @@ class Triage:
             facts.not_run += [] if facts.errors_always_fail else self.errors.not_run
             self.errors.forbid(outcome.test, {error})
         earlier = [other.test for other in before if other.result.status != "skipped"]
-        case = Case(lab, comparison, outcome.test, facts, earlier, result.heals)
+        case = Investigation(experiments, comparison, outcome.test, facts, earlier, result.heals)
         await case.study()
         broken = comparison.base if facts.base_shares else None
         if not facts.compared and len(facts.head) > 1:
@@ -140,7 +146,7 @@ class Triage:
         earlier = (f for f in self.findings if facts.after and set(facts.after) <= set(f.tests))
         return None if facts.base_passes else next(earlier, None)
 
-    def _explains(self, finding: Finding, members: list[Ran]) -> None:
+    def _explains(self, finding: Finding, members: list[TestRun]) -> None:
         finding.tests = list(dict.fromkeys([*finding.tests, *(m.test.file for m in members)]))
         for result in (member.result for member in members):
             result.cause, result.confidence = finding.cause, finding.confidence

@@ -8,13 +8,13 @@ from runner.result import Attempt, Heal
 from runner.runner import Options
 from runner.suite.loader import Test
 from runner.suite.project import Project
-from triage.diagnose.blame import Blame, patience
-from triage.diagnose.experiments import CannotRun, Lab
+from triage.diagnose.blame import Blame, timeouts
+from triage.diagnose.experiments import CannotRun, Experiments
 from triage.diagnose.facts import RERUNS, Facts
-from triage.diagnose.revert import Piece
+from triage.diagnose.revert import RevertUnit
 from triage.diagnose.search import narrow
 from triage.diagnose.signals import fails_alike
-from triage.fix.candidates import Mender
+from triage.fix.candidates import FixSearch
 from triage.policy.wording import is_prose, says
 from triage.vcs.comparison import Comparison
 
@@ -25,10 +25,10 @@ NEIGHBOURS = 5
 
 
 @dataclass
-class Case:
+class Investigation:
     """One failure under study. `facts` fills up, so that a budget that ends early loses nothing."""
 
-    lab: Lab
+    experiments: Experiments
     comparison: Comparison
     test: Test
     facts: Facts
@@ -36,11 +36,11 @@ class Case:
     """The tests that ran before it, on the same app."""
     heals: Sequence[Heal] = ()
     """What the first run guessed, and what came of it."""
-    company: list[Test] = field(default_factory=list)
+    preceding_tests: list[Test] = field(default_factory=list)
     """The tests that have to run before it, for it to behave as it did."""
     reference: Test | None = None
     """The version of the test that base is judged by."""
-    culprits: list[Piece] = field(default_factory=list)
+    culprits: list[RevertUnit] = field(default_factory=list)
 
     async def study(self) -> None:
         facts = self.facts
@@ -62,9 +62,9 @@ class Case:
             if facts.steady:
                 await self._count_base()
             if facts.steady and not facts.after and (facts.base_passes or facts.deployed):
-                mender = self.mender()
-                facts.mend = await mender.mend(facts.failing[0])
-                facts.untried = next(iter(mender.untried), None)
+                fix_search = self.fix_search()
+                facts.mend = await fix_search.mend(facts.failing[0])
+                facts.untried = next(iter(fix_search.untried), None)
             if not (facts.mend and facts.mend.passes):
                 await self._count_head()
                 await self._count_base()
@@ -73,15 +73,15 @@ class Case:
             facts.not_run.append(str(why))
         blame = await asyncio.to_thread(Blame.of, self.comparison, facts)
         stale = facts.mend and facts.mend.passes
-        if facts.base_passes and facts.head_failures > 1 and not stale and blame.pieces:
-            tests = [*self.company, self.reference or self.test]
-            self.culprits = await blame.confirm(self.lab, facts, tests)
+        if facts.base_passes and facts.head_failures > 1 and not stale and blame.units:
+            tests = [*self.preceding_tests, self.reference or self.test]
+            self.culprits = await blame.confirm(self.experiments, facts, tests)
         blame.record(facts, self.culprits)
 
-    def mender(self) -> Mender:
+    def fix_search(self) -> FixSearch:
         base = [attempt for attempt in self.facts.base if attempt.passed]
-        tests, noise = (self.test, self.company), self.facts.noise
-        return Mender(self.lab, self.comparison, *tests, base, noise, self.heals)
+        tests, noise = (self.test, self.preceding_tests), self.facts.noise
+        return FixSearch(self.experiments, self.comparison, *tests, base, noise, self.heals)
 
     async def _reproduce(self) -> None:
         facts = self.facts
@@ -100,7 +100,7 @@ class Case:
             facts.head += [alone, ordered, *filter(None, [again])]
             return
         facts.head.append(ordered)
-        self.company = list(self.earlier)
+        self.preceding_tests = list(self.earlier)
         if alone.passed and again.passed:
             await self._find_company(alone)
 
@@ -108,7 +108,7 @@ class Case:
         """Which of the earlier tests it cannot follow."""
         facts, order = self.facts, list(self.earlier)
         facts.after = ["the tests before it"]
-        timeout = patience(Facts(facts.file, [alone]), self.comparison)
+        timeout = timeouts(Facts(facts.file, [alone]), self.comparison)
 
         async def fails(some: list[int]) -> bool:
             attempt = await self._on_head([order[i] for i in sorted(some)], timeout=timeout)
@@ -117,17 +117,17 @@ class Case:
         nearest = range(len(order) - 1, -1, -1)
         ranked = sorted(nearest, key=lambda index: not self.comparison.edits(order[index]))
         if found := await narrow(ranked, fails):
-            self.company = [order[index] for index in sorted(found)]
-            facts.after = list(dict.fromkeys(test.file for test in self.company))
+            self.preceding_tests = [order[index] for index in sorted(found)]
+            facts.after = list(dict.fromkeys(test.file for test in self.preceding_tests))
         else:  # the order was a coincidence
-            self.company, facts.after = [], []
+            self.preceding_tests, facts.after = [], []
             facts.head.append(alone)
 
     async def _compare(self) -> None:
         facts, comparison = self.facts, self.comparison
         assert comparison.base
-        base = await self.lab.checkout(comparison, comparison.base)
-        attempt = await self._on_base(base.project, self.company, trace=True)
+        base = await self.experiments.checkout(comparison, comparison.base)
+        attempt = await self._on_base(base.project, self.preceding_tests, trace=True)
         if not attempt.passed and comparison.edits(self.test) and not facts.after:
             old = base.version_of(self.test, comparison.old_name(self.test.file))
             expected = facts.failure.expected or ""
@@ -138,23 +138,26 @@ class Case:
             if old is None:
                 facts.base = [attempt]
                 return
-            what, tests = f"Running {comparison.base_name}'s {old.file}", [*self.company, old]
+            what, tests = (
+                f"Running {comparison.base_name}'s {old.file}",
+                [*self.preceding_tests, old],
+            )
             options = Options(purpose="base_test")
-            facts.old_on_head = await self.lab.attempt(
+            facts.old_on_head = await self.experiments.attempt(
                 what, comparison.head.project, tests, options
             )
             if facts.old_on_head.passed:
                 return
             self.reference = old
-            attempt = await self._on_base(base.project, self.company, trace=True)
+            attempt = await self._on_base(base.project, self.preceding_tests, trace=True)
         facts.base.append(attempt)
         outside = any(signal.kind == "outside" for signal in facts.near)
-        if not attempt.passed and self.earlier and not self.company and not outside:
+        if not attempt.passed and self.earlier and not self.preceding_tests and not outside:
             # It may need what an earlier test leaves behind, and fail alone on any commit.
             earlier = [base.version_of(test) or test for test in self.earlier]
             ordered = await self._on_base(base.project, earlier, trace=True)
             if ordered.passed:
-                self.company, facts.base = earlier, [ordered]
+                self.preceding_tests, facts.base = earlier, [ordered]
 
     async def _count_head(self) -> None:
         """Rerun until the counts tell a fault from bad luck."""
@@ -162,14 +165,14 @@ class Case:
         while len(facts.head) < self._head_runs():
             # A fault that never shows alone may need other tests to have run, or to be running.
             if facts.head_failures == 1 and len(facts.head) > RERUNS - STEADY_RUNS:
-                self.company = list(self.earlier[-NEIGHBOURS:])
-            facts.head.append(await self._on_head(self.company))
+                self.preceding_tests = list(self.earlier[-NEIGHBOURS:])
+            facts.head.append(await self._on_head(self.preceding_tests))
 
     async def _count_base(self) -> None:
         facts, base = self.facts, self.comparison.base
         while base and len(facts.base) < self._base_runs():
-            checkout = await self.lab.checkout(self.comparison, base)
-            facts.base.append(await self._on_base(checkout.project, self.company))
+            checkout = await self.experiments.checkout(self.comparison, base)
+            facts.base.append(await self._on_base(checkout.project, self.preceding_tests))
 
     def _head_runs(self) -> int:
         facts = self.facts
@@ -201,7 +204,7 @@ class Case:
         first = self.facts.first  # it may have got this far by a heal, or by compiling a `do` step
         guess = first.purpose == "heal" or any(step.status == "healed" for step in first.steps)
         options = Options(purpose="rerun", guess=guess, trace=trace, timeout=timeout)
-        return await self.lab.attempt(
+        return await self.experiments.attempt(
             what, self.comparison.head.project, [*before, self.test], options
         )
 
@@ -212,4 +215,4 @@ class Case:
         count = f", run {len(self.facts.base) + 1}" if self.facts.base else ""
         what = f"Running {test.file} on {self.comparison.base_name}{count}"
         options = Options(purpose="base", guess=False, trace=trace)
-        return await self.lab.attempt(what, project, [*before, test], options)
+        return await self.experiments.attempt(what, project, [*before, test], options)

@@ -8,23 +8,23 @@ from runner.result import TestResult
 from runner.runner import Options
 from runner.suite.loader import Test
 from runner.suite.settings import ErrorPolicy, stricter
-from triage.diagnose.experiments import CannotRun, Lab
-from triage.diagnose.same_signature import Ran
+from triage.diagnose.experiments import CannotRun, Experiments
+from triage.diagnose.same_signature import TestRun
 from triage.diagnose.signals import decisive, errors_in, fail_on, last_pass
 from triage.vcs.comparison import Comparison
 
 
 @dataclass
 class NewErrors:
-    lab: Lab
+    experiments: Experiments
     comparison: Comparison
     old: set[str] = field(default_factory=set)
     """The fingerprints of the errors that base was seen to have."""
     not_run: list[str] = field(default_factory=list)
     """Why base could not be asked."""
-    _as_passed: dict[Ran, TestResult] = field(default_factory=dict)
+    _as_passed: dict[TestRun, TestResult] = field(default_factory=dict)
 
-    async def judge(self, outcomes: Sequence[Ran]) -> list[Ran]:
+    async def judge(self, outcomes: Sequence[TestRun]) -> list[TestRun]:
         """Fail those that passed with a forbidden error, and return them."""
         found = {outcome: _errors_of(outcome.result) for outcome in outcomes}
         policies = {o: await self.policy(o.test) for o in outcomes if found[o]}
@@ -44,11 +44,11 @@ class NewErrors:
 
     def forbid(self, test: Test, errors: set[str]) -> None:
         """From now on these errors fail the test in every experiment, on any commit."""
-        forbidden = self.lab.forbidden.setdefault(test.file, set())
+        forbidden = self.experiments.forbidden.setdefault(test.file, set())
         forbidden |= errors
-        self.lab.forbidden[self.comparison.old_name(test.file)] = forbidden
+        self.experiments.forbidden[self.comparison.old_name(test.file)] = forbidden
 
-    def learn(self, seen_on_base: set[str], failed: Sequence[Ran]) -> list[Ran]:
+    def learn(self, seen_on_base: set[str], failed: Sequence[TestRun]) -> list[TestRun]:
         """Take back the failures that rest on errors which base has after all, and return them.
 
         The first run of base misses an error that comes now and then, or only after another test.
@@ -60,7 +60,7 @@ class NewErrors:
         for outcome in failed:
             passed = self._as_passed.get(outcome)
             if passed and _errors_of(passed) & learnt:
-                self.lab.forbidden[outcome.test.file] -= learnt
+                self.experiments.forbidden[outcome.test.file] -= learnt
                 result, restored = outcome.result, passed.model_copy(deep=True)
                 result.status, result.failure = restored.status, restored.failure
                 result.attempts = restored.attempts
@@ -80,9 +80,9 @@ class NewErrors:
         settings, changes = self.comparison.head.project.document.file, self.comparison.app_changes
         return not changes or any(c.path == settings and not c.old_path for c in changes)
 
-    async def _ask_base(self, errors: dict[Ran, set[str]]) -> None:
+    async def _ask_base(self, errors: dict[TestRun, set[str]]) -> None:
         """Run one test for each distinct error. It decides the check, so the budget is no limit."""
-        chosen: set[Ran] = set()
+        chosen: set[TestRun] = set()
         covered = set(self.old)
         # A test that the change left alone is the likeliest to get as far on base.
         for outcome in sorted(errors, key=lambda outcome: self.comparison.edits(outcome.test)):
@@ -91,17 +91,19 @@ class NewErrors:
                 covered |= errors[outcome]
         if not chosen:
             return
-        comparison, lab = self.comparison, replace(self.lab, deadline=math.inf)
+        comparison, experiments = self.comparison, replace(self.experiments, deadline=math.inf)
         what = f"Looking for the app's errors on {comparison.base_name}"
-        if lab.url or comparison.head.project.settings.app.url:
+        if experiments.url or comparison.head.project.settings.app.url:
             self.not_run.append(f"{what}: a deployed app has no base to start")
             return
         assert comparison.base
         try:
-            with self.lab.off_the_clock():
-                base = await lab.checkout(comparison, comparison.base)
+            with self.experiments.off_the_clock():
+                base = await experiments.checkout(comparison, comparison.base)
                 tests = [await self._on_base(o.test) or o.test for o in errors if o in chosen]
-                suite = await lab.run(what, base.project, tests, Options("base", guess=False))
+                suite = await experiments.run(
+                    what, base.project, tests, Options("base", guess=False)
+                )
         except CannotRun as why:
             self.not_run.append(str(why))
         else:
@@ -111,7 +113,7 @@ class NewErrors:
         if not self.comparison.base:
             return None
         try:
-            base = await self.lab.checkout(self.comparison, self.comparison.base)
+            base = await self.experiments.checkout(self.comparison, self.comparison.base)
         except CannotRun:
             return None
         return base.version_of(test, self.comparison.old_name(test.file))

@@ -10,13 +10,13 @@ from runner.browser.traffic import CALLS
 from runner.model import ModelError
 from runner.result import Attempt, Cause, Finding, FixEdit
 from triage.diagnose.experiments import CannotRun
-from triage.diagnose.investigation import Case
+from triage.diagnose.investigation import Investigation
 from triage.diagnose.revert import cut, rank
 from triage.diagnose.rules import ADVICE
 from triage.diagnose.signals import failing_step
-from triage.fix.candidates import MAX_EDITS, Mend
+from triage.fix.candidates import MAX_EDITS, FixCandidate
 from triage.fix.edits import add_key, insert_step, set_value
-from triage.fix.site import ProposedEdit, Scene
+from triage.fix.site import FailureSite, ProposedEdit
 
 SYSTEM = """\
 You review one failed browser test of a pull request. You get the results of experiments, what the
@@ -36,7 +36,7 @@ MAX_DIFF = 20_000
 MAX_TEXT = 2_000
 
 
-class Edit(BaseModel):
+class SuggestedEdit(BaseModel):
     step: int = Field(description="The number of the step to change, or to add one before")
     action: Literal["set", "add_before"]
     key: str = Field(
@@ -49,12 +49,12 @@ class Edit(BaseModel):
 class Opinion(BaseModel):
     explanation: str
     cause: Cause
-    edits: list[Edit] = []
+    edits: list[SuggestedEdit] = []
 
 
-async def consult(case: Case, finding: Finding, out: Path) -> Mend | None:
+async def consult(case: Investigation, finding: Finding, out: Path) -> FixCandidate | None:
     """Adds to `finding`. Returns the model's edits if they passed the guard and then a run."""
-    runner = case.lab.runner
+    runner = case.experiments.runner
     if runner.model is None:
         return None
     sides = (finding.divergence.head, finding.divergence.base) if finding.divergence else ()
@@ -81,20 +81,24 @@ async def consult(case: Case, finding: Finding, out: Path) -> Mend | None:
         return None
 
 
-async def _try(case: Case, edits: list[Edit], finding: Finding) -> Mend | None:
-    mender, mend, attempt = case.mender(), Mend(), case.facts.failing[0]
-    if not mender.may_guess:
+async def _try(
+    case: Investigation, edits: list[SuggestedEdit], finding: Finding
+) -> FixCandidate | None:
+    fix_search, mend, attempt = case.fix_search(), FixCandidate(), case.facts.failing[0]
+    if not fix_search.may_guess:
         edits = [edit for edit in edits if edit.action == "set" and edit.key in _WORDING]
     # From the last step up, so that an added line does not move the steps that are still to come.
     for edit in sorted(edits, key=lambda edit: (-edit.step, edit.action != "set")):
-        candidate = _candidate(mender.scene(mend, attempt), edit)
-        refusal = mender.refusal(mend.plus(candidate)) if candidate else "it does not fit the test"
+        candidate = _candidate(fix_search.site(mend, attempt), edit)
+        refusal = (
+            fix_search.refusal(mend.plus(candidate)) if candidate else "it does not fit the test"
+        )
         if not candidate or refusal:
             finding.not_run.append(f"The model's fix: {refusal}")
             return None
         mend = mend.plus(candidate)
-    tried = await mender.run(mend) if edits else None
-    if tried and (mend := mender.judged(mend, tried)).passes:
+    tried = await fix_search.run(mend) if edits else None
+    if tried and (mend := fix_search.judged(mend, tried)).passes:
         return mend
     if tried:
         finding.reasons.append("a model proposed a fix, and the test did not pass with it")
@@ -104,8 +108,8 @@ async def _try(case: Case, edits: list[Edit], finding: Finding) -> Mend | None:
 _WORDING = ("text", "no_text", "url", "title")
 
 
-def _candidate(scene: Scene, edit: Edit) -> ProposedEdit | None:
-    at = scene.locate(next((s for s in scene.attempt.steps if s.number == edit.step), None))
+def _candidate(site: FailureSite, edit: SuggestedEdit) -> ProposedEdit | None:
+    at = site.locate(next((s for s in site.attempt.steps if s.number == edit.step), None))
     if not at:
         return None
     document, old = at.script.document, str(at.step.written().get(edit.key, ""))
@@ -125,13 +129,13 @@ def _candidate(scene: Scene, edit: Edit) -> ProposedEdit | None:
     return ProposedEdit(changed, record) if changed else None
 
 
-def _brief(case: Case, finding: Finding) -> str:
-    facts, cut_to = case.facts, case.lab.runner.redactor.cut
-    pieces = rank(cut(case.comparison.changes), facts.first, [])
-    pieces.sort(key=lambda piece: piece not in case.culprits)
+def _brief(case: Investigation, finding: Finding) -> str:
+    facts, cut_to = case.facts, case.experiments.runner.redactor.cut
+    units = rank(cut(case.comparison.changes), facts.first, [])
+    units.sort(key=lambda unit: unit not in case.culprits)
     diff = "\n".join(
-        "\n".join([f"@@ {piece}", *_signed("-", piece.removed), *_signed("+", piece.added)])
-        for piece in pieces
+        "\n".join([f"@@ {unit}", *_signed("-", unit.removed), *_signed("+", unit.added)])
+        for unit in units
     )
     brief = {
         "finding": finding.model_dump(exclude={"signature", "advice"}, exclude_none=True),

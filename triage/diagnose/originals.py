@@ -5,16 +5,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from runner.runner import Options
-from triage.diagnose.experiments import LINGER, CannotRun, Lab
+from triage.diagnose.experiments import LINGER, CannotRun, Experiments
 from triage.diagnose.new_errors import NewErrors
-from triage.diagnose.same_signature import Ran
+from triage.diagnose.same_signature import TestRun
 from triage.policy.weakening import Weakened
 from triage.vcs.checkout import Checkout
 from triage.vcs.comparison import Comparison
 
 
 async def try_originals(
-    lab: Lab, comparison: Comparison, weakened: Sequence[Weakened]
+    experiments: Experiments, comparison: Comparison, weakened: Sequence[Weakened]
 ) -> list[str]:
     """Fill in each `base_status`, and return warnings. It takes at most half of the budget."""
     weakened = [each for each in weakened if each.originals]
@@ -25,14 +25,16 @@ async def try_originals(
     head = comparison.head
     settings = head.project.settings.model_copy(update={"vars": weakened[0].variables})
     what = f"Running {comparison.base_name}'s version of the weakened tests"
-    half = replace(lab, deadline=lab.deadline - lab.seconds_left / 2, forbidden={})
+    half = replace(
+        experiments, deadline=experiments.deadline - experiments.seconds_left / 2, forbidden={}
+    )
     try:
         with _swapped_in(head, files):
             project = replace(head.project, settings=settings)
             suite = await half.run(what, project, tests, Options("base_test", linger=LINGER))
     except CannotRun as why:
         return [str(why)]
-    await NewErrors(half, comparison).judge(list(map(Ran, tests, suite.tests)))
+    await NewErrors(half, comparison).judge(list(map(TestRun, tests, suite.tests)))
     failed = {result.file for result in suite.tests if result.status not in ("passed", "healed")}
     for each in weakened:
         for weakening in each.weakenings:

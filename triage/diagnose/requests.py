@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from runner.requests import is_write
 from runner.result import Attempt, Request
-from triage.diagnose.signals import failed_after_acting, failing_step, route, steady
+from triage.diagnose.signals import failed_after_acting, failing_step, normalize, route
 
 _DENIED = (401, 403)
 _CHANGING = re.compile(r"(?:^|\.|_)(?:id|at|time|date|token)$|[a-z](?:Id|At)$")
@@ -42,7 +42,7 @@ def writes(attempt: Attempt, until: int | None = None) -> list[Request]:
 
 
 def key(request: Request) -> str:
-    return steady(route(request))
+    return normalize(route(request))
 
 
 def counterpart(head: Attempt, base: Attempt) -> int | None:

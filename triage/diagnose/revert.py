@@ -26,7 +26,7 @@ _STYLES = (".css", ".scss", ".less", ".svg", ".png", ".jpg")
 
 
 @dataclass(frozen=True)
-class Piece:
+class RevertUnit:
     change: FileChange
     hunk: Hunk | None = None
     """None for a whole file: one that was added, deleted or renamed, or is not text."""
@@ -67,37 +67,43 @@ class Piece:
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-def cut(changes: Iterable[FileChange]) -> list[Piece]:
-    pieces = []
+def cut(changes: Iterable[FileChange]) -> list[RevertUnit]:
+    units = []
     for change in changes:
         in_place = change.old_path == change.new_path and change.hunks
-        pieces += [Piece(change, hunk) for hunk in change.hunks] if in_place else [Piece(change)]
-    return pieces
+        units += (
+            [RevertUnit(change, hunk) for hunk in change.hunks]
+            if in_place
+            else [RevertUnit(change)]
+        )
+    return units
 
 
-def rank(pieces: Sequence[Piece], attempt: Attempt, frames: Sequence[Frame]) -> list[Piece]:
+def rank(
+    units: Sequence[RevertUnit], attempt: Attempt, frames: Sequence[Frame]
+) -> list[RevertUnit]:
     """A guess, by stack frames and by words that a piece shares with the failure.
 
     It orders the experiments. It stands as the answer only where none could run.
     """
     near, far = _vocabulary(attempt)
-    terms = [_terms(f"{piece.removed}\n{piece.added}") for piece in pieces]
+    terms = [_terms(f"{unit.removed}\n{unit.added}") for unit in units]
     spread = Counter(term for each in terms for term in each)
 
     def score(index: int) -> float:
-        piece, named = pieces[index], _terms(pieces[index].file.rpartition(".")[0])
+        unit, named = units[index], _terms(units[index].file.rpartition(".")[0])
         stack = sum(
-            (20 if piece.holds(frame) else 4) / (1 + depth / 4)
+            (20 if unit.holds(frame) else 4) / (1 + depth / 4)
             for depth, frame in enumerate(frames)
-            if frame.file == piece.file
+            if frame.file == unit.file
         )
         shared = sum((2 if term in near else 0.5) / spread[term] for term in terms[index] & far)
-        lines = f"{piece.removed}\n{piece.added}".split("\n")
-        dull = piece.file.endswith(_STYLES) or all(map(_INERT.match, lines))
+        lines = f"{unit.removed}\n{unit.added}".split("\n")
+        dull = unit.file.endswith(_STYLES) or all(map(_INERT.match, lines))
         total = 1 + stack + min(shared, 8) + 3 * len(named & near) + len(named & far)
-        return 0 if is_prose(piece.file) else total / (4 if dull and not stack else 1)
+        return 0 if is_prose(unit.file) else total / (4 if dull and not stack else 1)
 
-    return [pieces[index] for index in sorted(range(len(pieces)), key=score, reverse=True)]
+    return [units[index] for index in sorted(range(len(units)), key=score, reverse=True)]
 
 
 def _vocabulary(attempt: Attempt) -> tuple[set[str], set[str]]:
@@ -122,27 +128,27 @@ _FIGURE = re.compile(r"(?<![\w.])\d[\d_]*(?:[.,]\d+)?")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*|/\*.*?\*/", re.MULTILINE)
 
 
-def changes_records(piece: Piece, head: Checkout, *, started: bool) -> bool:
+def changes_records(unit: RevertUnit, head: Checkout, *, started: bool) -> bool:
     """A script that seeds is code too: where it keeps the app from starting, the code is wrong."""
-    lines = [line for line in f"{piece.removed}\n{piece.added}".split("\n") if line.strip()]
-    if piece.file == head.project.document.file:  # a test is now given another credential
-        return started and "${secrets." in piece.added
+    lines = [line for line in f"{unit.removed}\n{unit.added}".split("\n") if line.strip()]
+    if unit.file == head.project.document.file:  # a test is now given another credential
+        return started and "${secrets." in unit.added
     if any(map(_SCHEMA.search, lines)):
         return False
-    if not started and not piece.file.endswith(TABLES + STRUCTURED):
+    if not started and not unit.file.endswith(TABLES + STRUCTURED):
         return False
-    return is_records(piece.file, head) or (bool(lines) and all(map(_ROW.search, lines)))
+    return is_records(unit.file, head) or (bool(lines) and all(map(_ROW.search, lines)))
 
 
-def announced_figure(pieces: Sequence[Piece], story: str) -> str | None:
+def announced_figure(units: Sequence[RevertUnit], story: str) -> str | None:
     """Such as "21 to 28", if the pieces change nothing but figures and `story` names each new one.
 
     Units do not matter (0.25 is "25%"), so a figure that only changes its unit is not announced.
     """
     told = set(map(_digits, _FIGURE.findall(story)))
     swaps = []
-    for piece in pieces:
-        old, new = _COMMENT.sub("", piece.removed), _COMMENT.sub("", piece.added)
+    for unit in units:
+        old, new = _COMMENT.sub("", unit.removed), _COMMENT.sub("", unit.added)
         if _FIGURE.sub("0", old).split() != _FIGURE.sub("0", new).split():
             return None
         pairs = zip(_FIGURE.findall(old), _FIGURE.findall(new), strict=False)
@@ -161,9 +167,11 @@ Files = dict[str, tuple[str, bytes | None]]
 
 
 @contextmanager
-def reverted(comparison: Comparison, pieces: Iterable[Piece], runner: Runner) -> Iterator[Project]:
+def reverted(
+    comparison: Comparison, units: Iterable[RevertUnit], runner: Runner
+) -> Iterator[Project]:
     """In place, so that what `install` fetched is kept. It runs again, since it may also build."""
-    files = _without(comparison, list(pieces))
+    files = _without(comparison, list(units))
     saved = {file: _state(comparison.head, file) for file in files}
     try:
         _write(comparison, files, runner)
@@ -202,12 +210,12 @@ def _state(head: Checkout, file: str) -> tuple[str, bytes | None]:
     return EXECUTABLE if os.access(path, os.X_OK) else FILE, head.read(file)
 
 
-def _without(comparison: Comparison, pieces: list[Piece]) -> Files:
+def _without(comparison: Comparison, units: list[RevertUnit]) -> Files:
     repo = comparison.checkouts.repo
     files: Files = {}
     assert comparison.base
-    for change in dict.fromkeys(piece.change for piece in pieces):
-        hunks = [piece.hunk for piece in pieces if piece.change == change and piece.hunk]
+    for change in dict.fromkeys(unit.change for unit in units):
+        hunks = [unit.hunk for unit in units if unit.change == change and unit.hunk]
         path = comparison.checkouts.git_path(change.old_path or change.path)
         entry = repo.entries(comparison.base, path).get(path)
         if entry and entry.mode == SUBMODULE:

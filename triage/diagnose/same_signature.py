@@ -6,37 +6,39 @@ from runner.result import TestResult
 from runner.runner import Options
 from runner.suite.loader import Test
 from runner.suite.project import Project
-from triage.diagnose.blame import patience
+from triage.diagnose.blame import timeouts
 from triage.diagnose.experiments import CannotRun
 from triage.diagnose.facts import RERUNS
-from triage.diagnose.investigation import Case
+from triage.diagnose.investigation import Investigation
 from triage.diagnose.revert import reverted
 from triage.diagnose.signals import decisive
-from triage.fix.candidates import Mend
+from triage.fix.candidates import FixCandidate
 from triage.fix.site import edited
 
 
 @dataclass(eq=False)
-class Ran:
+class TestRun:
     test: Test
     result: TestResult
 
 
 @dataclass
-class Mends:
+class FoundFixes:
     """Every edit that made a stale test pass and that the guard allows, and those tests."""
 
-    all: Mend = field(default_factory=Mend)
-    outcomes: list[Ran] = field(default_factory=list)
+    all: FixCandidate = field(default_factory=FixCandidate)
+    outcomes: list[TestRun] = field(default_factory=list)
 
-    def add(self, mend: Mend, outcome: Ran) -> None:
+    def add(self, mend: FixCandidate, outcome: TestRun) -> None:
         """A flow that two tests edit keeps the first edit. The fix's last run has the say."""
         edits = [edit for edit in mend.edits if edit.file not in self.all.documents]
-        self.all = Mend({**mend.documents, **self.all.documents}, (*self.all.edits, *edits))
+        self.all = FixCandidate({**mend.documents, **self.all.documents}, (*self.all.edits, *edits))
         self.outcomes.append(outcome)
 
 
-async def flaky_too(case: Case, twins: list[Ran], order: list[Ran]) -> list[Ran]:
+async def flaky_too(
+    case: Investigation, twins: list[TestRun], order: list[TestRun]
+) -> list[TestRun]:
     """The twins that are flaky by their own reruns. The others are studied one by one.
 
     The first rerun keeps the first run's `order`, since a test that only passes alone is not flaky.
@@ -60,16 +62,16 @@ async def flaky_too(case: Case, twins: list[Ran], order: list[Ran]) -> list[Ran]
     return flaky
 
 
-async def stale_too(case: Case, mends: Mends, twins: list[Ran]) -> list[Ran]:
+async def stale_too(case: Investigation, mends: FoundFixes, twins: list[TestRun]) -> list[TestRun]:
     """Each gets the edits to shared flows, and the first that its own failure suggests."""
-    documents, own = dict(mends.all.documents), dict.fromkeys(twins, Mend())
+    documents, own = dict(mends.all.documents), dict.fromkeys(twins, FixCandidate())
     for twin in twins:
         attempt = decisive(twin.result)
         if attempt.failure and attempt.failure.file not in documents:
-            mender = replace(case.mender(), test=twin.test, heals=twin.result.heals)
-            candidate = next(mender.candidates(Mend(), attempt), None)
-            if candidate and not mender.refusal(Mend().plus(candidate)):
-                own[twin] = Mend().plus(candidate)
+            fix_search = replace(case.fix_search(), test=twin.test, heals=twin.result.heals)
+            candidate = next(fix_search.candidates(FixCandidate(), attempt), None)
+            if candidate and not fix_search.refusal(FixCandidate().plus(candidate)):
+                own[twin] = FixCandidate().plus(candidate)
                 documents |= own[twin].documents
     tests = {twin: edited(twin.test, documents) for twin in twins}
     options = Options("edit", guess=False)
@@ -79,23 +81,23 @@ async def stale_too(case: Case, mends: Mends, twins: list[Ran]) -> list[Ran]:
     return list(passed)
 
 
-async def same_culprit(case: Case, others: list[Ran]) -> list[Ran]:
+async def same_culprit(case: Investigation, others: list[TestRun]) -> list[TestRun]:
     """Those that fail in another place, but pass with the same lines reverted."""
     if not others or not case.culprits or not case.facts.steady or case.facts.mend:
         return []
-    options = Options("revert", guess=False, timeout=patience(case.facts, case.comparison))
-    with reverted(case.comparison, case.culprits, case.lab.runner) as project:
+    options = Options("revert", guess=False, timeout=timeouts(case.facts, case.comparison))
+    with reverted(case.comparison, case.culprits, case.experiments.runner) as project:
         return list(await _passing(case, project, {other: other.test for other in others}, options))
 
 
 async def _passing(
-    case: Case, project: Project, tests: dict[Ran, Test], options: Options
-) -> dict[Ran, TestResult]:
+    case: Investigation, project: Project, tests: dict[TestRun, Test], options: Options
+) -> dict[TestRun, TestResult]:
     if not tests:
         return {}
     what = f"Trying the same on {len(tests)} more"
     try:
-        suite = await case.lab.run(what, project, list(tests.values()), options)
+        suite = await case.experiments.run(what, project, list(tests.values()), options)
     except CannotRun:  # each then gets a finding of its own, which says so
         return {}
     results = zip(tests, suite.tests, strict=True)

@@ -56,7 +56,7 @@ class Signal:
         return f"step {self.step}: {said}" if self.step else said
 
 
-def steady(text: str) -> str:
+def normalize(text: str) -> str:
     """Without the ports, times and ids that differ from run to run."""
     return _VOLATILE.sub("#", text)
 
@@ -122,7 +122,7 @@ def _of_request(request: Request) -> Signal | None:
     else:
         return None
     source: Literal["request", "third party"] = "request" if own else "third party"
-    return Signal(request.step, kind, source, what, f"{steady(route(request))} {status}")
+    return Signal(request.step, kind, source, what, f"{normalize(route(request))} {status}")
 
 
 def _is_api_error(status: int | None) -> bool:
@@ -161,7 +161,7 @@ def _of_log(log: str, step: int) -> Iterator[Signal]:
 def _said(step: int, source: Literal["console", "log"], text: str) -> Signal:
     kind: Kind = "outside" if OUTSIDE.search(text) else "crash"
     text = _EXPORT.sub("", text)
-    return Signal(step, kind, source, text[:200].replace("`", "'"), steady(text[:200]))
+    return Signal(step, kind, source, text[:200].replace("`", "'"), normalize(text[:200]))
 
 
 def errors_in(attempts: Iterable[Attempt]) -> set[str]:
@@ -245,4 +245,4 @@ def signature(attempt: Attempt, noise: Collection[str] = ()) -> str:
         parts = [step.title, failure.kind, failure.key or ""]
     else:
         parts = [failure.kind]
-    return sha256(steady("\n".join(parts)).encode()).hexdigest()[:12]
+    return sha256(normalize("\n".join(parts)).encode()).hexdigest()[:12]

@@ -9,15 +9,15 @@ from runner.result import Attempt, FixEdit, Heal
 from runner.runner import Options
 from runner.suite.loader import Test
 from runner.suite.yamlfile import Document
-from triage.diagnose.experiments import Lab
+from triage.diagnose.experiments import Experiments
 from triage.diagnose.records import is_records
 from triage.diagnose.requests import saves_the_same
 from triage.diagnose.signals import Signal, signals
 from triage.fix.additions import additions
 from triage.fix.rewording import moved_page, swaps
-from triage.fix.site import ProposedEdit, Scene, edited
+from triage.fix.site import FailureSite, ProposedEdit, edited
 from triage.policy.guard import FixRefused, compare_scripts
-from triage.policy.wording import Passage, is_prose
+from triage.policy.wording import SourceHunk, is_prose
 from triage.vcs.comparison import Comparison
 
 MAX_EDITS = 6
@@ -26,10 +26,10 @@ MAX_TRIES = 4
 
 
 @dataclass(frozen=True)
-class Mend:
+class FixCandidate:
     documents: Mapping[str, Document] = field(default_factory=dict)
     edits: tuple[FixEdit, ...] = ()
-    passages: tuple[Passage, ...] = ()
+    passages: tuple[SourceHunk, ...] = ()
     passes: bool = False
     """If not, the edits took the test further, to a failure that they do not explain."""
     stopped: Attempt | None = None
@@ -37,18 +37,18 @@ class Mend:
     refusal: str | None = None
     """Why the guard would not let these edits be a fix. They still show the cause."""
 
-    def plus(self, candidate: ProposedEdit) -> "Mend":
+    def plus(self, candidate: ProposedEdit) -> "FixCandidate":
         documents = {**self.documents, candidate.document.file: candidate.document}
         passages = (*self.passages, *filter(None, [candidate.passage]))
-        return Mend(documents, (*self.edits, candidate.edit), passages)
+        return FixCandidate(documents, (*self.edits, candidate.edit), passages)
 
 
 @dataclass(frozen=True)
-class Mender:
-    lab: Lab
+class FixSearch:
+    experiments: Experiments
     comparison: Comparison
     test: Test
-    company: Sequence[Test]
+    preceding_tests: Sequence[Test]
     """The tests whose records it needs."""
     base: Sequence[Attempt]
     """Runs that passed on base, a traced one first."""
@@ -57,50 +57,50 @@ class Mender:
     untried: list[FixEdit] = field(default_factory=list)
     """The edit that `mend` would have tried first, had the data been disposable."""
 
-    def scene(self, mend: Mend, attempt: Attempt) -> Scene:
+    def site(self, mend: FixCandidate, attempt: Attempt) -> FailureSite:
         head = self.comparison.head
         files = {passage.file for passage in self.comparison.passages}
         source = {file for file in files if not is_prose(file) and not is_records(file, head)}
         diff = [passage for passage in self.comparison.passages if passage.file in source]
         test, base = edited(self.test, mend.documents), next(iter(self.base), None)
-        return Scene(test, attempt, base, self.comparison, diff)
+        return FailureSite(test, attempt, base, self.comparison, diff)
 
     @property
     def may_guess(self) -> bool:
         """Whether an edit may change what a step does, which could make an unasked write."""
-        return self.comparison.head.project.settings.app.may_be_damaged(self.lab.url)
+        return self.comparison.head.project.settings.app.may_be_damaged(self.experiments.url)
 
-    def candidates(self, mend: Mend, attempt: Attempt) -> Iterator[ProposedEdit]:
+    def candidates(self, mend: FixCandidate, attempt: Attempt) -> Iterator[ProposedEdit]:
         """The edits that may be tried on this app's data."""
         return (
             edit for edit in self._suggested(mend, attempt) if edit.only_looks or self.may_guess
         )
 
-    def _suggested(self, mend: Mend, attempt: Attempt) -> Iterator[ProposedEdit]:
+    def _suggested(self, mend: FixCandidate, attempt: Attempt) -> Iterator[ProposedEdit]:
         """None where the app reports an error that it did not have: no edit explains that."""
         errors = self._errors(attempt)
         if not attempt.failure or attempt.failure.kind in ("error", "inconclusive"):
             return
         if any(signal.kind != "refusal" for signal in errors):
             return
-        scene = self.scene(mend, attempt)
+        site = self.site(mend, attempt)
         vetoed = any(
-            (heal.file, heal.line) == (scene.failure.file, scene.failure.line) and heal.vetoed
+            (heal.file, heal.line) == (site.failure.file, site.failure.line) and heal.vetoed
             for heal in self.heals
         )
-        found = moved_page(scene)
+        found = moved_page(site)
         if not errors and not vetoed:
-            found = chain(found, swaps(scene))
-        found = chain(found, additions(scene, refused=bool(errors)))
+            found = chain(found, swaps(site))
+        found = chain(found, additions(site, refused=bool(errors)))
         seen = set()
         for candidate in found:
             if candidate.document.text not in seen:
                 seen.add(candidate.document.text)
                 yield candidate
 
-    async def mend(self, attempt: Attempt) -> Mend | None:
+    async def mend(self, attempt: Attempt) -> FixCandidate | None:
         """Edit after edit, for as long as each takes the test further."""
-        mend = Mend()
+        mend = FixCandidate()
         while len(mend.edits) < MAX_EDITS:
             for candidate in islice(self.candidates(mend, attempt), MAX_TRIES):
                 tried = await self.run(mend.plus(candidate))
@@ -115,23 +115,23 @@ class Mender:
             self.untried.extend(each.edit for each in islice(self._suggested(mend, attempt), 1))
         return replace(mend, stopped=attempt) if mend.edits else None
 
-    async def run(self, mend: Mend) -> Attempt | None:
+    async def run(self, mend: FixCandidate) -> Attempt | None:
         try:
             test = edited(self.test, mend.documents)
         except UserError:
             return None
         what = f"Running {self.test.file} with an edit"
         options = Options(purpose="edit", guess=False, trace=True)
-        tests = [*(edited(other, mend.documents) for other in self.company), test]
-        return await self.lab.attempt(what, self.comparison.head.project, tests, options)
+        tests = [*(edited(other, mend.documents) for other in self.preceding_tests), test]
+        return await self.experiments.attempt(what, self.comparison.head.project, tests, options)
 
-    def judged(self, mend: Mend, attempt: Attempt) -> Mend:
+    def judged(self, mend: FixCandidate, attempt: Attempt) -> FixCandidate:
         """Passing is not enough: the app has to save what it saved on base, with no new error."""
         errors = [signal for signal in self._errors(attempt) if signal.kind == "crash"]
         passes = attempt.passed and not errors and saves_the_same(attempt, self.base)
         return replace(mend, passes=passes, refusal=self.refusal(mend))
 
-    def refusal(self, mend: Mend) -> str | None:
+    def refusal(self, mend: FixCandidate) -> str | None:
         try:
             for old, new in zip(
                 self.test.scripts, edited(self.test, mend.documents).scripts, strict=True

@@ -12,7 +12,7 @@ from runner.runner import Options, Runner
 from runner.suite.files import is_yaml, lock_file
 from runner.suite.loader import Test
 from runner.suite.lock import Lock
-from triage.fix.candidates import Mend
+from triage.fix.candidates import FixCandidate
 from triage.fix.site import edited
 from triage.policy.guard import Blob, FixRefused, guard
 from triage.vcs.checkout import write_file
@@ -43,7 +43,7 @@ class FixMaker:
         runner: Runner,
         url: str | None,
         ran: Sequence[tuple[Test, TestResult]],
-        mend: Mend,
+        mend: FixCandidate,
         mended: Sequence[Test],
         locks: Mapping[str, Lock],
         out: Path,
@@ -103,7 +103,7 @@ class FixMaker:
                 return {file: lock for file, lock in suite.locks.items() if file in files}
         raise FixRefused(f"{failed[0].file} does not pass with it")
 
-    def _files(self, mend: Mend, locks: Mapping[str, Lock]) -> list[FixFile]:
+    def _files(self, mend: FixCandidate, locks: Mapping[str, Lock]) -> list[FixFile]:
         git_path = self.comparison.checkouts.git_path
         files = [
             FixFile(path=git_path(file), text=document.text, encoding=document.encoding)

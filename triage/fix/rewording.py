@@ -13,8 +13,8 @@ from runner.suite.variables import REFERENCE
 from runner.suite.yamlfile import Document
 from triage.diagnose.signals import failing_step, last_action
 from triage.fix.edits import set_value
-from triage.fix.site import Located, ProposedEdit, Scene
-from triage.policy.wording import WORD, Passage, find_swap, only_wording, says, words
+from triage.fix.site import FailureSite, Located, ProposedEdit
+from triage.policy.wording import WORD, SourceHunk, find_swap, only_wording, says, words
 from triage.vcs.comparison import Comparison
 
 _LITERAL = re.compile(r"""(?=(?<=")([^"<>\n]+)"|(?<=')([^'<>\n]+)'|(?<=[`>])([^`<>]+)[`<])""")
@@ -73,7 +73,7 @@ def texts_in_place_of(expected: str, page: str, base_page: str) -> Iterator[str]
         yield from (part.rstrip(".!") for part in (cell, *re.split(r"(?<=[.!?])\s", cell)))
 
 
-def texts_from_the_diff(expected: str, diff: list[Passage]) -> Iterator[str]:
+def texts_from_the_diff(expected: str, diff: list[SourceHunk]) -> Iterator[str]:
     """For a message that is gone by the time the step gives up, as a toast is."""
     for passage in diff:
         for old, new in replaced(passage.removed, passage.added):
@@ -104,7 +104,9 @@ def as_written(new: str, written: str, expanded: str) -> str:
     return new
 
 
-def reworded(old: str, new: str, diff: list[Passage], comparison: Comparison) -> Passage | None:
+def reworded(
+    old: str, new: str, diff: list[SourceHunk], comparison: Comparison
+) -> SourceHunk | None:
     """The hunk that rewords `old` as `new`, unless it looks more like a change of meaning.
 
     "Paid" that became "Pending" is a swap too. What gives it away is that the app already had
@@ -170,76 +172,76 @@ _CHECKS = ("text", "url", "title", "value", "dialog_text", "field", "element")
 _SAME_KIND = {"text": ("text", "no_text"), "no_text": ("text", "no_text")}
 
 
-def swaps(scene: Scene) -> Iterator[ProposedEdit]:
-    failed = scene.locate(failing_step(scene.attempt))
+def swaps(site: FailureSite) -> Iterator[ProposedEdit]:
+    failed = site.locate(failing_step(site.attempt))
     if not failed:
         return
-    key = scene.failure.key
+    key = site.failure.key
     if key in ("text", "url", "title", "value", "dialog_text", "option", "in"):
-        yield from _new_wording(scene, failed, key)
-    elif scene.failure.kind == "missing" or key == "state":
+        yield from _new_wording(site, failed, key)
+    elif site.failure.kind == "missing" or key == "state":
         names = (failed.step.verb,) if isinstance(failed.step, Targeted) else ("field", "element")
         for name in failed.step.written().keys() & names:
-            yield from _new_name(scene, failed, name)
+            yield from _new_name(site, failed, name)
 
 
-def _new_wording(scene: Scene, failed: Located, key: str) -> Iterator[ProposedEdit]:
+def _new_wording(site: FailureSite, failed: Located, key: str) -> Iterator[ProposedEdit]:
     written = failed.step.written().get(key)
     if not isinstance(written, str):
         return
-    expected, actual = scene.failure.expected or written, scene.failure.actual or ""
+    expected, actual = site.failure.expected or written, site.failure.actual or ""
     page = failed.record.text or ""
-    base_page = (scene.base_step and scene.base_step.text) or ""
+    base_page = (site.base_step and site.base_step.text) or ""
     found: Iterable[str]
     if key == "url":
         found = paths_in_place_of(expected, actual)
     elif key in ("text", "in"):
         found = chain(
-            texts_in_place_of(expected, page, base_page), texts_from_the_diff(expected, scene.diff)
+            texts_in_place_of(expected, page, base_page), texts_from_the_diff(expected, site.diff)
         )
     else:
         found = actual.splitlines()
     for new in dict.fromkeys(as_written(text, written, expected) for text in found):
-        if passage := reworded(written, new, scene.diff, scene.comparison):
+        if passage := reworded(written, new, site.diff, site.comparison):
             yield from _swap(failed, key, new, passage, f'rewords "{written}" as "{new}"')
 
 
-def _new_name(scene: Scene, failed: Located, key: str) -> Iterator[ProposedEdit]:
+def _new_name(site: FailureSite, failed: Located, key: str) -> Iterator[ProposedEdit]:
     written = failed.step.written()[key]
-    locked, old = scene.locked(failed), scene.name_of(failed, written)
+    locked, old = site.locked(failed), site.name_of(failed, written)
     # A control of the same kind is the likelier heir.
-    controls = sorted(scene.failure.controls, key=lambda c: bool(locked and c.role != locked.role))
+    controls = sorted(site.failure.controls, key=lambda c: bool(locked and c.role != locked.role))
     for name in dict.fromkeys(control.name for control in controls):
-        passage = find_swap(old, name, scene.diff)
-        if passage and not changed_meaning(old, name) and _can_be_judged(scene, passage):
+        passage = find_swap(old, name, site.diff)
+        if passage and not changed_meaning(old, name) and _can_be_judged(site, passage):
             new = written.replace(old, name) if old in written else name
             yield from _swap(failed, key, new, passage, f'renames "{old}" to "{name}"')
 
 
-def _can_be_judged(scene: Scene, passage: Passage) -> bool:
+def _can_be_judged(site: FailureSite, passage: SourceHunk) -> bool:
     """Where more than a label changed, an absence cannot tell Archive from Delete."""
-    steps = [step for script in scene.test.scripts for step in script.all_steps()]
-    place = scene.failure.file, scene.failure.line or 0
+    steps = [step for script in site.test.scripts for step in script.all_steps()]
+    place = site.failure.file, site.failure.line or 0
     later = [s for s in steps if s.place.file != place[0] or s.place.line >= place[1]]
     sees = any(step.checks.keys() - {"no_text"} for step in later)
     return sees or only_wording(passage.removed, passage.added)
 
 
-def moved_page(scene: Scene) -> Iterator[ProposedEdit]:
-    action = scene.locate(last_action(scene.attempt))
+def moved_page(site: FailureSite) -> Iterator[ProposedEdit]:
+    action = site.locate(last_action(site.attempt))
     if not action or not isinstance(action.step, Open):
         return
     old = action.step.words
-    for passage in scene.diff:
+    for passage in site.diff:
         if old in _PATH.findall(passage.removed):
             for new in dict.fromkeys(_PATH.findall(passage.added)):
                 if not says(passage.removed, new) and reworded(
-                    old, new, [passage], scene.comparison
+                    old, new, [passage], site.comparison
                 ):
                     yield from _swap(action, "open", new, passage, f"moves {old} to {new}")
 
 
-def _swap(at: Located, key: str, new: str, passage: Passage, did: str) -> Iterator[ProposedEdit]:
+def _swap(at: Located, key: str, new: str, passage: SourceHunk, did: str) -> Iterator[ProposedEdit]:
     """Later steps that use the same words get the new ones too: an absence has to stay a check."""
     old = at.step.written()[key]
     document: Document | None = at.script.document

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from runner.result import Attempt, Failure, FixEdit, StepRecord
-from runner.suite.files import Flow, Script, TestFile, parse_script, step_paths
+from runner.suite.files import Flow, StepFile, TestFile, parse_script, step_paths
 from runner.suite.loader import Test
 from runner.suite.lock import Fingerprint
 from runner.suite.steps import Step
 from runner.suite.yamlfile import Document, KeyPath
 from triage.diagnose.requests import counterpart
-from triage.policy.wording import Passage
+from triage.policy.wording import SourceHunk
 from triage.vcs.comparison import Comparison
 
 _ARTICLES = re.compile(r"^(?:the|an?) | (?:button|link|field|checkbox|tab|box|menu)$|[\"“”]", re.I)
@@ -19,7 +19,7 @@ _ARTICLES = re.compile(r"^(?:the|an?) | (?:button|link|field|checkbox|tab|box|me
 
 @dataclass(frozen=True)
 class Located:
-    script: Script
+    script: StepFile
     path: KeyPath
     step: Step
     record: StepRecord
@@ -31,20 +31,20 @@ class ProposedEdit:
 
     document: Document
     edit: FixEdit
-    passage: Passage | None = None
+    passage: SourceHunk | None = None
     """The hunk that made it necessary."""
     only_looks: bool = False
     """It changes what a step checks, and not what any step does."""
 
 
 @dataclass(frozen=True)
-class Scene:
+class FailureSite:
     test: Test
     attempt: Attempt
     base: Attempt | None
     """A traced run that passed on base."""
     comparison: Comparison
-    diff: list[Passage]
+    diff: list[SourceHunk]
     """What the change did to the app's source: not its records, nor its documents."""
 
     @property

@@ -9,7 +9,7 @@ from typing import assert_never
 
 from runner.errors import UserError
 from runner.result import FixFile
-from runner.suite.files import Flow, Script, TestFile, is_flow, is_yaml, lock_file, parse_script
+from runner.suite.files import Flow, StepFile, TestFile, is_flow, is_yaml, lock_file, parse_script
 from runner.suite.lock import Lock, parse_lock
 from runner.suite.settings import FILE_NAME
 from runner.suite.steps import Action, Check, Click, Expect, Select, Step, Targeted
@@ -25,7 +25,7 @@ from triage.policy.step_diff import (
     as_written,
     diff_steps,
 )
-from triage.policy.wording import NUMBER, Passage, find_swap, passages, says, words
+from triage.policy.wording import NUMBER, SourceHunk, find_swap, passages, says, words
 from triage.vcs.diff import changed_files
 from triage.vcs.git import FILE, LINK, SUBMODULE, Repo
 
@@ -34,7 +34,7 @@ class FixRefused(Exception):
     """The fix does something that could hide a regression."""
 
 
-def compare_scripts(old: Script, new: Script, diff: Sequence[Passage]) -> bool:
+def compare_scripts(old: StepFile, new: StepFile, diff: Sequence[SourceHunk]) -> bool:
     """Raise `FixRefused`, or return whether the change needs to be a draft."""
     sections = set(old.sections())
     if old.model_dump(exclude=sections) != new.model_dump(exclude=sections):
@@ -69,7 +69,7 @@ def _target(step: Step) -> list[str]:
     return words(min((way.name for way in readings(step.words) if way.name), key=len))
 
 
-def _allow_added(step: Step, targets: Sequence[Targeted], diff: Sequence[Passage]) -> Targeted:
+def _allow_added(step: Step, targets: Sequence[Targeted], diff: Sequence[SourceHunk]) -> Targeted:
     if not isinstance(step, Click | Check | Select) or step.optional or step.selector:
         raise FixRefused(f"{step.place}: a fix may only add a plain click, check or select")
     twins = [other for other in targets if _target(other) == _target(step)]
@@ -90,7 +90,7 @@ def _allow_retargeted(old: Step, new: Step, targets: Sequence[Targeted]) -> None
         raise FixRefused(f"{new.place}: a fix may not reorder or repeat steps")
 
 
-def _allow_key(edit: KeyChanged, diff: Sequence[Passage]) -> None:
+def _allow_key(edit: KeyChanged, diff: Sequence[SourceHunk]) -> None:
     step, key, before, after = edit.new.step, edit.key, edit.before, edit.after
     if isinstance(step, Action) and key == "dialog" and before is None:
         return
@@ -120,7 +120,7 @@ def guard(
     before: Mapping[str, Blob],
     after: Mapping[str, Blob | None],
     tests_folder: str,
-    diff: Sequence[Passage] = (),
+    diff: Sequence[SourceHunk] = (),
 ) -> bool:
     """Raise `FixRefused` unless the fix is allowed; return whether it has to be a draft.
 
@@ -187,7 +187,7 @@ def _check_path(path: str, before: Mapping[str, Blob], tests_folder: str) -> Non
         raise FixRefused(f"{path}: a folder on its way is a link or a submodule")
 
 
-def _script(path: str, blob: Blob) -> Script:
+def _script(path: str, blob: Blob) -> StepFile:
     return parse_script(Flow if is_flow(path) else TestFile, blob.data, path)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
-from runner.suite.files import Script
+from runner.suite.files import StepFile
 from runner.suite.steps import Block, Expect, Probe, Step
 
 WORDING = ("text", "no_text", "url", "title", "field", "value", "element", "dialog_text")
@@ -106,7 +106,7 @@ def own_keys(step: Step) -> dict[str, Any]:
     }
 
 
-def as_written(script: Script) -> list[FlatStep]:
+def as_written(script: StepFile) -> list[FlatStep]:
     """The steps of one file, with no flow followed and no variable filled in."""
 
     def walk(steps: Sequence[Step], block: FlatStep | None, teardown: bool) -> Iterator[FlatStep]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, assert_never
 
 from runner.steps.matching import wildcard
 from runner.suite.loader import Test, beside
-from runner.suite.lock import NO_LOCK, Entry
+from runner.suite.lock import NO_LOCK, LockEntry
 from runner.suite.steps import Action, Block, Call, Do, Expect, Mock, Remember, Step, Targeted, Use
 from runner.suite.variables import substitute
 from runner.text import has_phrase
@@ -25,7 +25,7 @@ from triage.policy.step_diff import (
     diff_steps,
     own_keys,
 )
-from triage.policy.wording import NUMBER, Passage, find_swap, words
+from triage.policy.wording import NUMBER, SourceHunk, find_swap, words
 
 Grade = Literal["upkeep", "changed", "loosened"]
 """What an edit is, unless it is provably as strict.
@@ -96,14 +96,16 @@ def _fill(value: Any, known: Mapping[str, str]) -> Any:
 
 
 def weakenings(
-    old: Sequence[FlatStep], new: Sequence[FlatStep], diff: Sequence[Passage]
+    old: Sequence[FlatStep], new: Sequence[FlatStep], diff: Sequence[SourceHunk]
 ) -> list[str]:
     """What the edits to the steps of an unprotected test take from it, in words."""
     edits = step_edits(diff_steps(old, new), new, diff)
     return list(dict.fromkeys(edit.what for edit in edits if edit.grade != "upkeep"))
 
 
-def step_edits(steps: StepDiff, new: Sequence[FlatStep], diff: Sequence[Passage]) -> Iterator[Edit]:
+def step_edits(
+    steps: StepDiff, new: Sequence[FlatStep], diff: Sequence[SourceHunk]
+) -> Iterator[Edit]:
     """`new` is the new side of `steps`, and `diff` is what the change did to the app."""
     for edit in steps.edits:
         match edit:
@@ -166,7 +168,7 @@ def _describe(edit: KeyChanged) -> str:
     return f'changes `{edit.key}` from "{edit.before}" to "{edit.after}" in {edit.old}'
 
 
-def _grade(edit: KeyChanged, diff: Sequence[Passage]) -> Grade | None:
+def _grade(edit: KeyChanged, diff: Sequence[SourceHunk]) -> Grade | None:
     """None if the step is provably as strict as it was."""
     step, key, before, after = edit.old.step, edit.key, edit.before, edit.after
     if key == step.verb and edit.old.is_described:
@@ -306,7 +308,7 @@ def lock_edits(steps: StepDiff, old: Test, new: Test) -> Iterator[Edit]:
             yield Edit("upkeep", f"changes what is locked for {before}", detail)
 
 
-def _entries(test: Test, step: Step) -> list[Entry]:
+def _entries(test: Test, step: Step) -> list[LockEntry]:
     """A step's entry, and after it those of the actions that a `do` was compiled to."""
     lock = test.locks.get(step.place.file, NO_LOCK).steps
     count = len(lock[step.key].actions) if step.key in lock else 0
@@ -314,15 +316,15 @@ def _entries(test: Test, step: Step) -> list[Entry]:
     return [lock[key] for key in keys if key in lock]
 
 
-def _writes(entries: Sequence[Entry]) -> set[str]:
+def _writes(entries: Sequence[LockEntry]) -> set[str]:
     return {w.request for entry in entries for w in entry.effect.writes if not w.refused}
 
 
-def _actions(entries: Sequence[Entry]) -> list[dict[str, str]]:
+def _actions(entries: Sequence[LockEntry]) -> list[dict[str, str]]:
     return [action for entry in entries for action in entry.actions]
 
 
-def _fits(entry: Entry, step: FlatStep) -> bool:
+def _fits(entry: LockEntry, step: FlatStep) -> bool:
     """Whether a first entry leaves the step to its own words, or to its own `selector`."""
     if entry.element is None or "selector" in step.keys:
         return True
@@ -331,7 +333,7 @@ def _fits(entry: Entry, step: FlatStep) -> bool:
     return not entry.element.name or bool(set(named) & set(meant))
 
 
-def _keeps_all(new: Sequence[Entry], old: Sequence[Entry]) -> bool:
+def _keeps_all(new: Sequence[LockEntry], old: Sequence[LockEntry]) -> bool:
     """An entry may learn more effects, and more elements that cannot take its element's place."""
     return len(new) == len(old) and all(
         now.model_copy(update={"effect": was.effect, "beside": was.beside}) == was

@@ -34,7 +34,7 @@ def says(text: str, phrase: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Passage:
+class SourceHunk:
     """One hunk of the app's own source."""
 
     file: str
@@ -62,17 +62,17 @@ def is_prose(file: str) -> bool:
     return file.lower().endswith(_PROSE)
 
 
-def passages(changes: Iterable[FileChange], tests_folder: str) -> list[Passage]:
+def passages(changes: Iterable[FileChange], tests_folder: str) -> list[SourceHunk]:
     """What a change did to the app. An edit to a test vouches for nothing."""
     return [
-        Passage(change.path, hunk)
+        SourceHunk(change.path, hunk)
         for change in changes
         if not change.path.startswith(f"{tests_folder}/")
         for hunk in change.hunks
     ]
 
 
-def find_swap(old: str, new: str, diff: Iterable[Passage]) -> Passage | None:
+def find_swap(old: str, new: str, diff: Iterable[SourceHunk]) -> SourceHunk | None:
     """The hunk that took out the words that `old` loses and put in those that `new` gains.
 
     Amounts, variables and wildcards are not wording, and have to stay as they are.
@@ -86,7 +86,7 @@ def _fixed_parts(text: str) -> tuple[list[str], list[str], int]:
     return _AMOUNT.findall(text.casefold()), sorted(references(text)), text.count("*")
 
 
-def _swaps(old: str, new: str, diff: Iterable[Passage]) -> Iterator[Passage]:
+def _swaps(old: str, new: str, diff: Iterable[SourceHunk]) -> Iterator[SourceHunk]:
     before, after = Counter(words(old)), Counter(words(new))
     gone, came = before - after, after - before
     for passage in diff:
@@ -112,7 +112,7 @@ def _between_tags(source: str) -> Counter[str]:
     return Counter(words(" ".join(re.findall(r">([^<>{}=;]+)<", source))))
 
 
-def _respelt(old: str, new: str, passage: Passage) -> bool:
+def _respelt(old: str, new: str, passage: SourceHunk) -> bool:
     """The same words, in another order or with other punctuation."""
     return old in passage.removed and new in passage.added and old not in passage.added
 

@@ -35,7 +35,7 @@ def is_dependency_file(path: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Sorted:
+class ClassifiedChanges:
     paths: frozenset[str]
     """All that changed. A renamed file is there under both its names."""
     everything: str | None
@@ -68,7 +68,9 @@ class Sorted:
         return self.everything
 
 
-def sort_changes(project: Project, tests: Sequence[Test], changes: Sequence[FileChange]) -> Sorted:
+def sort_changes(
+    project: Project, tests: Sequence[Test], changes: Sequence[FileChange]
+) -> ClassifiedChanges:
     by_path = {path: change for change in changes for path in sorted(change.paths)}
     inputs = {file for test in tests for file in test.inputs}
     ignored = _ignored(project, list(by_path))
@@ -84,7 +86,7 @@ def sort_changes(project: Project, tests: Sequence[Test], changes: Sequence[File
         everything = f"the settings in {project.document.file} changed"
     elif dependency := next(filter(is_dependency_file, heeded), None):
         everything = f"the dependencies in {dependency} changed"
-    return Sorted(
+    return ClassifiedChanges(
         frozenset(by_path),
         everything,
         app={path: by_path[path] for path in heeded if path not in inputs},

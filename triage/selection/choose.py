@@ -14,7 +14,7 @@ from triage.selection.map import START_UP, Learned, Map, UnusableMap, read_map
 from triage.selection.patterns import ANY_FILE, matching, may_match_below
 from triage.selection.rules import select
 from triage.vcs.diff import FileChange, changed_files
-from triage.vcs.git import SUBMODULE, Entry, Repo
+from triage.vcs.git import SUBMODULE, Repo, TreeEntry
 
 _PROGRAMS = (*JAVASCRIPT, ".py", ".rb", ".php", ".go", ".rs", ".java", ".kt", ".cs", ".ex", ".sh")
 
@@ -69,7 +69,7 @@ def files_of(repo: Repo, commit: str, folder: str) -> list[str]:
     return list(_entries(repo, commit, folder))
 
 
-def _entries(repo: Repo, commit: str, folder: str) -> dict[str, Entry]:
+def _entries(repo: Repo, commit: str, folder: str) -> dict[str, TreeEntry]:
     entries = repo.entries(commit).items()
     return {FileChange(path, None).relative_to(folder).path: entry for path, entry in entries}
 

@@ -43,7 +43,7 @@ class NoMap(Exception):
     """The app or its tests are in no state to be measured."""
 
 
-class Survey:
+class MapBuilder:
     def __init__(
         self, runner: Runner, host: Host, project: Project, top: Path, sources: Sources
     ) -> None:
@@ -211,7 +211,7 @@ async def learn(
         files = files_of(repo, commit, change.folder)
         sources = await asyncio.to_thread(Sources, top, project.root, files)
         async with open_runner(project.settings, out, host, report) as runner:
-            survey = Survey(runner, host, project, top, sources)
+            survey = MapBuilder(runner, host, project, top, sources)
             try:
                 await survey.measure(by_file)
             except NoMap as error:

@@ -21,7 +21,7 @@ from pydantic import (
 
 from runner.errors import UserError
 from runner.suite.loader import Test
-from triage.selection.changes import Sorted
+from triage.selection.changes import ClassifiedChanges
 from triage.vcs.diff import FileChange, Hunk
 
 DEFAULT_MAP = Path(".intently/map.json")
@@ -127,7 +127,9 @@ class Learned:
 class Impact:
     """`own` names the pull request's files. The others changed between the map and its base."""
 
-    def __init__(self, known: Map, since: Sorted, tests: Sequence[Test], own: Collection[str]):
+    def __init__(
+        self, known: Map, since: ClassifiedChanges, tests: Sequence[Test], own: Collection[str]
+    ):
         self._since = since
         self._bits = known.bits()
         self._unseen = {test.file: test.unseen for test in known.tests if test.unseen}

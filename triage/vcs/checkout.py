@@ -19,7 +19,7 @@ from runner.suite.loader import Loader, Test
 from runner.suite.project import Project, load_project
 from triage.policy.wording import is_prose
 from triage.vcs.git import EXECUTABLE, LINK, SUBMODULE, GitError, Repo
-from triage.vcs.ignored import Lender
+from triage.vcs.ignored import IgnoredFiles
 
 MAX_BYTES = 5_000_000_000
 MAX_FILES = 500_000
@@ -191,8 +191,8 @@ class Checkouts:
                 if not (path.startswith((tests, ".")) or path == self.config)
                 and ("/" in path or not is_prose(path))  # further down, Markdown may be a page
             ]
-            lender = Lender(self.repo, copy, self.out)
-            lender.lend(paths, sources, built=commit is None, packages=not installs)
+            ignored_files = IgnoredFiles(self.repo, copy, self.out)
+            ignored_files.lend(paths, sources, built=commit is None, packages=not installs)
         files = frozenset(posixpath.relpath(f"/{path}", f"/{self.folder}") for path in paths)
         return Checkout(commit, top, project, files)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from runner.suite.loader import Test
-from triage.policy.wording import Passage, is_prose, passages
+from triage.policy.wording import SourceHunk, is_prose, passages
 from triage.vcs.checkout import Checkout, Checkouts
 from triage.vcs.diff import FileChange, changed_files
 from triage.vcs.git import GitError
@@ -42,7 +42,7 @@ class Comparison:
         return [c for c in self.changes if not c.path.startswith(f"{self.tests_folder}/")]
 
     @cached_property
-    def passages(self) -> list[Passage]:
+    def passages(self) -> list[SourceHunk]:
         return passages(self.changes, self.tests_folder)
 
     @cached_property

@@ -21,7 +21,7 @@ class GitError(UserError):
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     mode: str
     oid: str
 
@@ -100,13 +100,13 @@ class Repo:
         )
         raise UserError(f"`{base}` and `{head}` have no commit in common. {mend}")
 
-    def entries(self, commit: str, *paths: str) -> dict[str, Entry]:
+    def entries(self, commit: str, *paths: str) -> dict[str, TreeEntry]:
         """The files, links and submodules of a commit: all, or those at or below `paths`."""
         found = {}
         for row in self.names("ls-tree", "-r", "--full-tree", commit, "--", *paths):
             facts, _, path = row.partition("\t")
             mode, _, oid = facts.split()
-            found[path] = Entry(mode, oid)
+            found[path] = TreeEntry(mode, oid)
         return found
 
     def read(self, commit: str, path: str) -> bytes | None:

@@ -47,7 +47,7 @@ PATH_IN_DOTENV = re.compile(
 
 
 @dataclass
-class Lender:
+class IgnoredFiles:
     """Fills one copy from the working tree."""
 
     repo: Repo
