@@ -1,24 +1,52 @@
-"""The two long-running processes. `serve` is a worker that also answers HTTP."""
+"""The two long-running processes, and their logs. `serve` is a worker that also answers HTTP."""
 
 import asyncio
+import json
 import logging
 import secrets
 import signal
 import socket
 import threading
+from datetime import UTC, datetime
 from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
 
 from ghapp.config import REQUIRED, Config, load_config
-from ghapp.jobs.clock import working
-from ghapp.logs import log_as_json
+from ghapp.jobs.worker import working
 from ghapp.sandbox.host import try_sandbox
 from ghapp.service import Service
 from ghapp.web.app import service_app
 from ghapp.web.setup import setup_app
 from runner.errors import UserError
+
+_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            **{name: value for name, value in vars(record).items() if name not in _STANDARD},
+        }
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return json.dumps(line, default=str)
+
+
+def log_as_json() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonLines())
+    # Libraries stay at warnings: below that they log whole URLs, some of which are secrets.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("ghapp").setLevel(logging.INFO)
+    logging.getLogger("dbos").handlers = [logging.NullHandler()]  # or it adds its own
+
 
 log = logging.getLogger(__name__)
 

@@ -128,7 +128,7 @@ class Runner:
         self, project: Project, tests: Sequence[Test], options: Options | None = None
     ) -> SuiteRun:
         options = options or Options()
-        run = Schedule(self.run_context, self._tell, project, tests, options)
+        run = Schedule(self.start, self._tell, project, tests, options)
         run.skip()
         started, start_seconds = time.monotonic(), 0.0
         if not tests or len(run.results) < len(tests):

@@ -13,8 +13,8 @@ import yaml
 
 import intently
 from intently import cli
-from intently.agent.desk import SessionManager
-from intently.agent.server import build_server
+from intently.mcp.server import build_server
+from intently.mcp.sessions import SessionManager
 from runner.suite.files import Flow, TestFile
 from runner.suite.settings import Settings
 from runner.suite.steps import VERBS

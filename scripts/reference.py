@@ -19,8 +19,8 @@ from pydantic.fields import FieldInfo
 import intently
 from ghapp.config import Config
 from intently import cli
-from intently.agent.desk import SessionManager
-from intently.agent.server import build_server
+from intently.mcp.server import build_server
+from intently.mcp.sessions import SessionManager
 from runner.suite.files import Flow, StepFile, TestFile
 from runner.suite.settings import Settings
 from runner.suite.steps import VERBS, ExpectedRequest, Step

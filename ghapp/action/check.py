@@ -1,4 +1,4 @@
-"""A job that checks a commit, or a shard of it, or joins the shards."""
+"""A job that checks a commit, checks one shard of it, or joins the shards."""
 
 import asyncio
 from contextlib import suppress
@@ -7,26 +7,41 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ghapp.acceptance import blocking_ids
-from ghapp.action import environment, label, shards
-from ghapp.action.context import Inputs, Workflow
-from ghapp.action.digest import record_name
-from ghapp.action.end import JobEnd
-from ghapp.action.event import Deployment, Task
+from ghapp.action import context, label
+from ghapp.action.context import Deployment, Inputs, Task, Workflow
 from ghapp.action.fetch import Fetcher
-from ghapp.action.memory import StateCache, keep
+from ghapp.action.output import JobEnd
+from ghapp.action.state import StateCache, keep, record_name
 from ghapp.github import GitHubError, may_be_tested
 from ghapp.notify import Record, Threads
 from ghapp.publish import Destinations, Links, Subject, publish, tell_of_no_result
-from ghapp.publish.routes import last_valid_routes
+from ghapp.publish.publisher import last_valid_routes
 from runner.app.host import Host
 from runner.errors import UserError
 from runner.report import RESULT, prepare_out, terminal, write_reports
+from runner.report.view import faults
 from runner.result import Result, conclude
+from runner.shards import merge
 from runner.suite.settings import Settings
 from triage.change import Change, CheckOptions, read_settings, trusted_settings
 from triage.pipeline import check
 from triage.selection.learn import NoMap, learn
 from triage.selection.map import UnusableMap, read_map
+
+
+def gather(downloads: Path, out: Path) -> Result:
+    """A shard that is missing is an error, so that a part is never taken for the whole."""
+    # download-artifact gives each its own folder only when there are several.
+    folders = sorted(file.parent for file in downloads.rglob(RESULT))
+    if not folders:
+        raise UserError("no shard left a result. Give this job `needs:` on the jobs with `shard`")
+    result = merge(folders, out)
+    if result.fix and any(f.new and f.finding.cause == "product" for f in faults(result)):
+        # The shard that made the fix could not know of this.
+        (out / result.fix.patch).unlink()
+        result.fix = None
+        result.warnings.append("No fix is offered: the change also breaks the product")
+    return result
 
 
 @dataclass(frozen=True)
@@ -45,11 +60,11 @@ class CheckJob:
             return refusal
         change = await asyncio.to_thread(self._change)
         settings = self._trusted_settings(change)
-        host = environment.host(settings.notify.secret_names)
+        host = context.host(settings.notify.secret_names)
         out = prepare_out(self.inputs.out, self.fetcher.repo.path / self.subject.folder)
         cache = StateCache(self.inputs.state or out / "state")
         if self.inputs.mode == "merge":
-            result = shards.gather(cache.shards, out)
+            result = gather(cache.shards, out)
         else:
             result = await check(change, out, self._options(host, cache))
         outputs = {"result": str(out / RESULT)}
@@ -168,7 +183,7 @@ class CheckJob:
             remote=self.workflow.remote() if self.inputs.fix else None,
             git=self.fetcher.repo.path,
             out=out,
-            chat=environment.chat() if has_secrets else None,
+            chat=context.chat() if has_secrets else None,
             threads=cache.threads(self.subject),
             links=Links(report=f"{self.workflow.run_url}#artifacts"),
             how_to_accept=label.HOW_TO_ACCEPT,

@@ -3,18 +3,17 @@
 import traceback
 from datetime import UTC, datetime
 
-from ghapp.action import digest, environment, log
+from ghapp.action import context, output, state
 from ghapp.action.check import CheckJob
-from ghapp.action.context import Inputs, Workflow
-from ghapp.action.end import JobEnd
-from ghapp.action.event import task_of
+from ghapp.action.context import Inputs, Workflow, task_of
 from ghapp.action.fetch import Fetcher, open_checkout
+from ghapp.action.output import JobEnd
 from ghapp.github import GitHubError
 from ghapp.notify import send_digest
 from ghapp.publish import Subject, close_fix
+from ghapp.publish import markdown as md
 from ghapp.publish.check import explain_mistake
 from ghapp.publish.summary import could_not_run
-from ghapp.wording import markdown as md
 from runner.errors import UserError
 from runner.shards import parse_shard
 from triage.change import read_settings
@@ -23,7 +22,7 @@ from triage.change import read_settings
 async def run_job(inputs: Inputs) -> int:
     workflow = Workflow.read()
     job, error = None, None
-    with log.commands_ignored():
+    with output.commands_ignored():
         try:
             fetcher = Fetcher(open_checkout(workflow), workflow)
             task = await task_of(workflow, workflow.locate(inputs.config, fetcher.repo.path))
@@ -41,7 +40,7 @@ async def run_job(inputs: Inputs) -> int:
         if job and error:
             await job.tell_of_no_result(error, end)
     if error and not end.annotations:
-        log.command("error", error, title="intently could not run")
+        output.command("error", error, title="intently could not run")
     end.report(workflow)
     return end.status
 
@@ -69,10 +68,10 @@ async def _digest(workflow: Workflow, subject: Subject, fetcher: Fetcher) -> Job
         raise UserError(f"set `notify.digest` in {subject.config} to `daily` or `weekly`")
     if not (remote := workflow.remote()):
         raise UserError("the digest reads past runs from GitHub. Set GITHUB_TOKEN")
-    message = await digest.compose(remote, subject, settings.notify.digest)
+    message = await state.compose_digest(remote, subject, settings.notify.digest)
     print(message)
     key = f"{subject.repository} {subject.config} {datetime.now(UTC):%F}"
-    deliveries = await send_digest(environment.chat(), settings.notify, message, key)
+    deliveries = await send_digest(context.chat(), settings.notify, message, key)
     problems = [str(delivery) for delivery in deliveries if delivery.error]
     # Sending is this job's whole purpose, and there is no verdict to protect.
     return JobEnd(int(bool(problems)), "Digest", md.block(str(message), size=20_000), [], problems)

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel
 
 from ghapp.acceptance import accept, blocking_ids
-from ghapp.action import artifacts
+from ghapp.action import state
 from ghapp.github import GitHubError, Pull, Repository
 from ghapp.publish import Subject
 from runner.result import Result
@@ -32,7 +32,7 @@ class Shown(BaseModel):
 
 
 def shown_name(subject: Subject, number: int) -> str:
-    return artifacts.name(subject, f"shown-{number}")
+    return state.artifact_name(subject, f"shown-{number}")
 
 
 async def accept_by_label(
@@ -63,11 +63,11 @@ async def accept_by_label(
 
 
 async def _last_shown(remote: Repository, subject: Subject, pull: Pull) -> Shown:
-    for artifact in await artifacts.named(remote, shown_name(subject, pull.number)):
+    for artifact in await state.list_artifacts(remote, shown_name(subject, pull.number)):
         # A fork's run can upload under any name, so it speaks only for its own pull request.
         own = pull.from_fork and artifact["workflow_run"]["head_branch"] == pull.branch
-        if own or not artifacts.is_from_fork(artifact):
-            return await artifacts.read(remote, artifact, Shown) or Shown()
+        if own or not state.is_from_fork(artifact):
+            return await state.read_artifact(remote, artifact, Shown) or Shown()
     return Shown()
 
 

@@ -3,12 +3,10 @@
 Nothing here can merge, approve or enable auto-merge.
 """
 
-from ghapp.github.api import PUBLIC_API, Api, Audit, Timeouts, Write
 from ghapp.github.app import App
+from ghapp.github.client import PUBLIC_API, Api, Audit, GitHubError, Timeouts, Write
 from ghapp.github.deployments import environment_url, is_production, may_be_tested
-from ghapp.github.errors import GitHubError
-from ghapp.github.models import CheckRun, Pull, is_bot
-from ghapp.github.repository import Repository, git_credentials
+from ghapp.github.repository import CheckRun, Pull, Repository, git_credentials, is_bot
 
 __all__ = [
     "PUBLIC_API",

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from githubkit import AppAuthStrategy
 
-from ghapp.github.api import PUBLIC_API, Api, Audit, Timeouts
+from ghapp.github.client import PUBLIC_API, Api, Audit, Timeouts
 from ghapp.github.repository import Repository
 
 if TYPE_CHECKING:

@@ -1,5 +1,8 @@
-"""The process that reads a stranger's files and drives the browser. It has no key, token or
-database, and whatever hangs or swells in it ends with it."""
+"""The child process that runs the tests, and the messages between it and its worker.
+
+It reads a stranger's files and drives the browser, so it is given no key, token or database.
+Whatever hangs or grows too large in it ends with it.
+"""
 
 import asyncio
 import os
@@ -8,22 +11,66 @@ import sys
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
 
 from ghapp.acceptance import accept
-from ghapp.jobs.order import ChildMessage, JobRequest
 from ghapp.sandbox.browser import sandboxed_browser
 from ghapp.sandbox.host import SandboxHost
+from ghapp.sandbox.limits import Limits
+from ghapp.sandbox.mounts import View
+from ghapp.sandbox.network import Network
+from ghapp.store.variables import Variables
 from runner.app.host import Host
 from runner.app.local import LocalHost
 from runner.browser.launch import SETTING as BROWSER_SETTING
 from runner.browser.launch import browser_executable
-from runner.errors import UserError
+from runner.errors import Place, UserError
 from runner.report import prepare_out, write_reports
+from runner.result import Status, TestResult
 from runner.suite.settings import Settings
 from runner.suite.variables import substitute
-from triage.change import read_settings
+from triage.change import Change, read_settings
 from triage.pipeline import CheckOptions, check
 from triage.selection.learn import NoMap, learn
+
+
+class JobRequest(BaseModel):
+    """The first line of the child's standard input. When that closes, the child stops."""
+
+    task: Literal["check", "map"]
+    change: Change
+    scratch: Path
+    seconds: float
+    variables: Variables
+    sandboxed: bool
+    view: View
+    network: Network
+    limits: Limits
+    url: str | None = None
+    run_all: bool = False
+    accepted: dict[str, str] = {}
+    """Who accepted each weakening, by its id."""
+    history: dict[str, Status] = {}
+
+    @property
+    def out(self) -> Path:
+        return self.scratch / "out"
+
+    @property
+    def map_file(self) -> Path:
+        return self.scratch / "map.json"
+
+
+class ChildMessage(BaseModel):
+    """A line of the child's standard output."""
+
+    test: TestResult | None = None
+    note: str | None = None
+    mistake: str | None = None
+    """The repository's settings or tests are wrong."""
+    place: Place | None = None
 
 
 def tell(news: ChildMessage) -> None:

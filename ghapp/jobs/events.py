@@ -1,11 +1,19 @@
-"""What a webhook's payload asks for. An event holds identifiers, and is stored with its job."""
+"""The events that start jobs: those that a webhook brings, and those that the calendar does.
 
-from datetime import datetime
+An event holds only identifiers, and is stored with its job. The id of a calendar event is made
+from its date, so it happens once however many workers see that it is due, and it still happens if
+none was up at that hour.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, Field
 
+from ghapp.config import Config
 from ghapp.github import environment_url, is_production
+from ghapp.store.tables import Repository
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
@@ -150,3 +158,26 @@ _READERS = {
     "installation_repositories": _installation_repositories,
 }
 EVENT_NAMES = frozenset(_READERS)
+
+
+def own_event(repository: Repository, kind: str, stamp: str, **facts: Any) -> Event:
+    source = Source.model_validate(repository, from_attributes=True)
+    identity = {"kind": kind, "id": f"{kind}-{repository.id}-{stamp}", "repository": source}
+    return Event.model_validate({**identity, "installation": repository.installation, **facts})
+
+
+def last_due(at: datetime, hour: int, period: str = "daily") -> datetime:
+    """Weeks start on Monday."""
+    due = at.replace(hour=hour, minute=0, second=0, microsecond=0)
+    if due > at:
+        due -= timedelta(days=1)
+    return due - timedelta(days=due.weekday() if period == "weekly" else 0)
+
+
+def due_events(repository: Repository, at: datetime, config: Config) -> Iterator[Event]:
+    times = {"nightly": last_due(at, config.nightly_hour)} if repository.configured else {}
+    if repository.digest:
+        times["digest"] = last_due(at, config.digest_hour, repository.digest)
+    for kind, due in times.items():
+        if due > repository.added_at:
+            yield own_event(repository, kind, due.date().isoformat(), due=due)

@@ -1,26 +1,38 @@
-"""Tells GitHub and the team how a run stands. All of it can be repeated without doubling."""
+"""Tells GitHub and the team of runs and digests. All of it can be repeated without doubling."""
 
 import asyncio
 import logging
 import tempfile
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
+
+from sqlalchemy import func, select
 
 from ghapp.config import reveal
 from ghapp.github import GitHubError, Pull, is_bot
 from ghapp.links import is_picture
-from ghapp.notify import Chat, Delivery, Threads
-from ghapp.publish import Check, Destinations, Links, Subject, close_fix, publish, tell_of_no_result
-from ghapp.publish.routes import last_valid_routes
+from ghapp.notify import PERIODS, Chat, Delivery, Message, Record, Threads, digest, send_digest
+from ghapp.publish import (
+    Check,
+    Destinations,
+    Links,
+    Subject,
+    close_fix,
+    open_fixes,
+    publish,
+    tell_of_no_result,
+)
+from ghapp.publish.publisher import last_valid_routes
 from ghapp.service import Service
 from ghapp.store import heals
 from ghapp.store.database import upsert
 from ghapp.store.tables import Repository, Run, Thread, now
 from ghapp.store.variables import read_variables
-from runner.errors import Place, UserError
+from runner.errors import Place, UserError, did_you_mean
 from runner.result import Result
-from runner.suite.settings import Settings
+from runner.suite.settings import NotifySettings, Period, Settings
 from triage.change import Change, read_settings, trusted_settings
 
 log = logging.getLogger(__name__)
@@ -188,3 +200,65 @@ def _links(service: Service, run: Run) -> Links:
         return f"{service.address(run)}/evidence/{quote(file)}"
 
     return Links(service.address(run), to_evidence)
+
+
+def known_repository(service: Service, name: str) -> Repository:
+    with service.database() as session:
+        if found := session.scalar(
+            select(Repository).where(func.lower(Repository.name) == name.lower())
+        ):
+            return found
+        names = session.scalars(select(Repository.name))
+        mend = did_you_mean(name, names, "Give it as OWNER/NAME, with the service's own settings")
+    raise UserError(f"The service has no history of {name}. {mend}")
+
+
+async def notify_settings(service: Service, repository: Repository) -> NotifySettings:
+    tip = await service.mirror(repository).branch(repository.default_branch)
+    return (await settings_for(service, repository, tip)).notify
+
+
+async def compose(
+    service: Service, repository: Repository, period: Period, until: datetime
+) -> Message:
+    since = until - PERIODS[period]
+    own = (Run.repository_id == repository.id, Run.result.is_not(None))
+    runs = service.runs.find(*own, Run.finished_at >= since)
+    # The last full run before then tells which tests are new.
+    full = (Run.base_ref.is_(None), Run.only.is_(None))
+    runs += service.runs.find(*own, *full, Run.finished_at < since, limit=1)
+    records = [
+        Record.of(result, run.finished_at, run.label, service.address(run), _is_full(run))
+        for run in runs
+        if run.finished_at and (result := service.runs.result(run))
+    ]
+    unrun = (Run.repository_id == repository.id, Run.ending.in_(["error", "misconfigured"]))
+    records += [
+        Record(at=run.finished_at, label=run.label, default=_is_full(run), failed=True)
+        for run in service.runs.find(*unrun, Run.finished_at >= since)
+        if run.finished_at
+    ]
+    waiting = await open_fixes(service.remote(repository))
+    return digest(repository.name, records, period, until, waiting)
+
+
+async def send(
+    service: Service, repository: Repository, notify: NotifySettings, message: Message, key: str
+) -> list[Delivery]:
+    deliveries = await send_digest(chat(service, repository), notify, message, key)
+    for sent in deliveries:
+        service.audit(repository, None, sent.route, "send the digest", sent.error)
+    return deliveries
+
+
+async def send_scheduled(
+    service: Service, repository: Repository, until: datetime, key: str
+) -> None:
+    notify = await notify_settings(service, repository)
+    if notify.digest:
+        message = await compose(service, repository, notify.digest, until)
+        await send(service, repository, notify, message, key)
+
+
+def _is_full(run: Run) -> bool:
+    return not run.base_ref and not run.only

@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ghapp.github import Timeouts
-from ghapp.notify.channel import Channel, ChatError, Posted
+from ghapp.notify.channel import Channel, ChatError, Message, Posted
 from ghapp.notify.feishu import Feishu
-from ghapp.notify.message import Message
-from ghapp.notify.news import Notification, Thread, Threads, ThreadUpdate, plan
 from ghapp.notify.slack import SlackBot, SlackWebhook
+from ghapp.notify.threads import Notification, Thread, Threads, ThreadUpdate, plan
 from runner.suite.settings import NotifySettings, Route, Topic, secret_name
 
 SLACK_API = "https://slack.com/api/"

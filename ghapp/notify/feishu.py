@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import httpx
 
 from ghapp.github import Timeouts
-from ghapp.notify.channel import ChatError, Posted, retrying
-from ghapp.notify.message import Message
-from ghapp.wording.text import line
+from ghapp.notify.channel import ChatError, Message, Posted, retrying
+from runner.report.plain_text import line
 
 _THROTTLED = (11232, 99991400)
 _MENDS = {

@@ -1,21 +1,65 @@
-"""Slack, by a bot's token or an incoming webhook."""
+"""Posts to Slack, by a bot's token or an incoming webhook.
+
+Other people's text goes only into `plain_text` blocks, escaped.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from html import escape
 from http.client import HTTPException
 from typing import Any
 from urllib.error import URLError
+from urllib.parse import quote
 
 from slack_sdk import WebClient, WebhookClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 
 from ghapp.github import Timeouts
-from ghapp.notify.blocks import payload
-from ghapp.notify.channel import ChatError, Posted, retrying
-from ghapp.notify.message import Message
-from ghapp.wording.text import line
+from ghapp.notify.channel import ChatError, Link, Message, Posted, retrying
+from runner.report.plain_text import line
+
+Block = dict[str, Any]
+
+
+def payload(message: Message) -> dict[str, Any]:
+    message = message.fitted()
+    return {"text": escape(message.title, quote=False), "blocks": list(_blocks(message))}
+
+
+def _blocks(message: Message) -> Iterator[Block]:
+    yield {"type": "header", "text": _plain([message.title], 150)}
+    if message.subtitle:
+        yield {"type": "context", "elements": [_plain([message.subtitle], 200)]}
+    for section in message.sections:
+        yield {"type": "section", "text": _marked(f"*{section.heading}*")}
+        if section.lines:
+            yield {"type": "section", "text": _plain(section.lines, 200)}
+        yield from _links(section.links)
+    yield from _links(message.links)
+
+
+def _plain(lines: Sequence[str], width: int) -> Block:
+    return {"type": "plain_text", "text": "\n".join(_fit(t, width) for t in lines), "emoji": False}
+
+
+def _fit(text: str, width: int) -> str:
+    """Escaped, and cut between entities: they count towards the limits."""
+    while len(escape(text, quote=False)) > width:
+        text = text[:-2] + "…"
+    return escape(text, quote=False)
+
+
+def _marked(text: str) -> Block:
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
+
+
+def _links(links: Sequence[Link]) -> Iterator[Block]:
+    shown = [f"<{escape(quote(url, safe=':/?#&=%+'))}|{label}>" for label, url in links]
+    if shown:
+        yield {"type": "context", "elements": [_marked(" · ".join(shown))]}
+
 
 _QUIET: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
 _IN_DOUBT = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")

@@ -1,7 +1,7 @@
 """Turns a result into what a team sees: the check, the fix pull request and the chat message."""
 
 from ghapp.publish.check import ACCEPT, APPROVE, RERUN, RUN_ALL, Check
-from ghapp.publish.fixpull import close_fix, open_fixes
+from ghapp.publish.fix_pull import close_fix, open_fixes
 from ghapp.publish.publisher import Destinations, Published, publish, tell_of_no_result
 from ghapp.publish.subject import Links, Subject
 

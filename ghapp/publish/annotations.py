@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ghapp.publish.subject import Subject
-from ghapp.wording.findings import faults
-from ghapp.wording.text import clip, line
+from runner.report.plain_text import clip, line
+from runner.report.view import faults
 from runner.result import Result, TestResult
 
 Level = Literal["failure", "warning", "notice"]

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any, Literal, Self
 
 from ghapp.github import GitHubError, Repository
+from ghapp.publish import markdown as md
 from ghapp.publish import summary
 from ghapp.publish.annotations import Annotation
 from ghapp.publish.subject import Subject
-from ghapp.wording import markdown as md
-from ghapp.wording.text import counted, line
 from runner.errors import UserError
+from runner.report.plain_text import counted, line
 from runner.result import TestResult
 
 Conclusion = Literal["success", "failure", "neutral", "cancelled", "action_required"]

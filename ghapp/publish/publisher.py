@@ -1,5 +1,7 @@
-"""The one way in which the service and the Action publish a result."""
+"""Publishes a result to GitHub and chat, in the same way for the service and the Action."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -8,12 +10,34 @@ from ghapp.github import Repository
 from ghapp.notify import Chat, Delivery, Link, NoResult, Notification, Threads, send_news
 from ghapp.publish.annotations import Annotation, annotations
 from ghapp.publish.check import ACCEPT, HOW_TO_ACCEPT, RERUN, RUN_ALL, Check
-from ghapp.publish.fixpull import offer_fix
+from ghapp.publish.fix_pull import offer_fix
 from ghapp.publish.offer import Offer
 from ghapp.publish.subject import Links, Subject
 from ghapp.publish.summary import summary
+from runner.errors import UserError
 from runner.result import Result, conclude
 from runner.suite.settings import NotifySettings, Settings
+from triage.change import read_settings
+from triage.vcs.git import Repo
+
+MOST_VERSIONS = 20
+
+
+def last_valid_routes(git: Path, commits: Iterable[str | None], config: str) -> NotifySettings:
+    """The `notify` of the newest valid settings at or before the first of `commits` to have any.
+
+    They must be commits of the base branch. Those that were not fetched are passed over.
+    """
+    for commit in filter(None, commits):
+        versions: list[str] = []
+        with suppress(UserError, OSError):
+            log = ("rev-list", "--first-parent", f"--max-count={MOST_VERSIONS}", commit)
+            versions = Repo(git).line(*log, "--", config).split()
+        for version in versions:
+            with suppress(UserError):
+                if settings := read_settings(git, version, config):
+                    return settings.notify
+    return NotifySettings()
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict
 
 from ghapp.github import Pull
-from ghapp.wording import markdown as md
-from ghapp.wording.findings import at
+from ghapp.publish import markdown as md
+from runner.report.view import at
 from runner.suite.settings import FILE_NAME
 
 OWN_BRANCHES = "intently/"

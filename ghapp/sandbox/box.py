@@ -9,12 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from ghapp.sandbox import proxies
-from ghapp.sandbox.channel import Channel, socket_pair
-from ghapp.sandbox.command import Command, Output
+from ghapp.sandbox.command import Channel, Command, Output, socket_pair
 from ghapp.sandbox.limits import Limits, first_breach
 from ghapp.sandbox.network import Network, Zone, connect_outside, is_localhost
-from ghapp.sandbox.pages import PageProxy
 from ghapp.sandbox.probe import http_status
+from ghapp.sandbox.proxies import PageProxy
 from runner.errors import UserError
 
 PORT = 24680  # always free, since nothing else is on the box's network

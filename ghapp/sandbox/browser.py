@@ -15,10 +15,10 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
 
 from ghapp.sandbox.box import find_bubblewrap
-from ghapp.sandbox.channel import readable
+from ghapp.sandbox.command import readable
 from ghapp.sandbox.host import SandboxHost
 from ghapp.sandbox.mounts import browser_sandbox
-from ghapp.sandbox.pages import PORT
+from ghapp.sandbox.proxies import PORT
 
 _SCRIPT = """\
 #!/bin/sh

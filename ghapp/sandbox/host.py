@@ -10,7 +10,7 @@ from ghapp.sandbox.box import SandboxBox, open_box
 from ghapp.sandbox.limits import Limits
 from ghapp.sandbox.mounts import View, bubblewrap
 from ghapp.sandbox.network import Network
-from ghapp.sandbox.pages import PageProxy
+from ghapp.sandbox.proxies import PageProxy
 from runner.errors import UserError
 from runner.suite.project import load_project
 from runner.suite.settings import FILE_NAME

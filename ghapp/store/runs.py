@@ -1,5 +1,8 @@
-"""A run's way from queued to finished. Each move names the state that it leaves, so that of two
-workers who try one at the same time, one succeeds."""
+"""Reads and writes runs, and the weakenings that people accepted.
+
+Each change of a run's state names the state that it leaves. So when two workers try the same change
+at the same time, only one succeeds.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,10 +10,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
-from ghapp.notify.record import status_by_file
+from ghapp.notify.digest import status_by_file
 from ghapp.store import heals
-from ghapp.store.database import Database
-from ghapp.store.tables import Ending, Outcome, Run, State, now
+from ghapp.store.database import Database, upsert
+from ghapp.store.tables import Acceptance, Ending, Outcome, Run, State, now
 from runner.result import Result, Status
 
 UNFINISHED: tuple[State, ...] = ("waiting", "queued", "running")
@@ -20,7 +23,7 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, run: Run) -> Run:
+    def accept(self, run: Run) -> Run:
         with self._database.begin() as session:
             session.add(run)
             session.flush()
@@ -94,3 +97,23 @@ def _move(session: Session, run: Run, out_of: Iterable[State], values: dict[str,
         for name, value in values.items():
             setattr(run, name, value)
     return moved
+
+
+def accept(database: Database, run: Run, weakenings: Iterable[str], login: str) -> None:
+    place = {"repository_id": run.repository_id, "topic": run.topic}
+    with database.begin() as session:
+        for weakening in weakenings:
+            upsert(session, Acceptance, **place, weakening=weakening, login=login, at=now())
+
+
+def acceptances_for(database: Database, run: Run) -> dict[str, str]:
+    """Who accepted each weakening, by its id.
+
+    A merge group may hold several pull requests, each of which has passed its own check. So it
+    gets what was accepted on any.
+    """
+    query = select(Acceptance).where(Acceptance.repository_id == run.repository_id)
+    if run.pull:
+        query = query.where(Acceptance.topic == run.topic)
+    with database() as session:
+        return {row.weakening: row.login for row in session.scalars(query.order_by(Acceptance.at))}

@@ -8,7 +8,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
 from ghapp.jobs import queue
-from ghapp.jobs.workers import SILENCE
+from ghapp.jobs.worker import SILENCE
 from ghapp.service import Service
 from ghapp.store.tables import Run, Worker, now
 

@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ghapp.service import Service
 from ghapp.web import charts
-from ghapp.wording.text import duration
 from runner.report.html import with_code
+from runner.report.plain_text import duration
 from runner.report.wording import standing
 
 API = "/api/v1"

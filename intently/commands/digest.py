@@ -19,7 +19,7 @@ def command(
     with server_extra():
         from ghapp.config import load_config
         from ghapp.github import GitHubError
-        from ghapp.jobs import digest
+        from ghapp.jobs import report
         from ghapp.service import Service
         from ghapp.store.mirror import FetchError
         from ghapp.store.tables import now
@@ -28,15 +28,15 @@ def command(
     settings = load_config(config)
     settings.require_app()
     service = Service(settings)
-    known = digest.known_repository(service, repository)
+    known = report.known_repository(service, repository)
 
     async def show_and_send() -> bool:
-        notify = await digest.notify_settings(service, known)
-        message = await digest.compose(service, known, period or notify.digest or "weekly", now())
+        notify = await report.notify_settings(service, known)
+        message = await report.compose(service, known, period or notify.digest or "weekly", now())
         print(message)
         if not send:
             return True
-        deliveries = await digest.send(service, known, notify, message, now().isoformat())
+        deliveries = await report.send(service, known, notify, message, now().isoformat())
         if not deliveries:
             raise UserError("No channel gets the digest. Add one to `notify.to` in the settings")
         typer.echo("\n".join(map(str, deliveries)), err=True)

@@ -19,7 +19,7 @@ def command(
     import shlex
 
     from intently.api.running import choose_tests
-    from intently.export.exporting import export
+    from intently.export.exporter import export
     from runner.report.wording import printable
     from runner.suite.loader import load_tests
     from runner.suite.project import load_project

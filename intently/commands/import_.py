@@ -27,7 +27,7 @@ def command(
     config: Config = None,
 ) -> None:
     """Turn a recording into a test, by replaying it against the app."""
-    from intently.recording.importing import NotImported, import_recording
+    from intently.authoring.importer import NotImported, import_recording
     from runner.report.wording import printable
     from runner.suite.project import load_project
 

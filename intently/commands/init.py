@@ -40,7 +40,7 @@ def command(
         raise UserError("--start starts the app and --url names one that runs. Give one of them")
     if url and not url.startswith(("http://", "https://")):
         raise UserError("--url must start with http:// or https://")
-    from intently.setup.init import Wishes, init
+    from intently.init.project import Wishes, init
     from runner.report.wording import printable
 
     def say(word: str, what: str) -> None:

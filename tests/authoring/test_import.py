@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from intently.recording.recorded import read_recording
+from intently.authoring.recording import read_recording
 from runner.errors import UserError
 
 FORM = """<title>Join</title><form action=/team method=post>

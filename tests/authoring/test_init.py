@@ -5,9 +5,9 @@ import tomllib
 import pytest
 import yaml
 
-from intently.setup.files import Files
-from intently.setup.init import Wishes, init
-from intently.setup.recipes import find_recipe
+from intently.init.files import Files
+from intently.init.project import Wishes, init
+from intently.init.recipes import find_recipe
 from runner.errors import UserError
 from tests.support.repo import GitRepo
 

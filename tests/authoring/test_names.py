@@ -2,8 +2,8 @@
 
 import pytest
 
-from intently.walk.keep import file_for
-from intently.walk.secrets import declared_secrets
+from intently.authoring.save import file_for
+from intently.authoring.secrets import declared_secrets
 from runner.errors import UserError
 from runner.suite.project import load_project
 

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from intently.authoring.naming import literal
+from intently.authoring.yaml_text import yaml_text
 from intently.export.source import Source, comment, identifier
-from intently.walk.naming import literal
-from intently.walk.yamltext import yaml_text
 from runner.suite.variables import Variables
 from runner.suite.yamlfile import parse_yaml
 

@@ -65,7 +65,7 @@ def finding(test, **more):
             "cause": test.cause,
             "confidence": "high",
             "reasons": ["It failed 3 of 3 runs on head, and passed on base."],
-            "advice": "FixCandidate the app.",
+            "advice": "Mend the app.",
             "suspects": [Suspect(file="shop/cart.py", line=41, reason="reverting it passes")],
         }
         | more

@@ -6,8 +6,8 @@ from asyncio import run
 import pytest
 
 from ghapp.publish import Check
-from ghapp.wording.text import duration
 from runner.errors import Place, UserError
+from runner.report.plain_text import duration
 from runner.result import Commits, Divergence, ModelUsage, Side, Suspect, Weakening
 from tests.publish.results import CHECKOUT, failed, finding, green, healed, passed, red
 

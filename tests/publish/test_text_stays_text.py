@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ghapp.notify import Record, digest, send_digest
-from ghapp.publish import Links, Subject, fixtext
+from ghapp.publish import Links, Subject, fix_text
+from ghapp.publish import markdown as md
 from ghapp.publish.offer import Offer
 from ghapp.publish.summary import summary
-from ghapp.wording import markdown as md
-from ghapp.wording.text import JOINER, line
+from runner.report.plain_text import JOINER, line
 from runner.result import Divergence, Element, FixEdit, Selection, Side, Suspect, Weakening
 from runner.suite.settings import NotifySettings
 from tests.publish.results import failed, finding, fixable, healed, passed, red
@@ -95,7 +95,7 @@ def test_nothing_in_a_summary_or_a_fix_mentions_links_or_closes(text):
     written = summary(result, SUBJECT, links, Offer("patch", text), text, False, "ask")
     assert_inert(written)
     assert RENDERER.render(written).endswith("no model calls</p>\n"), "a fence was left open"
-    assert_inert(fixtext.body(result.fix, SUBJECT, links))
+    assert_inert(fix_text.body(result.fix, SUBJECT, links))
 
 
 @given(HOSTILE.map(lambda text: line(text.replace("`", ""), 10_000).strip()).filter(bool))

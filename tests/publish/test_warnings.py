@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from ghapp.notify.news import Notification, plan
+from ghapp.notify.threads import Notification, plan
 from ghapp.publish import Links, Subject
 from ghapp.publish.offer import Offer
 from ghapp.publish.summary import summary
-from intently.agent.answers import result_text
+from intently.mcp.answers import result_text
 from runner.report import terminal
 from runner.report.html import render_html
 from runner.report.junit import render_junit

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from ghapp.jobs.events import Event
-from ghapp.jobs.sweep import sweep
-from ghapp.jobs.upkeep import catch_up
-from ghapp.jobs.workers import SILENCE, Presence
+from ghapp.jobs.upkeep import catch_up, sweep
+from ghapp.jobs.worker import SILENCE, Presence
 from ghapp.store.database import upsert
 from ghapp.store.tables import Worker, now
 from tests.service.harness import NEVER_STARTS, SITE, Process, completed, free_port, until

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ghapp.config import Config
-from ghapp.jobs.calendar import due_events, last_due
-from ghapp.jobs.digest import known_repository
+from ghapp.jobs.events import due_events, last_due
+from ghapp.jobs.report import known_repository
 from ghapp.store.tables import Repository, now
 from runner.errors import UserError
 from tests.service.harness import FAR_HOUR, INTENTLY, SITE, Process, completed, environment, until

@@ -14,9 +14,8 @@ from moto.server import ThreadedMotoServer
 from sqlalchemy import select, text
 
 from ghapp.github import may_be_tested
-from ghapp.jobs.digest import compose
 from ghapp.jobs.events import Event
-from ghapp.jobs.report import pull_closed
+from ghapp.jobs.report import compose, pull_closed
 from ghapp.jobs.triggers import handle
 from ghapp.jobs.upkeep import expire
 from ghapp.service import Service

@@ -1,6 +1,6 @@
 """What the service logs of a run's process that failed."""
 
-from ghapp.jobs.supervise import LOGGED_CHARACTERS, _last_words
+from ghapp.jobs.execute import LOGGED_CHARACTERS, _last_words
 
 
 def test_a_secret_is_removed_even_where_it_is_cut_or_encoded(tmp_path):

@@ -1,1 +1,0 @@
-"""`intently import`: a Chrome DevTools Recorder file, replayed against the app, becomes a test."""
