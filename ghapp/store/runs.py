@@ -23,7 +23,7 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def accept(self, run: Run) -> Run:
+    def add(self, run: Run) -> Run:
         with self._database.begin() as session:
             session.add(run)
             session.flush()

@@ -24,6 +24,7 @@ const tidy = (text) =>
     .replace(/[‘’‚‛]/g, "'")
     .replace(/[“”„‟]/g, '"')
     .replace(/\s+/g, " ");
+// eslint-disable-next-line no-control-regex -- U+001F is our own mark between two runs of text.
 const plain = (text) => text.replace(/[ \u001f\u202f]+/g, " ").trim();
 
 // For one run of text: the numbers of two table cells are not one number.

@@ -2,7 +2,9 @@
 // These need geometry, which costs too much for every element of the view.
 
 // `COVERED` is not visible, and is no absence either: a loading screen may lift at any moment.
-const [IN_SIGHT, COVERED, LOST] = ["in sight", "covered", "lost"];
+const IN_SIGHT = "in sight";
+const COVERED = "covered";
+const LOST = "lost";
 const POPUPS = `dialog, [popover], [role=dialog], [role=alertdialog], [role=menu], [role=listbox],
   [role=tooltip], [role=alert], [role=status]`;
 
