@@ -103,7 +103,7 @@ async def _unqueue(plan: Planner) -> Runs:
         await plan.cancel(run.topic, why)
     else:  # the request for a check may still be on its way
         run.state, run.ending, run.summary, run.reported = "finished", "cancelled", why, True
-        plan.service.runs.accept(plan.own(run))
+        plan.service.runs.add(plan.own(run))
     return []
 
 
