@@ -105,8 +105,8 @@ RUN = """
 import asyncio, sys
 from pathlib import Path
 from runner.app.local import LocalHost
-from runner.app.running import running
-from runner.suite.settings.running import AppSettings
+from runner.app.lifecycle import running
+from runner.suite.settings import AppSettings
 
 async def main():
     settings = AppSettings(start=sys.argv[1], stop="touch stopped")
