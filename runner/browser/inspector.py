@@ -162,15 +162,7 @@ class Choice(BaseModel):
     labels: list[str]
 
 
-__all__ = [
-    "PAGE_SCRIPT",
-    "SELECTOR_ENGINE",
-    "STALE",
-    "BadSelector",
-    "PageInspector",
-    "Query",
-    "Wants",
-]
+__all__ = ["PAGE_SCRIPT", "SELECTOR_ENGINE"]
 
 Wants = Literal["any", "text", "choice", "field", "list", "file"]
 Answers = list[tuple[Frame, dict[str, Any]]]
@@ -255,6 +247,20 @@ class PageInspector:
             loading=loading,
         )
         return next((part for part in parts if part.found), joined)
+
+    async def call(self, element: Candidate, name: str, /, **details: Any) -> Any:
+        """Run the page script's `CALLS[name](el, details)`. None if the element is gone.
+
+        Only in Chromium's top document may the function return a promise.
+        """
+        question = {"name": name, "ref": element.ref, "details": details}
+        return (await self._ask_of(element.frame, "call", **question)).get("value")
+
+    async def related(self, element: Candidate, name: str, /, **details: Any) -> list[Candidate]:
+        """Describe the elements that `CALLS[name](el, details, view)` returns."""
+        question = {"name": name, "ref": element.ref, "details": details}
+        answer = await self._ask_of(element.frame, "related", **question)
+        return [Candidate(**each, frame=element.frame) for each in answer.get("candidates", ())]
 
     async def aim(self, frame: int, ref: str) -> tuple[float, float] | None:
         """Where to click an element of the top document that is ready for it."""

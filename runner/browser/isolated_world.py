@@ -21,7 +21,12 @@ def _source(*parts: str) -> str:
 
 
 _PARTS = ("dom", "phrases", "view", "sight", "names", "scope", "describe", "reach", "questions")
-_START = f"() => {{ {_source(*_PARTS)}\n return {{ ask, askLater }}; }}"
+_CONTROLS = sorted(
+    file.name.removesuffix(".js")
+    for file in (files(__package__) / "js").iterdir()
+    if file.name.startswith("controls")
+)
+_START = f"() => {{ {_source(*_PARTS, *_CONTROLS)}\n return {{ ask, askLater }}; }}"
 _INSTALLED = 'globalThis[Symbol.for("intently")]'
 
 SELECTOR_ENGINE = f"({_source('engine')})({_START}, {json.dumps(STALE)})"

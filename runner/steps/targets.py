@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from playwright.async_api import Error
 
 from runner import model as questions
-from runner.browser.inspector import STALE, Candidate, Match, Query, SearchResult, Wants
+from runner.browser.inspector import Candidate, Match, Query, SearchResult, Wants
+from runner.browser.isolated_world import STALE
 from runner.evidence.pictures import PORTRAITS, EvidenceFolder, portrait_name
 from runner.heal import guess as guessing
 from runner.heal.fingerprint import Normalizer, identity, name_likeness

@@ -266,7 +266,26 @@ function showing({ phrases }) {
   return { refs: els.filter((el) => !parents.has(el)).map(referenceTo) };
 }
 
-const QUESTIONS = { survey, read, admit, spelled, showing, aim, landed, watch, held, enter, choose };
+// The functions that Python may call on one element, as `(el, details)`. Other files add theirs.
+const CALLS = {};
+
+function call({ name, ref, details }) {
+  const el = resolve(ref);
+  if (!el) return {};
+  const result = CALLS[name](el, details);
+  return result instanceof Promise ? result.then((value) => ({ value })) : { value: result };
+}
+
+// As `call`, for a function that returns elements.
+function related({ name, ref, details }) {
+  const el = resolve(ref);
+  if (!el) return {};
+  const view = new View();
+  const describer = new Describer(view);
+  return { candidates: CALLS[name](el, details, view).map((other) => describer.describe(other, false)) };
+}
+
+const QUESTIONS = { survey, read, admit, spelled, showing, call, related, aim, landed, watch, held, enter, choose };
 
 const pointOut = ({ detail }) => resolve(detail)?.dispatchEvent(new Event("intently:here", { composed: true }));
 
