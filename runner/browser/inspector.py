@@ -205,7 +205,7 @@ class PageInspector:
 
     async def survey(self, query: Query) -> SearchResult:
         ways = [asdict(reading) for reading in readings(query.words)] if query.words else []
-        answers, loading = await self._ask_all("survey", asdict(query) | {"readings": ways})
+        answers, loading = await self.ask_all("survey", asdict(query) | {"readings": ways})
         whole = SearchResult(loading=loading)
         parts = {}
         for frame, answer in answers:
@@ -238,7 +238,7 @@ class PageInspector:
         An absence asks with `doubtful`, so that text under a cover counts as found.
         """
         details = {"phrase": phrase, "within": within, "wild": wild, "most": most}
-        answers, loading = await self._ask_all("read", details | {"doubtful": doubtful})
+        answers, loading = await self.ask_all("read", details | {"doubtful": doubtful})
         parts = [VisibleText.model_validate(answer) for _, answer in answers]
         joined = VisibleText(
             scoped=any(part.scoped for part in parts),
@@ -254,42 +254,42 @@ class PageInspector:
         Only in Chromium's top document may the function return a promise.
         """
         question = {"name": name, "ref": element.ref, "details": details}
-        return (await self._ask_of(element.frame, "call", **question)).get("value")
+        return (await self.ask(element.frame, "call", **question)).get("value")
 
     async def related(self, element: Candidate, name: str, /, **details: Any) -> list[Candidate]:
         """Describe the elements that `CALLS[name](el, details, view)` returns."""
         question = {"name": name, "ref": element.ref, "details": details}
-        answer = await self._ask_of(element.frame, "related", **question)
+        answer = await self.ask(element.frame, "related", **question)
         return [Candidate(**each, frame=element.frame) for each in answer.get("candidates", ())]
 
     async def aim(self, frame: int, ref: str) -> tuple[float, float] | None:
         """Where to click an element of the top document that is ready for it."""
         if self._frames[frame].page != self._page() or not self._world_of(self._frames[frame]):
             return None
-        point = (await self._ask_of(frame, "aim", ref=ref)).get("point")
+        point = (await self.ask(frame, "aim", ref=ref)).get("point")
         return (point[0], point[1]) if point else None
 
     async def landing(self, frame: int) -> Landing:
-        return Landing.model_validate(await self._ask_of(frame, "landed"))
+        return Landing.model_validate(await self.ask(frame, "landed"))
 
     async def enter(self, frame: int, ref: str) -> bool:
         """Whether the keyboard now writes over what this field holds."""
-        entered = (await self._ask_of(frame, "enter", ref=ref)).get("entered")
+        entered = (await self.ask(frame, "enter", ref=ref)).get("entered")
         return bool(entered) and self._frames[frame] == self._page().main_frame
 
     async def choose(self, frame: int, ref: str, name: str) -> Choice:
         """Select a native drop-down's option."""
-        answer = await self._ask_of(frame, "choose", ref=ref, name=name)
+        answer = await self.ask(frame, "choose", ref=ref, name=name)
         if "labels" not in answer:
             raise Error(STALE)
         return Choice.model_validate(answer)
 
     async def watch(self, frame: int, ref: str) -> None:
         """Note the page's text, as `enter` and `choose` do, for `held` to compare with."""
-        await self._ask_of(frame, "watch", ref=ref)
+        await self.ask(frame, "watch", ref=ref)
 
     async def held(self, frame: int, ref: str) -> Held:
-        return Held.model_validate(await self._ask_of(frame, "held", ref=ref) or {"gone": True})
+        return Held.model_validate(await self.ask(frame, "held", ref=ref) or {"gone": True})
 
     async def is_checked(self, frame: int, ref: str) -> bool | None:
         """None if the element is no longer there."""
@@ -299,20 +299,20 @@ class PageInspector:
     async def showing(self, find: Callable[[str], Iterable[str]]) -> list[Locator]:
         """The elements that spell out what `find` finds. A frame is told only what it has."""
         locators = []
-        for index, answer in (await self._ask_all("spelled", {"within": None}))[0]:
+        for index, answer in (await self.ask_all("spelled", {"within": None}))[0]:
             if phrases := sorted(set(find(answer["text"]))):
-                shown = await self._ask_of(index, "showing", phrases=phrases)
+                shown = await self.ask(index, "showing", phrases=phrases)
                 locators += [self.locator(index, ref) for ref in shown.get("refs", ())]
         return locators
 
-    async def _ask_of(self, frame: int, question: str, **details: Any) -> dict[str, Any]:
+    async def ask(self, frame: int, question: str, **details: Any) -> dict[str, Any]:
         """One frame's answer, or none if its document went away before it gave one."""
         try:
             return await self._ask(self._frames[frame], question, details)
         except DocumentGone:
             return {}
 
-    async def _ask_all(
+    async def ask_all(
         self, question: str, details: dict[str, Any]
     ) -> tuple[list[tuple[int, dict[str, Any]]], bool]:
         """Each frame's answer, and whether the page is between documents or still loading."""
