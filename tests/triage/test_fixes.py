@@ -87,7 +87,7 @@ def test_a_model_explains_but_cannot_overrule_or_weaken(kiosk, model):
     [finding], [question] = result.findings, model.questions
     assert (finding.cause, finding.explanation, result.fix) == ("product", "As I see it.", None)
     assert "+    return PRICE + count" in question.text and question.images
-    assert (result.conclusion, result.model_calls) == ("failure", 1)
+    assert (result.conclusion, result.usage.calls) == ("failure", 1)
 
 
 def test_a_model_settles_a_doubt_and_its_fix_takes_the_guard_and_a_run(kiosk, model):

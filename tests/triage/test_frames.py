@@ -52,9 +52,10 @@ def test_a_frame_in_a_bundle_leads_to_its_source(kiosk, address):
     assert frames == [Frame("src/cart.ts", 41), Frame("web/js/page.js", 7)]
 
 
-@given(st.text(st.sampled_from('a./:()"1 \n@?['), max_size=60))
-def test_any_log_can_be_read(text):
-    assert all(frame.line >= 0 and frame.file in text for frame in parse_frames(text))
+@given(st.text(st.sampled_from('a./:()"1 \n@?['), max_size=60), st.integers(1, 9999))
+def test_a_frame_is_found_whatever_else_the_log_holds(noise, line):
+    log = f"{noise}\n    at pay (/app/cart.js:{line}:7)\n{noise}"
+    assert Frame("/app/cart.js", line, 7) in parse_frames(log)
 
 
 @given(st.integers(1, 60), st.sets(st.integers(0, 59), min_size=1, max_size=3))

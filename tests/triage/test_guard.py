@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from runner.result import FixFile
 from tests.support.repo import GitRepo
 from triage.policy.guard import Blob, FixRefused, guard, guard_commit
-from triage.policy.wording import SourceHunk
 from triage.vcs.diff import Hunk
+from triage.vcs.source import SourceHunk
 
 FOLDER = "tests/intent"
 TEST, LOCK = f"{FOLDER}/a.yaml", f"{FOLDER}/a.lock.json"

@@ -10,13 +10,13 @@ from runner.suite.loader import Test
 from triage.fix.additions import additions
 from triage.fix.rewording import swaps
 from triage.fix.site import FailureSite
-from triage.policy.wording import SourceHunk
 from triage.vcs.diff import Hunk
+from triage.vcs.source import SourceHunk
 
 SAVE = Request(step=2, method="POST", url="/save", kind="fetch", status=200)
 
 
-def site(last, removed, added, failure, *, page="", was="", source="", saved=True, note=None):
+def site(last, removed, added, failure, *, page="", was="", source="", saved=True, asks=None):
     text = f"steps:\n- open: /\n- click: Save\n- {last}\n"
     script = parse_script(TestFile, text.encode(), "t.yaml")
 
@@ -33,7 +33,7 @@ def site(last, removed, added, failure, *, page="", was="", source="", saved=Tru
             )
             for n, s in enumerate(script.steps, 1)
         ]
-        steps[0].text, steps[1].note, steps[2].text = page, note, shown
+        steps[0].text, steps[1].dismissed, steps[2].text = page, asks, shown
         return Attempt(steps=steps, **more)
 
     failure = Failure(
@@ -158,8 +158,7 @@ def test_a_step_is_added_only_where_the_app_is_waiting_for_it(role, name, saved,
 
 
 def test_a_new_native_question_is_accepted():
-    note = 'dismissed a native confirm dialog, "Sure?"'
-    found = site("expect: Saved\n  text: Saved", "", "confirm('Sure?')", {}, note=note)
+    found = site("expect: Saved\n  text: Saved", "", "confirm('Sure?')", {}, asks="confirm")
     assert first(additions(found, refused=False)) == "dialog: accept"
 
 

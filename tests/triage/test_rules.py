@@ -6,7 +6,7 @@ from runner.result import Attempt, ConsoleLine, Failure, Request, StepRecord
 from triage.diagnose.facts import Facts, Origin
 from triage.diagnose.revert import RevertUnit, announced_figure
 from triage.diagnose.rules import judge
-from triage.diagnose.signals import signals, signature
+from triage.observed.signals import signals, signature
 from triage.vcs.diff import FileChange, Hunk
 
 

@@ -9,7 +9,7 @@ from runner.suite.files import lock_file
 from triage.diagnose.experiments import CannotRun
 from triage.diagnose.facts import Facts, Origin
 from triage.diagnose.investigation import Investigation
-from triage.diagnose.signals import fails_alike
+from triage.observed.signals import fails_alike
 from triage.vcs.comparison import Comparison
 
 

@@ -19,9 +19,10 @@ from triage.diagnose.revert import (
     reverted,
 )
 from triage.diagnose.search import narrow
-from triage.diagnose.signals import signals
-from triage.policy.wording import is_prose, says
+from triage.observed.signals import signals
+from triage.policy.wording import says
 from triage.vcs.comparison import Comparison
+from triage.vcs.source import is_prose
 
 MAX_SUSPECTS = 5
 _CALLS_OUT = re.compile(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from runner.result import Attempt, Divergence, Side, StepRecord
-from triage.diagnose.requests import Difference, calls, counterpart
-from triage.diagnose.signals import Signal, failing_step, normalize, route, signals
+from triage.observed.requests import Difference, calls, counterpart
+from triage.observed.signals import Signal, failing_step, normalize, route, signals
 
 MAX_LINES = 4
 

@@ -5,9 +5,9 @@ from itertools import pairwise
 from math import comb
 
 from runner.result import Attempt, Failure, FixEdit, Heal, Status, Suspect
-from triage.diagnose.requests import Difference, differences, sent_alike
-from triage.diagnose.signals import Signal, fails_alike, fatal_error, last_action, signals
 from triage.fix.candidates import FixCandidate
+from triage.observed.requests import Difference, differences, sent_alike
+from triage.observed.signals import Signal, fails_alike, fatal_error, last_action, signals
 
 RERUNS = 8
 """Before one failure counts as a flake. A fault that shows half the time rarely hides so long."""

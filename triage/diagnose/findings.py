@@ -13,10 +13,10 @@ from triage.diagnose.facts import Facts
 from triage.diagnose.investigation import Investigation
 from triage.diagnose.new_errors import NewErrors
 from triage.diagnose.opinion import consult
-from triage.diagnose.requests import writes
 from triage.diagnose.rules import Verdict, judge
 from triage.diagnose.same_signature import FoundFixes, TestRun, flaky_too, same_culprit, stale_too
-from triage.diagnose.signals import (
+from triage.observed.requests import writes
+from triage.observed.signals import (
     decisive,
     errors_in,
     failing_step,

@@ -13,10 +13,11 @@ from triage.diagnose.experiments import CannotRun, Experiments
 from triage.diagnose.facts import RERUNS, Facts
 from triage.diagnose.revert import RevertUnit
 from triage.diagnose.search import narrow
-from triage.diagnose.signals import fails_alike
 from triage.fix.candidates import FixSearch
-from triage.policy.wording import is_prose, says
+from triage.observed.signals import fails_alike
+from triage.policy.wording import says
 from triage.vcs.comparison import Comparison
+from triage.vcs.source import is_prose
 
 STEADY_RUNS = 3
 """On each side. A test that is flaky on both fails only on head like this one time in twenty."""

@@ -10,7 +10,7 @@ from runner.suite.loader import Test
 from runner.suite.settings import ErrorPolicy, stricter
 from triage.diagnose.experiments import CannotRun, Experiments
 from triage.diagnose.same_signature import TestRun
-from triage.diagnose.signals import decisive, errors_in, fail_on, last_pass
+from triage.observed.signals import decisive, errors_in, fail_on, last_pass
 from triage.vcs.comparison import Comparison
 
 

@@ -13,10 +13,10 @@ from triage.diagnose.experiments import CannotRun
 from triage.diagnose.investigation import Investigation
 from triage.diagnose.revert import cut, rank
 from triage.diagnose.rules import ADVICE
-from triage.diagnose.signals import failing_step
 from triage.fix.candidates import MAX_EDITS, FixCandidate
 from triage.fix.edits import add_key, insert_step, set_value
 from triage.fix.site import FailureSite, ProposedEdit
+from triage.observed.signals import failing_step
 
 SYSTEM = """\
 You review one failed browser test of a pull request. You get the results of experiments, what the

@@ -1,34 +1,5 @@
-"""Which files hold the data that the app starts with."""
+"""These have moved to `triage.observed.records`."""
 
-import posixpath
-import re
+from triage.observed.records import STRUCTURED, TABLES, is_records
 
-from triage.policy.wording import words
-from triage.vcs.checkout import Checkout
-
-TABLES = (".csv", ".tsv", ".ndjson", ".jsonl", ".sqlite", ".sqlite3", ".db")
-STRUCTURED = (".json", ".yaml", ".yml", ".toml", ".xml", ".sql", ".txt", ".json5")
-_SEEDS = {"seed", "seeder", "fixture", "factory", "factorie", "sample", "testdata", "demo"}
-_STORES = {"data", "db", "database", "record", "dump", "mock"}
-_NOT_RECORDS = {"locale", "i18n", "translation", "lang", "config", "setting", "schema", "package"}
-
-
-def is_records(file: str, head: Checkout) -> bool:
-    named = {word.removesuffix("s") for word in words(file)}
-    if named & _NOT_RECORDS:
-        return False
-    if file.endswith(TABLES) or named & _SEEDS or file in _seeders(head):
-        return True
-    loaders = [head.project.settings.app.reset or "", *map(head.text, _seeders(head))]
-    loaded = any(posixpath.basename(file) in loader for loader in loaders)
-    return file.endswith(STRUCTURED) and (loaded or bool(named & _STORES))
-
-
-def _seeders(head: Checkout) -> set[str]:
-    """The files that `reset` names and `start` does not."""
-    app = head.project.settings.app
-    reset, start = (
-        {posixpath.normpath(word) for word in re.findall(r"[\w./-]+", command or "")}
-        for command in (app.reset, app.start)
-    )
-    return (reset - start) & head.files
+__all__ = ["STRUCTURED", "TABLES", "is_records"]

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from runner.browser.errors import DIED
 from runner.result import Attempt, Cause, Confidence
 from triage.diagnose.facts import RERUNS, Facts
-from triage.diagnose.requests import calls, key
-from triage.diagnose.signals import Signal, failing_step, route, signals
+from triage.observed.requests import calls, key
+from triage.observed.signals import Signal, failing_step, route, signals
 
 MAX_OF_A_KIND = 3
 

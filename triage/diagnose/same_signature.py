@@ -11,9 +11,9 @@ from triage.diagnose.experiments import CannotRun
 from triage.diagnose.facts import RERUNS
 from triage.diagnose.investigation import Investigation
 from triage.diagnose.revert import reverted
-from triage.diagnose.signals import decisive
 from triage.fix.candidates import FixCandidate
 from triage.fix.site import edited
+from triage.observed.signals import decisive
 
 
 @dataclass(eq=False)

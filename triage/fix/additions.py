@@ -9,12 +9,13 @@ from collections.abc import Iterator
 
 from runner.result import Attempt, Element, FixEdit
 from runner.suite.steps import Action, Targeted
-from triage.diagnose.requests import key, writes
-from triage.diagnose.signals import failed_after_acting, failing_step, last_action, normalize
 from triage.fix.edits import add_key, insert_step
 from triage.fix.rewording import has_label
 from triage.fix.site import FailureSite, Located, ProposedEdit
-from triage.policy.wording import SourceHunk, says
+from triage.observed.requests import key, writes
+from triage.observed.signals import failed_after_acting, failing_step, last_action, normalize
+from triage.policy.wording import says
+from triage.vcs.source import SourceHunk
 
 _AGAIN = re.compile(r"\b(?:refresh|reload|retry|again|sync|resend)\b", re.IGNORECASE)
 _BACKS_OUT = re.compile(r"^(?:no|cancel|back|close|keep|dismiss|stay)\b", re.IGNORECASE)

@@ -10,15 +10,15 @@ from runner.runner import Options
 from runner.suite.loader import Test
 from runner.suite.yamlfile import Document
 from triage.diagnose.experiments import Experiments
-from triage.diagnose.records import is_records
-from triage.diagnose.requests import saves_the_same
-from triage.diagnose.signals import Signal, signals
 from triage.fix.additions import additions
 from triage.fix.rewording import moved_page, swaps
 from triage.fix.site import FailureSite, ProposedEdit, edited
+from triage.observed.records import is_records
+from triage.observed.requests import saves_the_same
+from triage.observed.signals import Signal, signals
 from triage.policy.guard import FixRefused, compare_scripts
-from triage.policy.wording import SourceHunk, is_prose
 from triage.vcs.comparison import Comparison
+from triage.vcs.source import SourceHunk, is_prose
 
 MAX_EDITS = 6
 MAX_TRIES = 4

@@ -11,11 +11,12 @@ from runner.suite.files import step_paths
 from runner.suite.steps import Open, Targeted
 from runner.suite.variables import REFERENCE
 from runner.suite.yamlfile import Document
-from triage.diagnose.signals import failing_step, last_action
 from triage.fix.edits import set_value
 from triage.fix.site import FailureSite, Located, ProposedEdit
-from triage.policy.wording import WORD, SourceHunk, find_swap, only_wording, says, words
+from triage.observed.signals import failing_step, last_action
+from triage.policy.wording import WORD, find_swap, only_wording, says, words
 from triage.vcs.comparison import Comparison
+from triage.vcs.source import SourceHunk
 
 _LITERAL = re.compile(r"""(?=(?<=")([^"<>\n]+)"|(?<=')([^'<>\n]+)'|(?<=[`>])([^`<>]+)[`<])""")
 _HOLE = re.compile(r"\{\{.*?\}\}|[$#%]?\{[^{}]*\}|%[sd]")

@@ -10,9 +10,9 @@ from runner.suite.loader import Test
 from runner.suite.lock import Fingerprint
 from runner.suite.steps import Step
 from runner.suite.yamlfile import Document, KeyPath
-from triage.diagnose.requests import counterpart
-from triage.policy.wording import SourceHunk
+from triage.observed.requests import counterpart
 from triage.vcs.comparison import Comparison
+from triage.vcs.source import SourceHunk
 
 _ARTICLES = re.compile(r"^(?:the|an?) | (?:button|link|field|checkbox|tab|box|menu)$|[\"“”]", re.I)
 

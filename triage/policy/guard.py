@@ -25,9 +25,10 @@ from triage.policy.step_diff import (
     as_written,
     diff_steps,
 )
-from triage.policy.wording import NUMBER, SourceHunk, find_swap, passages, says, words
+from triage.policy.wording import NUMBER, find_swap, says, words
 from triage.vcs.diff import changed_files
 from triage.vcs.git import FILE, LINK, SUBMODULE, Repo
+from triage.vcs.source import SourceHunk, passages
 
 
 class FixRefused(Exception):

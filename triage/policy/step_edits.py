@@ -25,7 +25,8 @@ from triage.policy.step_diff import (
     diff_steps,
     own_keys,
 )
-from triage.policy.wording import NUMBER, SourceHunk, find_swap, words
+from triage.policy.wording import NUMBER, find_swap, words
+from triage.vcs.source import SourceHunk
 
 Grade = Literal["upkeep", "changed", "loosened"]
 """What an edit is, unless it is provably as strict.

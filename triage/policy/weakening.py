@@ -16,9 +16,10 @@ from runner.suite.project import Project
 from runner.suite.settings import Settings, stricter
 from runner.suite.steps import Run
 from triage.change import salvage_settings
-from triage.policy.named_files import named_files, package_scripts
+from triage.policy.named_files import named_files
 from triage.policy.step_diff import FlatStep, diff_steps
 from triage.policy.step_edits import Edit, Grade, flatten, lock_edits, step_edits
+from triage.scripts import package_scripts
 from triage.selection.patterns import matching
 from triage.vcs.checkout import export_commit
 from triage.vcs.comparison import Comparison

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from html import unescape
 
 from runner.suite.variables import references
-from triage.vcs.diff import FileChange, Hunk
+from triage.vcs.source import SourceHunk as SourceHunk
+from triage.vcs.source import is_prose as is_prose
+from triage.vcs.source import passages as passages
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -20,7 +20,6 @@ _AMOUNT = re.compile(
     re.IGNORECASE,
 )
 _TEXT = re.compile(r"""(?<=[^=-]>)[^<>{}=;]+|(?<=["'`}])(?:[^\W_]|[ .,!?’-])+(?=["'`]|\$?\{)""")
-_PROSE = (".md", ".rst", ".adoc")
 
 
 def words(text: str) -> list[str]:
@@ -33,43 +32,10 @@ def says(text: str, phrase: str) -> bool:
     return bool(wanted) and f" {wanted} " in f" {' '.join(words(text))} "
 
 
-@dataclass(frozen=True)
-class SourceHunk:
-    """One hunk of the app's own source."""
-
-    file: str
-    hunk: Hunk
-
-    @cached_property
-    def removed(self) -> str:
-        return "\n".join(self.hunk.removed)
-
-    @cached_property
-    def added(self) -> str:
-        return "\n".join(self.hunk.added)
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.hunk.new_start}"
-
-
 def only_wording(removed: str, added: str) -> bool:
     """Whether two versions of some source differ only in words between quotes or tags."""
     same_code = _TEXT.sub("", removed).split() == _TEXT.sub("", added).split()
     return same_code and NUMBER.findall(removed) == NUMBER.findall(added)
-
-
-def is_prose(file: str) -> bool:
-    return file.lower().endswith(_PROSE)
-
-
-def passages(changes: Iterable[FileChange], tests_folder: str) -> list[SourceHunk]:
-    """What a change did to the app. An edit to a test vouches for nothing."""
-    return [
-        SourceHunk(change.path, hunk)
-        for change in changes
-        if not change.path.startswith(f"{tests_folder}/")
-        for hunk in change.hunks
-    ]
 
 
 def find_swap(old: str, new: str, diff: Iterable[SourceHunk]) -> SourceHunk | None:

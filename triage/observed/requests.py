@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from runner.requests import is_write
 from runner.result import Attempt, Request
-from triage.diagnose.signals import failed_after_acting, failing_step, normalize, route
+from triage.observed.signals import failed_after_acting, failing_step, normalize, route
 
 _DENIED = (401, 403)
 _CHANGING = re.compile(r"(?:^|\.|_)(?:id|at|time|date|token)$|[a-z](?:Id|At)$")
