@@ -23,7 +23,7 @@ from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Loader, Test
 from runner.suite.lock import NO_LOCK, Lock, LockEntry
 from runner.suite.project import Project
-from runner.suite.steps import Do, Step
+from runner.suite.steps import Do, Verb
 
 RECORD = re.compile(r"(?<=/)(\d+|[0-9a-f-]{16,})(?=/|$)")
 
@@ -53,9 +53,9 @@ async def come_to_rest(session: Session) -> None:
         with suppress(Error):  # between documents
             moving = await session.look(session.page.evaluate(_MOVING))
         shown = bool(passage.text) and not passage.loading
-        timeouts = RESTLESS_SECONDS if shown else min(BLANK_SECONDS, session.run_context.timeout)
+        longest = RESTLESS_SECONDS if shown else min(BLANK_SECONDS, session.timeout)
         if (shown and not moving and passage.text == earlier) or (
-            time.monotonic() - started > timeouts
+            time.monotonic() - started > longest
         ):
             return
         earlier = passage.text
@@ -128,7 +128,7 @@ class Walk:
     def project(self) -> Project:
         return self.session.run_context.project
 
-    def check(self, written: Written) -> Step:
+    def check(self, written: Written) -> Verb:
         """The step as it would run next. Raises `UserError` if it is not valid."""
         longer = replace(self.draft, steps=[*self.draft.steps, written], teardown=[])
         test = longer.load(self.project)
@@ -141,7 +141,7 @@ class Walk:
         """Play a step without keeping it. After a failure, the page is still there to go on."""
         return await self.play([self.check(written)])
 
-    async def play(self, steps: Sequence[Step]) -> Failure | None:
+    async def play(self, steps: Sequence[Verb]) -> Failure | None:
         self.session.attempt.failure = None
         await play_section(self.session, steps)
         return self.session.attempt.failure

@@ -21,12 +21,11 @@ from runner.result import Failure
 from runner.runner import NOTES
 from runner.steps.actions import TARGETED
 from runner.steps.expectations import sees_something
-from runner.steps.model_steps import ALLOWED
 from runner.suite.files import is_flow
 from runner.suite.lint import SECRET_FIELD
 from runner.suite.loader import Loader
 from runner.suite.project import Project
-from runner.suite.steps import Action, Do, Expect, Fill, Run, Step, Targeted, verb_of
+from runner.suite.steps import VERBS, Action, Do, Expect, Fill, Run, Step, Targeted, verb_of
 from runner.suite.steps import walk as nested
 from runner.suite.variables import references, secret_names
 from runner.text import has_phrase
@@ -71,9 +70,10 @@ class Stepper:
     async def _do(self, given: Written) -> Taken:
         """The agent is the model: it says which actions carry the instruction out."""
         parts = given.get("steps")
-        if not isinstance(parts, list) or not parts or not set(map(verb_of, parts)) <= {*ALLOWED}:
+        allowed = [verb for verb, kind in VERBS.items() if kind.model_may_use]
+        if not isinstance(parts, list) or not parts or not set(map(verb_of, parts)) <= {*allowed}:
             raise UserError(
-                f"`do` needs `steps` that carry it out, each one of {', '.join(ALLOWED)}"
+                f"`do` needs `steps` that carry it out, each one of {', '.join(allowed)}"
             )
         self.sessions.walk.check(given | {"steps": []})
         if unnamed := set(references(parts)) - set(references(given["do"])):
@@ -147,7 +147,7 @@ MOST_STEPS = 50
 
 class Walking:
     def __init__(self, sessions: SessionManager) -> None:
-        self._desk = sessions
+        self._sessions = sessions
         self._stepper = Stepper(sessions)
 
     async def start(
@@ -171,7 +171,7 @@ class Walking:
         With `test`, that test is played first and stops at its failing step, with the page still
         open, so that you can look around and try other steps. If it passes, you go on from its end.
         """
-        sessions = self._desk
+        sessions = self._sessions
         project = sessions.project()
         if (test and login) or (line and not test):
             raise UserError("`login` is for a new walk, and `line` for a `test`")
@@ -180,7 +180,7 @@ class Walking:
             return await self._replay(project, file_for(project, test), line, url)
         draft = Draft(f"{project.settings.tests}/(walk).yaml", {"login": login} if login else {})
         await sessions.begin_walk(project, draft, url)
-        return _bearings(project) + await self.step([{"open": path}])
+        return _project_summary(project) + await self.step([{"open": path}])
 
     async def step(
         self,
@@ -208,7 +208,7 @@ class Walking:
         {"call": "GET /api/x", "json": {…}}, {"mock": "GET /api/x", "status": 500},
         {"do": "an instruction", "steps": [its actions]}.
         """
-        walk, lines = self._desk.walk, []
+        walk, lines = self._sessions.walk, []
         first = walk.session.number()
         for index, given in enumerate(steps):
             try:
@@ -245,10 +245,10 @@ class Walking:
         lines. log: what the app printed. steps: the walk so far, numbered.
         """
         if at == "steps":
-            return answers.numbered((self._desk.draft or self._desk.walk.draft).steps)
-        session = self._desk.walk.session
+            return answers.numbered((self._sessions.draft or self._sessions.walk.draft).steps)
+        session = self._sessions.walk.session
         if at == "page":
-            return await snapshot(session, self._desk.references, within, brief=False)
+            return await snapshot(session, self._sessions.references, within, brief=False)
         if at == "screenshot":
             picture = await session.photograph()
             return Image(data=picture, format="jpeg") if picture else "The page gave no picture."
@@ -260,7 +260,7 @@ class Walking:
 
     async def stop(self) -> str:
         """Stop the app and the browser. `save`, `run`, `check` and `gaps` end the walk too."""
-        await self._desk.stop()
+        await self._sessions.stop()
         return "Stopped."
 
     async def _replay(self, project: Project, file: str, line: int | None, url: str | None) -> str:
@@ -269,7 +269,7 @@ class Walking:
         if not (project.root / file).is_file():
             raise UserError(f"there is no test {file}")
         test = Loader(project, rebuild_locks=True).tests(file)[0]
-        walk = await self._desk.begin_walk(project, Draft.of(test), url)
+        walk = await self._sessions.begin_walk(project, Draft.of(test), url)
         said = f"All of {file} passed (its teardown was not run)."
         for index, step in enumerate(test.script.steps):
             if line and step.place.line >= line:
@@ -284,21 +284,23 @@ class Walking:
         return "\n".join([said, *answers.warning_lines(walk.session.attempt.warnings), page])
 
     async def _page(self, after: int) -> str:
-        session = self._desk.walk.session
-        page = await snapshot(session, self._desk.references, brief=True)
+        session = self._sessions.walk.session
+        page = await snapshot(session, self._sessions.references, brief=True)
         return "\n".join([*diagnostics.troubles(session, after), "", page])
 
 
 def _not_kept(left: int) -> str:
-    return "It is not kept" + f", and the {left - 1} after it did not run" * (left > 1) + "."
+    if left > 1:
+        return f"It is not kept, and the {left - 1} after it did not run."
+    return "It is not kept."
 
 
-def _bearings(project: Project) -> str:
+def _project_summary(project: Project) -> str:
     """What an agent should know of, and might not look for."""
     tests = project.settings.tests
     flows = [file.removeprefix(f"{tests}/") for file in project.script_files() if is_flow(file)]
     facts = {
-        "Notes": [f"{tests}/{NOTES}"] * (project.tests_folder / NOTES).is_file(),
+        "Notes": [f"{tests}/{NOTES}"] if (project.tests_folder / NOTES).is_file() else [],
         "Logins": list(project.settings.logins),
         "Flows": flows[:20],
         "Variables": [f"${{{name}}}" for name in project.settings.vars][:20],

@@ -18,7 +18,7 @@ from runner.steps.effects import conclude
 from runner.steps.player import play
 from runner.steps.session import Session, StepFailed, open_session
 from runner.suite.loader import Test
-from runner.suite.steps import Step
+from runner.suite.steps import Verb
 from runner.suite.variables import UnsetVariable
 
 LINGER = 0.5
@@ -91,7 +91,7 @@ async def _open(
     return session
 
 
-async def play_section(session: Session, steps: Sequence[Step]) -> None:
+async def play_section(session: Session, steps: Sequence[Verb]) -> None:
     """Play `steps`. A failure is put into the session's attempt, with what the page showed."""
     try:
         await play(session, steps)

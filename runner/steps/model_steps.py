@@ -13,12 +13,11 @@ from runner.steps.expectations import answered
 from runner.steps.session import Session, StepFailed
 from runner.steps.targets import MAX_CANDIDATES, Search, no_scope
 from runner.suite.lock import LockEntry
-from runner.suite.steps import VERBS, Action, Do, Expect
+from runner.suite.steps import VERBS, Action, AnyAction, Do, Expect
 from runner.suite.variables import references
 
-Play = Callable[[Action, StepId, LockEntry | None], Awaitable[None]]
+Play = Callable[[AnyAction, StepId, LockEntry | None], Awaitable[None]]
 
-ALLOWED = ("click", "double_click", "hover", "check", "uncheck", "fill", "select", "press")
 MOST_MOVES = 10
 WHOLE_PAGE = 2_000_000
 
@@ -85,11 +84,11 @@ def _written(session: Session, step: Do, move: Move, element: Candidate | None) 
     return written
 
 
-def action_of(step: Do, written: dict[str, str]) -> Action:
+def action_of(step: Do, written: dict[str, str]) -> AnyAction:
     """Neither a model nor an edited lock may bring in another verb, or a variable of its own."""
-    verb = next(iter(written), "")
+    kind = VERBS.get(next(iter(written), ""))
     try:
-        action = VERBS[verb].model_validate(written) if verb in ALLOWED else None
+        action = kind.model_validate(written) if kind and kind.model_may_use else None
     except ValidationError:
         action = None
     if not isinstance(action, Action) or set(references(written)) - set(references(step.words)):

@@ -1,8 +1,10 @@
 """Runs steps in order: flows, conditions and loops, with a record of each."""
 
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
+from typing import TypeVar, assert_never
 
 from playwright.async_api import Error
 
@@ -13,19 +15,20 @@ from runner.result import StepRecord
 from runner.steps import actions, expectations, model_steps, probes
 from runner.steps.context import StepId
 from runner.steps.effects import conclude
-from runner.steps.expectations import remember
 from runner.steps.session import Session, StepFailed, unmet
 from runner.suite import steps as verbs
 from runner.suite.loader import beside
 from runner.suite.lock import LockEntry
-from runner.suite.steps import Step
+from runner.suite.steps import Step, Verb
 from runner.suite.variables import UnsetVariable
 
 MOST_STEPS = 20_000
 
+S = TypeVar("S", bound=Step)
 
-async def play(session: Session, steps: Sequence[Step]) -> None:
-    """Raises `StepFailed` at the first step that fails."""
+
+async def play(session: Session, steps: Sequence[Verb]) -> None:
+    """Run the steps in order. Raises `StepFailed` at the first that fails."""
     for step in steps:
         if isinstance(step, verbs.Use):
             await _use(session, step)
@@ -38,35 +41,46 @@ async def play(session: Session, steps: Sequence[Step]) -> None:
                     await _perform(session, step, name)
 
 
-async def _perform(session: Session, step: Step, name: StepId) -> None:
-    checks = session.outcome.checks
-    if isinstance(step, verbs.Action):
-        await actions.act(session, step, name, session.locked(name))
-    elif isinstance(step, verbs.Expect) and step.checks:
-        await expectations.expect(session, step, name)
-        checks[session.number()] = expectations.sees_something(step)
-    elif isinstance(step, verbs.Expect):
-        await model_steps.judge(session, step)
-    elif isinstance(step, verbs.Remember):
-        await remember(session, step)
-    elif isinstance(step, verbs.Do):
-        await model_steps.do(session, step, name, lambda *part: _part_of_do(session, *part))
-    else:
-        await conclude(session)
-        if "no_text" in step.checks and (doubt := await expectations.answered(session)):
-            raise doubt
-        if isinstance(step, verbs.Call):
-            await probes.call(session, step)
-        elif isinstance(step, verbs.Run):
-            await probes.run(session, step)
-        elif isinstance(step, verbs.Mock):
-            await probes.mock(session, step)
-        if step.checks:
-            checks[session.number()] = step.checks.keys() != {"no_text"}
+async def _perform(session: Session, step: Verb, name: StepId) -> None:
+    """Hand a step to the handler of its verb."""
+    match step:
+        case verbs.Action():
+            await actions.act(session, step, name, session.locked(name))
+        case verbs.Expect() if step.checks:
+            await expectations.expect(session, step, name)
+            session.outcome.checks[session.number()] = expectations.sees_something(step)
+        case verbs.Expect():
+            await model_steps.judge(session, step)
+        case verbs.Remember():
+            await expectations.remember(session, step)
+        case verbs.Do():
+            await model_steps.do(session, step, name, partial(_part_of_do, session))
+        case verbs.Call():
+            await _probe(session, step, probes.call)
+        case verbs.Run():
+            await _probe(session, step, probes.run)
+        case verbs.Mock():
+            await _probe(session, step, probes.mock)
+        case verbs.Use() | verbs.Block():
+            raise AssertionError("`play` runs the steps that hold other steps")
+        case _:
+            assert_never(step)
+
+
+async def _probe(
+    session: Session, step: S, handler: Callable[[Session, S], Awaitable[None]]
+) -> None:
+    """Run a step that goes around the page, once the last action's requests have finished."""
+    await conclude(session)
+    if "no_text" in step.checks and (doubt := await expectations.answered(session)):
+        raise doubt
+    await handler(session, step)
+    if step.checks:
+        session.outcome.checks[session.number()] = step.checks.keys() != {"no_text"}
 
 
 async def _part_of_do(
-    session: Session, step: verbs.Action, name: StepId, entry: LockEntry | None
+    session: Session, step: verbs.AnyAction, name: StepId, entry: LockEntry | None
 ) -> None:
     async with _recorded(session, step, name) as left_out:
         if not left_out:
@@ -78,7 +92,8 @@ async def _use(session: Session, step: verbs.Use) -> None:
     async with _recorded(session, step, (step.place.file, step.key)):
         session.variables = outer.inside_flow(step.values)
     try:
-        await play(session, session.test.flows[beside(step.place.file, step.words)].steps)
+        with session.deadline(step.timeout):
+            await play(session, session.test.flows[beside(step.place.file, step.words)].steps)
     finally:
         session.variables = outer
 
@@ -116,7 +131,8 @@ async def _recorded(session: Session, step: Step, name: StepId) -> AsyncIterator
     started = time.monotonic()
     try:
         _refuse_blanks(session, step)
-        yield record.status == "skipped"
+        with session.deadline(step.timeout):
+            yield record.status == "skipped"
         if session.run_context.options.trace:
             await _picture_step(session, record)
     except UnsetVariable as error:
@@ -135,7 +151,16 @@ async def _recorded(session: Session, step: Step, name: StepId) -> AsyncIterator
 
 def _refuse_blanks(session: Session, step: Step) -> None:
     """CI gives a missing value as an empty one, which must not switch a check off."""
-    for key in ("text", "no_text", "dialog_text", "within", "element"):
+    for key in (
+        "text",
+        "no_text",
+        "dialog_text",
+        "within",
+        "element",
+        "shows",
+        "column",
+        "clipboard",
+    ):
         if (written := getattr(step, key, None)) and not session.variables.expand(written).strip():
             raise UnsetVariable(f"{written} is empty, so there is nothing to look for")
 

@@ -10,7 +10,7 @@ from runner.browser.headers import origin_of
 from runner.result import Request
 from runner.steps.expectations import output_problem
 from runner.steps.matching import is_route, json_difference, match_address, split_route
-from runner.steps.session import NAVIGATION_SECONDS, Session, StepFailed, unmet
+from runner.steps.session import Session, StepFailed, unmet
 from runner.suite.steps import Call, Mock, Probe, Run
 
 SESSION_HEADERS = ("authorization", "x-csrf-token", "x-csrftoken", "x-xsrf-token")
@@ -49,7 +49,7 @@ async def _call_once(session: Session, step: Call, method: str, url: str) -> Ste
             headers=headers,
             data=body and body[0].encode(),
             max_redirects=0,  # a redirect would carry the headers to another site
-            timeout=NAVIGATION_SECONDS * 1000,
+            timeout=session.navigation_timeout * 1000,
         )
         answer = await response.body()
     except Error as error:
@@ -76,11 +76,14 @@ def _session_headers(session: Session, url: str) -> dict[str, str]:
 
 async def run(session: Session, step: Run) -> None:
     command, env = session.variables.expand_command(step.words)
-    status, output = await session.run_context.app.run(command, COMMAND_SECONDS, env)
+    seconds = session.step_timeout or COMMAND_SECONDS
+    status, output = await session.run_context.app.run(command, seconds, env)
     if status != step.status:
-        how = f"took more than {COMMAND_SECONDS} s" if status is None else f"exited with {status}"
+        how = f"exited with {status}, not {step.status}"
+        if status is None:
+            how = f"took more than {seconds:g} s"
         said = session.run_context.redact(output.decode(errors="replace"))[-2_000:]
-        raise unmet("status", f"The command {how}, not {step.status}", step.status, said)
+        raise unmet("status", f"The command {how}", step.status, said)
     if problem := _output_problem(session, step, "The command's output", output):
         raise problem
 

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from playwright.async_api import BrowserContext, Error, Locator, Page
@@ -67,7 +67,10 @@ class Session:
         self.acted_at = time.monotonic()
         self.action: ActionRecord | None = None
         """The last action, until the next one closes its account."""
-        self.past_deeds: list[ActionRecord] = []
+        self.past_actions: list[ActionRecord] = []
+        self.past_deeds = self.past_actions
+        self.step_timeout: float | None = None
+        """The running step's own `timeout`, if it has one."""
         self.renamed: dict[str, LockEntry] = {}
         """Fields that a guess found by their id or name, by the words that they had."""
         self.log_marks = [run_context.app.log.size()]
@@ -80,6 +83,31 @@ class Session:
     @property
     def record(self) -> StepRecord:
         return self.attempt.steps[-1]
+
+    @property
+    def timeout(self) -> float:
+        """Seconds that a wait of the running step may take."""
+        return self.step_timeout or self.run_context.timeout
+
+    @property
+    def navigation_timeout(self) -> float:
+        """Seconds that the running step waits for a document."""
+        return self.step_timeout or NAVIGATION_SECONDS
+
+    @contextmanager
+    def deadline(self, seconds: float | None) -> Iterator[None]:
+        """Apply a step's own `timeout` to every wait inside. None keeps the present one."""
+        outer = self.step_timeout
+        self._set_step_timeout(seconds or outer)
+        try:
+            yield
+        finally:
+            self._set_step_timeout(outer)
+
+    def _set_step_timeout(self, seconds: float | None) -> None:
+        if seconds != self.step_timeout:
+            self.step_timeout = seconds
+            self.context.set_default_timeout(max(self.timeout, ACTION_SECONDS) * 1000)
 
     def number(self) -> int:
         return len(self.attempt.steps)
@@ -111,7 +139,7 @@ class Session:
         asking = asyncio.ensure_future(question)
         try:
             while True:
-                await asyncio.wait([asking], timeout=self.run_context.timeout + HUNG_SECONDS)
+                await asyncio.wait([asking], timeout=self.timeout + HUNG_SECONDS)
                 if self.page.is_closed():
                     raise StepFailed(
                         "browser", "The browser crashed, or the page closed its last tab"
@@ -125,7 +153,7 @@ class Session:
 
     async def before_gesture(self) -> None:
         """Wait for what the page's controls may still lack, then mark the start of an action."""
-        await self.traffic.wait_for_handlers(self.run_context.timeout)
+        await self.traffic.wait_for_handlers(self.timeout)
         self.traffic.begin_action()
 
     async def arrive(self) -> bool:
@@ -133,18 +161,16 @@ class Session:
         waited = False
         while loading := self.traffic.navigating:
             waited = True
-            if time.monotonic() - loading.started > NAVIGATION_SECONDS:
+            if time.monotonic() - loading.started > (seconds := self.navigation_timeout):
                 address = self.traffic.relative(loading.request.url)
-                raise StepFailed(
-                    "navigation", f"{address} gave no answer in {NAVIGATION_SECONDS} s"
-                )
+                raise StepFailed("navigation", f"{address} gave no answer in {seconds:g} s")
             await asyncio.sleep(0.005)
         return waited
 
     async def polling(self) -> AsyncIterator[bool]:
         """Turns until the deadline, each saying whether it is the last. A new page restarts it."""
         await self.arrive()
-        deadline, pause, restarts = time.monotonic() + self.run_context.timeout, 0.01, 3
+        deadline, pause, restarts = time.monotonic() + self.timeout, 0.01, 3
         while True:
             last = time.monotonic() >= deadline
             yield last
@@ -153,7 +179,7 @@ class Session:
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, 0.15)
             if await self.arrive() and restarts:
-                deadline, restarts = time.monotonic() + self.run_context.timeout, restarts - 1
+                deadline, restarts = time.monotonic() + self.timeout, restarts - 1
 
 
 @asynccontextmanager

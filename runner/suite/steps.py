@@ -1,11 +1,14 @@
-"""The steps of a test, with one class for each verb."""
+"""The steps of a test. Each verb is a class that declares its keys and its traits."""
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, ClassVar, Literal, Self
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     Discriminator,
     Field,
     JsonValue,
@@ -24,13 +27,41 @@ def _route(text: str) -> str:
     return text
 
 
+def _position(value: Any) -> Any:
+    if not re.fullmatch(r"last|[1-9][0-9]{0,8}", str(value)):
+        raise ValueError("must be `last`, or a whole number. The first match is 1")
+    return value
+
+
+Nth = Annotated[Annotated[int, Field(ge=1)] | Literal["last"], BeforeValidator(_position)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
 Route = Annotated[Words, AfterValidator(_route)]
 HttpStatus = Annotated[int, Field(ge=100, le=599)]
 
 
 class Step(Written):
+    """One step. Its traits tell the rest of the program what its verb can do.
+
+    A trait's default is the careful answer, so a new verb is trusted with nothing.
+    """
+
     verb: ClassVar[str]
+    acts: ClassVar[bool] = True
+    """It can change the page, the app's data or what later steps see. Otherwise it only looks."""
+    judges: ClassVar[bool] = False
+    """It states something that must be true."""
+    sets_field: ClassVar[bool] = False
+    """It changes a form's control, whose value may only be sent by a later step."""
+    bypasses_page: ClassVar[bool] = False
+    """It reaches the app without the page, so the browser can neither see nor stop its writes."""
+    fix_may_add: ClassVar[bool] = False
+    """A fix may add it to a test."""
+    model_may_use: ClassVar[bool] = False
+    """A model may use it to carry out a `do` step."""
+
     words: str
+    timeout: Seconds | None = None
+    """Seconds that each wait of this step may take, instead of the settings' `timeout`."""
     _place: Place = PrivateAttr(Place(""))
     _key: str = PrivateAttr("")
 
@@ -40,13 +71,16 @@ class Step(Written):
 
     @property
     def key(self) -> str:
-        """Its name in the lock: verb, words and `in` as written, and its count among its like."""
+        """Its name in the lock: its title, numbered if an earlier step has the same one."""
         return self._key
 
     @property
     def title(self) -> str:
-        within = getattr(self, "within", None)
-        return f"{self.verb}: {self.words}" + (f" (in: {within})" if within else "")
+        title = f"{self.verb}: {self.words}"
+        for key, attribute in (("in", "within"), ("nth", "nth")):
+            if value := getattr(self, attribute, None):
+                title += f" ({key}: {value})"
+        return title
 
     @property
     def checks(self) -> dict[str, Any]:
@@ -81,6 +115,8 @@ class Targeted(Action):
 
     within: Words | None = Field(None, alias="in")
     """Narrows the step to the row, item, card, form, section or dialog with this text or name."""
+    nth: Nth | None = None
+    """Which of several equal matches is meant, in page order: a number from 1, or `last`."""
     selector: Words | None = None
     """A CSS selector as a first hint, for an element that no words single out."""
     optional: bool = False
@@ -98,6 +134,7 @@ class Click(Targeted):
     """Click the target."""
 
     verb = "click"
+    fix_may_add = model_may_use = True
     words: Words = Field(alias="click")
 
 
@@ -105,13 +142,22 @@ class DoubleClick(Targeted):
     """Double-click the target."""
 
     verb = "double_click"
+    model_may_use = True
     words: Words = Field(alias="double_click")
+
+
+class RightClick(Targeted):
+    """Click the target with the right button, as for a context menu."""
+
+    verb = "right_click"
+    words: Words = Field(alias="right_click")
 
 
 class Hover(Targeted):
     """Move the pointer over the target."""
 
     verb = "hover"
+    model_may_use = True
     words: Words = Field(alias="hover")
 
 
@@ -119,6 +165,7 @@ class Check(Targeted):
     """Turn a checkbox, radio button or switch on."""
 
     verb = "check"
+    sets_field = fix_may_add = model_may_use = True
     words: Words = Field(alias="check")
 
 
@@ -126,13 +173,15 @@ class Uncheck(Targeted):
     """Turn a checkbox or switch off."""
 
     verb = "uncheck"
+    sets_field = model_may_use = True
     words: Words = Field(alias="uncheck")
 
 
 class Fill(Targeted):
-    """Replace what a field or rich-text editor holds."""
+    """Replace what a field or editor holds, or set a slider, a rating or a date."""
 
     verb = "fill"
+    sets_field = model_may_use = True
     words: Words = Field(alias="fill")
     value: str = Field(alias="with")
     """What to type."""
@@ -142,15 +191,17 @@ class Select(Targeted):
     """Choose from a native or custom drop-down."""
 
     verb = "select"
+    sets_field = fix_may_add = model_may_use = True
     words: Words = Field(alias="select")
     option: Words
-    """The option's visible text."""
+    """The option's visible text, or a path such as `Asia / Japan` for a cascading choice."""
 
 
 class Upload(Targeted):
     """Give a file to a file field, or to the button that opens one."""
 
     verb = "upload"
+    sets_field = True
     words: Words = Field(alias="upload")
     file: Words
     """Relative to the test, and below the tests folder."""
@@ -165,11 +216,33 @@ class Drag(Targeted):
     """Where to drop it."""
 
 
+class ScrollTo(Targeted):
+    """Scroll the page or the list until the target is in view."""
+
+    verb = "scroll_to"
+    words: Words = Field(alias="scroll_to")
+
+
 class Press(Action):
     """Send a key, as Playwright names it, to the focused element."""
 
     verb = "press"
+    model_may_use = True
     words: Words = Field(alias="press")
+
+
+class Go(Action):
+    """Use the browser's own buttons: `back`, `forward` or `reload`."""
+
+    verb = "go"
+    words: Literal["back", "forward", "reload"] = Field(alias="go")
+
+
+class Tab(Action):
+    """Switch to the open tab with this title or path; `*` matches anything."""
+
+    verb = "tab"
+    words: Words = Field(alias="tab")
 
 
 class Do(Step):
@@ -195,11 +268,45 @@ class ExpectedRequest(Written):
     """How many times it is made."""
 
 
+EXACT_KEYS = (
+    *("text", "no_text", "url", "title", "field", "value", "element", "state", "count", "shows"),
+    *("attribute", "items", "column", "requests", "dialog_text", "download", "clipboard"),
+    "reloaded",
+)
+"""The keys of a condition that check something. The others say where, or for how long."""
+
+_PARTNERS = {
+    "field": ("value",),
+    "value": ("field",),
+    "state": ("element",),
+    "count": ("element",),
+    "attribute": ("element",),
+    "shows": ("element", "column"),
+    "column": ("shows", "items"),
+    "selector": ("element", "field"),
+    "nth": ("element", "field"),
+}
+"""Keys of a condition that mean nothing without one of these others."""
+
+_RIVALS = (
+    ("field", "element"),
+    ("state", "count"),
+    ("shows", "count"),
+    ("attribute", "count"),
+    ("nth", "count"),
+    ("column", "element"),
+)
+"""Keys of a condition that cannot stand in one step."""
+
+
 class Condition(Step):
     """A step that looks at the page."""
 
+    acts = False
     within: Words | None = Field(None, alias="in")
     """Narrows the step to the row, item, card, form, section or dialog with this text or name."""
+    nth: Nth | None = None
+    """Which of several equal matches is meant, in page order: a number from 1, or `last`."""
     text: Words | None = None
     """Text that a person can see."""
     no_text: Words | None = None
@@ -213,36 +320,54 @@ class Condition(Step):
     value: str | None = None
     """What `field` holds."""
     element: Words | None = None
-    """Any element, with `state` or `count`. On its own, it must be visible."""
+    """Any element, with `state`, `count`, `shows` or `attribute`. Alone, it must be visible."""
     selector: Words | None = None
     """A CSS selector for `field` or `element`."""
     state: State | None = None
     """The state of `element`."""
     count: Annotated[int, Field(ge=0)] | None = None
     """How many of `element` are visible."""
+    shows: Words | None = None
+    """Text that `element` itself shows, or the cell that `column` and `in` name."""
+    attribute: Annotated[dict[Words, str], Field(min_length=1)] | None = None
+    """Attributes that `element` has; `*` matches anything."""
+    items: list[str] | None = None
+    """A text for each row of the list, table or grid in scope, in order. It has no other rows."""
+    column: Words | None = None
+    """A column's heading. With `in` and `shows` it names one cell, and with `items` all of them."""
     requests: Annotated[list[ExpectedRequest], Field(min_length=1)] | None = None
     """Requests that the page made since the last action, in this order."""
     dialog_text: Words | None = None
     """Text in the native dialog that the last action raised."""
     download: Words | None = None
     """The name of a file that the last action downloaded. `text` then looks into the file."""
+    clipboard: Words | None = None
+    """Text that the clipboard has."""
+    reloaded: bool | None = None
+    """Whether a new document has loaded since the last action began."""
+    for_: Seconds | None = Field(None, alias="for")
+    """Seconds for which the other keys must go on holding."""
 
     @property
     def checks(self) -> dict[str, Any]:
-        page = ("text", "no_text", "url", "title", "field", "value", "element", "state", "count")
-        return self._given(*page, "requests", "dialog_text", "download")
+        return self._given(*EXACT_KEYS)
 
     @model_validator(mode="after")
     def _keys_come_in_pairs(self) -> Self:
         given = self.written()
-        needs = {"field": "value", "value": "field", "state": "element", "count": "element"}
-        for key, partner in needs.items():
-            if key in given and partner not in given:
-                raise ValueError(f"has `{key}` without `{partner}`. Add it")
-        if self.selector and not (self.field or self.element):
-            raise ValueError("has `selector` without `element` or `field`. Add one")
-        if (self.field and self.element) or (self.state and self.count is not None):
+        for key, partners in _PARTNERS.items():
+            if key in given and given.keys().isdisjoint(partners):
+                names = " or ".join(f"`{partner}`" for partner in partners)
+                mend = "Add it" if len(partners) == 1 else "Add one"
+                raise ValueError(f"has `{key}` without {names}. {mend}")
+        if any(one in given and other in given for one, other in _RIVALS):
             raise ValueError("checks two things about elements. Split it into two steps")
+        if self.state == "hidden" and (self.shows or self.attribute):
+            raise ValueError("looks into an element that must be hidden. Remove `state`")
+        if self.column and self.shows and not self.within:
+            raise ValueError("has `column` and `shows` without `in`. Add it, to name the row")
+        if self.for_ and given.keys().isdisjoint(EXACT_KEYS):
+            raise ValueError("has `for` without an exact key, such as `no_text`. Add one")
         return self
 
 
@@ -250,6 +375,7 @@ class Expect(Condition):
     """What must be true. Only where there is no exact key does a model judge the sentence."""
 
     verb = "expect"
+    judges = True
     words: Words = Field(alias="expect")
 
 
@@ -257,11 +383,14 @@ class Remember(Step):
     """Keep a value from the page for later steps."""
 
     verb = "remember"
+    acts = False
     words: Words = Field(alias="remember")
     name: Name = Field(alias="as")
     """Later steps use it as `${name}`."""
     within: Words | None = Field(None, alias="in")
     """Narrows the step to the row, item, card, form, section or dialog with this text or name."""
+    nth: Nth | None = None
+    """Which of several equal matches is meant, in page order: a number from 1, or `last`."""
     text: Words | None = None
     """Visible text, with one `*` where the value stands."""
     url: Words | None = None
@@ -273,14 +402,17 @@ class Remember(Step):
     def _has_one_source(self) -> Self:
         if len(self._given("text", "url", "field")) != 1:
             raise ValueError("needs exactly one of `text`, `url` and `field`")
+        if self.nth and not self.field:
+            raise ValueError("has `nth` without `field`. Use `in` to narrow a text")
         if not self.field and (self.text or self.url or "").count("*") != 1:
             raise ValueError("needs one `*` where the value stands, as in `text: Order *`")
         return self
 
 
 class Probe(Step):
-    """A step that looks behind the page."""
+    """A step that asks the app for output, and checks that output."""
 
+    judges = True
     text: Words | None = None
     """Text that the output must have."""
     no_text: Words | None = None
@@ -297,6 +429,7 @@ class Call(Probe):
     """Call the app's API with the browser's session."""
 
     verb = "call"
+    bypasses_page = True
     words: Route = Field(alias="call")
     body: JsonValue = None
     """What to send, as JSON."""
@@ -310,6 +443,7 @@ class Run(Probe):
     """Run a shell command beside the app, with its `$PORT` and `$INTENTLY_DATA`."""
 
     verb = "run"
+    bypasses_page = True
     words: Words = Field(alias="run")
     status: Annotated[int, Field(ge=0, le=255)] = 0
     """The exit status that it must have."""
@@ -327,6 +461,8 @@ class Mock(Step):
 
 
 class Block(Condition):
+    """A condition that decides whether its own steps run."""
+
     steps: Annotated[list["AnyStep"], Field(min_length=1)]
     """The steps to run."""
 
@@ -366,44 +502,40 @@ class Use(Step):
     """A value for each of the flow's `params`."""
 
 
-VERBS: dict[str, type[Step]] = {
-    kind.verb: kind
-    for kind in (
-        *(Open, Click, DoubleClick, Hover, Check, Uncheck, Fill, Select, Upload, Drag, Press, Do),
-        *(Expect, If, While, Use, Remember, Call, Run, Mock),
-    )
-}
+AnyTargeted = (
+    Click
+    | DoubleClick
+    | RightClick
+    | Hover
+    | Check
+    | Uncheck
+    | Fill
+    | Select
+    | Upload
+    | Drag
+    | ScrollTo
+)
+AnyAction = Open | AnyTargeted | Press | Go | Tab
+Verb = AnyAction | Do | Expect | If | While | Use | Remember | Call | Run | Mock
+"""Every kind of step. End a `match` over it in `assert_never`, so that mypy finds a new verb."""
+
+VERBS: dict[str, type[Verb]] = {kind.verb: kind for kind in get_args(Verb)}
 
 
 def verb_of(step: Any) -> str | None:
+    """The verb of a step, parsed or as it is written."""
     if isinstance(step, Step):
         return step.verb
     return next((key for key in step if key in VERBS), None) if isinstance(step, dict) else None
 
 
-AnyStep = Annotated[
-    Annotated[Open, Tag("open")]
-    | Annotated[Click, Tag("click")]
-    | Annotated[DoubleClick, Tag("double_click")]
-    | Annotated[Hover, Tag("hover")]
-    | Annotated[Check, Tag("check")]
-    | Annotated[Uncheck, Tag("uncheck")]
-    | Annotated[Fill, Tag("fill")]
-    | Annotated[Select, Tag("select")]
-    | Annotated[Upload, Tag("upload")]
-    | Annotated[Drag, Tag("drag")]
-    | Annotated[Press, Tag("press")]
-    | Annotated[Do, Tag("do")]
-    | Annotated[Expect, Tag("expect")]
-    | Annotated[If, Tag("if")]
-    | Annotated[While, Tag("while")]
-    | Annotated[Use, Tag("use")]
-    | Annotated[Remember, Tag("remember")]
-    | Annotated[Call, Tag("call")]
-    | Annotated[Run, Tag("run")]
-    | Annotated[Mock, Tag("mock")],
-    Discriminator(verb_of),
-]
+if TYPE_CHECKING:
+    AnyStep = Verb
+else:  # the same union, with the tags by which pydantic picks a class
+    AnyStep = Annotated[
+        reduce(or_, (Annotated[kind, Tag(verb)] for verb, kind in VERBS.items())),
+        Discriminator(verb_of),
+    ]
 
 
 def walk(steps: Iterable[Step]) -> Iterator[Step]:
@@ -412,38 +544,3 @@ def walk(steps: Iterable[Step]) -> Iterator[Step]:
         yield step
         if isinstance(step, Block):
             yield from walk(step.steps)
-
-
-__all__ = [
-    "VERBS",
-    "Action",
-    "AnyStep",
-    "Block",
-    "Call",
-    "Check",
-    "Click",
-    "Condition",
-    "Do",
-    "DoubleClick",
-    "Drag",
-    "Expect",
-    "ExpectedRequest",
-    "Fill",
-    "Hover",
-    "If",
-    "Mock",
-    "Open",
-    "Press",
-    "Probe",
-    "Remember",
-    "Run",
-    "Select",
-    "Step",
-    "Targeted",
-    "Uncheck",
-    "Upload",
-    "Use",
-    "While",
-    "verb_of",
-    "walk",
-]
