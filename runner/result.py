@@ -36,6 +36,7 @@ Purpose = Literal[
     "history",  # on an earlier commit
     "fix",  # with the whole fix
     "walk",  # as a test is being written
+    "audit",  # with a step broken on purpose
 ]
 
 
@@ -290,6 +291,53 @@ class Fix(BaseModel):
     """The tests that passed with it."""
 
 
+class Untested(BaseModel):
+    """Changed lines of one measured file that no test ran."""
+
+    file: str
+    lines: list[int]
+
+
+class BeforeAfter(BaseModel):
+    """One thing as base has it, and as head has it. Either may be empty."""
+
+    before: str
+    after: str
+
+
+class Difference(BaseModel):
+    """A change that passing tests saw, at the first step where one saw it. It never blocks."""
+
+    file: str
+    step: int
+    kind: Literal["look", "text", "request"]
+    line: int = 1
+    title: str = ""
+    """The step, as its test words it."""
+    changes: list[BeforeAfter] = []
+    """The text, requests or style properties that differ."""
+    also_in: list[str] = []
+    """The other test files that saw it."""
+    before: str | None = None
+    """A picture of the page on base."""
+    after: str | None = None
+    """A picture of the page on head."""
+    marked: str | None = None
+    """Head's picture, with what differs marked."""
+
+
+class WeakStep(BaseModel):
+    """A step that can be broken while its test stays green."""
+
+    file: str
+    line: int
+    what: str
+    proposal: str | None = None
+    """Steps to add, as YAML. A run showed that they pass, and fail when the step is broken."""
+    after_line: int | None = None
+    """The line of the step that the proposal should follow."""
+
+
 Status = Literal["passed", "healed", "flaky", "failed", "skipped"]
 
 
@@ -358,6 +406,12 @@ class Result(BaseModel):
     """What the change itself removed from its tests, or loosened."""
     findings: list[Finding] = []
     fix: Fix | None = None
+    untested: list[Untested] = []
+    """After a `check` with a map, or with `--compare`: the changed lines that no test ran."""
+    differences: list[Difference] = []
+    """After `check --compare`: where passing tests see something else than on base."""
+    weak: list[WeakStep] = []
+    """After `audit`, and for the tests that a checked change adds or edits."""
     written_locks: list[str] = []
     """The lock files that a `run` wrote."""
     commits: Commits | None = None
@@ -381,12 +435,6 @@ class Result(BaseModel):
     def conclusion(self) -> Literal["success", "failure"]:
         """`success` or `failure`. It is derived, so no diagnosis or model can set it."""
         return "success" if conclude(self.tests, self.weakened) == "success" else "failure"
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def model_calls(self) -> int:
-        """The same as `usage.calls`."""
-        return self.usage.calls
 
     @property
     def all_warnings(self) -> list[str]:

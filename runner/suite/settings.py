@@ -46,7 +46,9 @@ Size = Annotated[str, StringConstraints(pattern=r"^[1-9]\d{1,3}x[1-9]\d{1,3}$")]
 
 class AppSettings(Written):
     install: Words | None = None
-    """A shell command, run once per checkout."""
+    """A shell command that installs what the app needs. It runs again when its inputs differ."""
+    build: Words | None = None
+    """A shell command that runs after `install`, and again whenever the sources differ."""
     reset: Words | None = None
     """A shell command that puts the data back to its known state, run before each start."""
     start: Words | None = None
@@ -66,6 +68,10 @@ class AppSettings(Written):
     """
     disposable: bool = False
     """The data of the app that `start` or `url` names may be damaged, so guesses may write."""
+    independent: bool = False
+    """Copies of the app share nothing, so each worker and experiment may have its own at once."""
+    self_signed: bool = False
+    """The app serves HTTPS with its own certificate, which is accepted for its origin alone."""
     headers: dict[Words, str] = {}
     """Sent to the app's own origin and nowhere else. Values may use `${secrets.X}`."""
 
@@ -225,6 +231,8 @@ class Settings(Written):
     """Changes that affect no test, as gitignore patterns."""
     coverage: CoverageSettings = CoverageSettings()
     """How `intently map` learns what the server runs."""
+    compare: bool = False
+    """Every check also runs its tests on base, and lists what passing tests see differently."""
     triage: TriageSettings = TriageSettings()
     """Limits on the experiments that find a failure's cause."""
     protected: list[Words] = []

@@ -43,7 +43,7 @@ def test_a_do_step_is_compiled_once_and_then_replayed_without_the_model(play, mo
     assert play.project.lock("story")["do: Switch to the dark theme"] == {
         "actions": [{"click": "Dark"}]
     }
-    assert (play.result.model_calls, play.result.usage.output_tokens) == (2, 40)
+    assert (play.result.usage.calls, play.result.usage.output_tokens) == (2, 40)
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     play.passes(DARK, *steps)
     assert len(model.questions) == 2
