@@ -5,6 +5,7 @@ the patch are relative to the output folder. All text is already free of declare
 """
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field, field_validator
@@ -113,6 +114,10 @@ class StepRecord(BaseModel):
     title: str
     file: str
     line: int
+    values: dict[str, str] = {}
+    """The step's other keys, such as `with` and `text`, with their variables filled in."""
+    user: str | None = None
+    """Whose browser it ran in, where the test has several."""
     status: Literal["passed", "healed", "failed", "skipped"] = "passed"
     seconds: float = 0
     note: str | None = None
@@ -146,12 +151,22 @@ class Heal(BaseModel):
     tokens: int = 0
 
 
+class UserEvidence(BaseModel):
+    """What one more user's browser showed."""
+
+    name: str
+    screenshot: str | None = None
+    trace: str | None = None
+
+
 class Attempt(BaseModel):
     purpose: Purpose = "run"
     """Why it was made."""
     seconds: float = 0
     failure: Failure | None = None
     steps: list[StepRecord] = []
+    not_reached: list[StepRecord] = []
+    """The test's own steps after the one that failed."""
     console: list[ConsoleLine] = []
     network: list[Request] = []
     errors: list[AppError] = []
@@ -162,6 +177,8 @@ class Attempt(BaseModel):
     screenshot: str | None = None
     """Like every picture, trace and patch, from the output folder."""
     trace: str | None = None
+    users: list[UserEvidence] = []
+    """One for each browser beside the first."""
 
     @property
     def passed(self) -> bool:
@@ -175,6 +192,9 @@ WeakeningKind = Literal["loosened", "changed", "emptied"]
 
 class Commits(BaseModel):
     head: str
+    branch: str | None = None
+    uncommitted: bool = False
+    """The working tree that was tested differed from `head`."""
     base: str | None = None
     """The merge base; none for a full run of one commit."""
     base_name: str | None = None
@@ -219,6 +239,8 @@ class Suspect(BaseModel):
     file: str
     line: int | None = None
     reason: str = ""
+    diff: str = ""
+    """The changed lines there, as the hunks of a unified diff."""
 
 
 class Side(BaseModel):
@@ -237,6 +259,16 @@ class Divergence(BaseModel):
     base: Side
 
 
+class Proposal(BaseModel):
+    """An edit to what a test checks. A person applies it, if the change was meant."""
+
+    patch: str
+    """Its file, from the output folder."""
+    diff: str
+    verified: bool = False
+    """The test passed with it."""
+
+
 class Finding(BaseModel):
     """Failures with one signature, and what the experiments say of them."""
 
@@ -252,6 +284,7 @@ class Finding(BaseModel):
     fails_on_base: bool = False
     suspects: list[Suspect] = []
     divergence: Divergence | None = None
+    proposal: Proposal | None = None
     not_run: list[str] = []
     """The experiments that could not run, and why."""
     explanation: str | None = None
@@ -414,6 +447,11 @@ class Result(BaseModel):
     """After `audit`, and for the tests that a checked change adds or edits."""
     written_locks: list[str] = []
     """The lock files that a `run` wrote."""
+    project: str = ""
+    """The name of the folder of `intently.yaml`, or of the repository."""
+    url: str | None = None
+    """The address that was tested; none where intently started the app."""
+    started_at: datetime | None = None
     commits: Commits | None = None
     shard: str | None = None
     """Such as `2/4`, where this is one part of a run."""
