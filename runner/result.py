@@ -54,6 +54,23 @@ class Element(BaseModel):
         return f'{label} in "{self.section}"' if self.section else label
 
 
+class Control(Element):
+    """A control on the page, with what the search for a fix needs to know of it."""
+
+    tag: str = ""
+    attributes: dict[str, str] = {}
+    region: str = ""
+    css: str = ""
+    row_title: str = ""
+    value: str = ""
+    options: list[str] = []
+    behind: bool = False
+    checked: bool = False
+    disabled: bool = False
+    invalid: bool = False
+    opens: bool = False
+
+
 class Failure(BaseModel):
     kind: FailureKind
     message: str
@@ -129,6 +146,8 @@ class StepRecord(BaseModel):
     """What the app printed during the step. With several workers, other tests add to it."""
     text: str | None = None
     """The page's visible text afterwards: at a failure, and at every step when traced."""
+    controls: list[Control] = Field([], exclude=True)
+    """The visible controls afterwards, wherever `text` is kept. Only triage reads them."""
     screenshot: str | None = None
 
 
@@ -278,6 +297,11 @@ class Finding(BaseModel):
     tests: list[str]
     cause: Cause
     confidence: Confidence
+    answer: Literal["broke", "outdated", "altered"] | None = None
+    """What the change did: it broke the app, outdated the test, or altered what the test checks.
+
+    None where the change is not behind the failure.
+    """
     reasons: list[str]
     advice: str = ""
     """What to do now."""
