@@ -121,4 +121,6 @@ def _numbers(text: str) -> list[int]:
             value = shift = 0
         elif shift > 35:
             raise IndexError
+    if shift:  # the last number was cut short
+        raise IndexError
     return numbers

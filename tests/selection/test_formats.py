@@ -1,7 +1,7 @@
 """Source maps, LCOV, function bodies and patterns."""
 
 import json
-from contextlib import suppress
+from itertools import accumulate
 
 import pytest
 from hypothesis import given
@@ -41,11 +41,22 @@ def test_a_source_map_gives_back_what_was_put_in(points):
     assert parsed.original(2, 1) is parsed.original(3, 1) is None
 
 
-@given(st.text(LETTERS + ",;é", max_size=30))
-def test_any_mappings_are_read_or_refused(mappings):
-    with suppress(ValueError):
-        segments = SourceMap.parse(json.dumps(source_map(mappings))).segments
-        assert all(segment.origin.line > 0 for segment in segments if segment.origin)
+@given(st.lists(st.tuples(st.integers(-1, 1), st.integers(-3, 9)), min_size=1, max_size=4))
+def test_mappings_are_refused_exactly_when_they_lead_outside_the_sources(steps):
+    text = json.dumps(source_map(",".join(f"C{vlq(a)}{vlq(b)}A" for a, b in steps)))
+    places = list(zip(*map(accumulate, zip(*steps, strict=True)), strict=True))
+    if all(source in (0, 1) and line >= 0 for source, line in places):
+        origins = [segment.origin for segment in SourceMap.parse(text).segments]
+        assert origins == [(["a.ts", "b.ts"][source], line + 1) for source, line in places]
+    else:
+        with pytest.raises(ValueError, match="damaged"):
+            SourceMap.parse(text)
+
+
+@pytest.mark.parametrize("mappings", ["AAé", "AA", "g", "AAAAg", "gggggggggA"])
+def test_malformed_mappings_are_refused(mappings):
+    with pytest.raises(ValueError, match="damaged"):
+        SourceMap.parse(json.dumps(source_map(mappings)))
 
 
 def test_an_index_map_places_its_sections():
