@@ -1,5 +1,6 @@
 """All that a check can know from git and the test files, before it runs anything."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from runner.errors import UserError
@@ -24,6 +25,8 @@ class CheckPlan:
     trusted: Settings
     """Base's settings."""
     selection: list[Selection]
+    unused: Mapping[str, frozenset[str]]
+    """By test file, the changed files that the map shows it did not use before the change."""
     tests: list[Test]
     """Those to run."""
     secrets: set[str]
@@ -68,6 +71,7 @@ def make_plan(checkouts: Checkouts, change: Change, options: CheckOptions) -> Ch
         Commits(head=commit, base=base, base_name=base and base_name, folder=change.folder),
         trusted,
         choice.selection,
+        choice.unused,
         [test for test in ours if test.file in chosen],
         {name for test in tests for name in test.secret_names},
         weakened if not shard or shard.index == 1 else [],
@@ -87,7 +91,7 @@ def _choose(
 ) -> Choice:
     files = list(dict.fromkeys(test.file for test in tests))
     if options.run_all or not comparison.base:
-        return Choice([Selection(file=f, selected=True, reason="a full run") for f in files], [])
+        return Choice([Selection(file=f, selected=True, reason="a full run") for f in files])
     return choose(
         comparison.head.project,
         tests,

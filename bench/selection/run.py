@@ -76,7 +76,7 @@ class Trial:
 
     def selected(self, known: Map) -> set[str]:
         changes = changed_files(Repo(self.project.root), "HEAD")
-        choices = select(self.project, self.tests, changes, Learned(known, changes))
+        choices = select(self.project, self.tests, changes, Learned(known, changes)).selection
         return {choice.file for choice in choices if choice.selected}
 
     async def failures(self, files: set[str]) -> set[str]:

@@ -68,6 +68,14 @@ def test_what_an_edit_selects(app, file, old, new, expected):
     assert app.selected_by(file, old, new) == expected
 
 
+def test_the_changed_files_that_each_test_did_not_use(app):
+    app.edit("cart.js", "count++", "count--")
+    app.edit("shop.py", "-total", "total")
+    app.write({"logo.png": b"\0b", "page.tpl": "Goodbye"})
+    unused = {Path(file).stem: paths for file, paths in app.choice().unused.items()}
+    assert unused == {"buy": {"logo.png"}, "look": {"cart.js"}, "refund": {"logo.png"}}
+
+
 def test_reasons(app):
     app.edit("shop.py", "-total", "total")
     app.write({"logo.png": b"\0b"})

@@ -1,7 +1,7 @@
 """Which tests a change affects, and why. When unsure, all of them."""
 
-from triage.selection.choose import Choice, choose
+from triage.selection.choose import choose
 from triage.selection.map import DEFAULT_MAP, Map, kept_map
-from triage.selection.rules import select
+from triage.selection.rules import Choice, select
 
 __all__ = ["DEFAULT_MAP", "Choice", "Map", "choose", "kept_map", "select"]

@@ -2,27 +2,20 @@
 
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from runner.coverage.unseen import JAVASCRIPT
 from runner.errors import UserError
-from runner.result import Selection
 from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.selection.map import START_UP, Learned, Map, UnusableMap, read_map
 from triage.selection.patterns import ANY_FILE, matching, may_match_below
-from triage.selection.rules import select
+from triage.selection.rules import Choice, select
 from triage.vcs.diff import FileChange, changed_files
 from triage.vcs.git import SUBMODULE, Repo, TreeEntry
 
 _PROGRAMS = (*JAVASCRIPT, ".py", ".rb", ".php", ".go", ".rs", ".java", ".kt", ".cs", ".ex", ".sh")
-
-
-@dataclass(frozen=True)
-class Choice:
-    selection: list[Selection]
-    warnings: list[str]
 
 
 def choose(
@@ -61,7 +54,7 @@ def choose(
     if any(test.script.covers for test in tests):
         files = {change.path for change in changes}.union(entries)
         warnings += _idle_covers(tests, list(files), submodules)
-    return Choice(select(project, tests, changes, learned), warnings)
+    return replace(select(project, tests, changes, learned), warnings=warnings)
 
 
 def files_of(repo: Repo, commit: str, folder: str) -> list[str]:

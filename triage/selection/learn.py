@@ -28,7 +28,7 @@ from runner.suite.loader import Loader, Test, load_tests
 from runner.suite.project import Project, load_project
 from runner.suite.steps import Call, Run
 from triage.change import Change
-from triage.policy.named_files import scripts_of
+from triage.scripts import scripts_of
 from triage.selection.choose import files_of
 from triage.selection.map import START_UP, Function, Map, MappedFile, MappedTest
 from triage.vcs.checkout import export_commit
@@ -177,9 +177,6 @@ class MapBuilder:
 
 def _lines(records: Records) -> set[tuple[str, int]]:
     return {(file, line) for file in records for record in records[file] for line in record.ran}
-
-
-__all__ = ["Made", "NoMap", "learn", "measurable"]
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ class Impact:
     def __init__(
         self, known: Map, since: ClassifiedChanges, tests: Sequence[Test], own: Collection[str]
     ):
-        self._since = since
+        self._since, self._files = since, known.files
         self._bits = known.bits()
         self._unseen = {test.file: test.unseen for test in known.tests if test.unseen}
         runnable = {test.file for test in tests if not test.script.skip} & self._bits.keys()
@@ -163,6 +163,13 @@ class Impact:
     def reason(self, test: Test) -> str | None:
         """Why the map cannot rule the test out, or None if it does."""
         return self.doubt(test) or self.seen.get(test.file) or self._unbounded
+
+    def unused(self, test: Test, paths: Collection[str]) -> frozenset[str]:
+        """Return those of `paths` that the map knows and that the test did not load."""
+        if self.doubt(test) or test.file in self._unseen:
+            return frozenset()
+        who = START_UP | self._bits[test.file]
+        return frozenset(p for p in paths if p in self.bounded and not self._files[p].loaded & who)
 
     def doubt(self, test: Test) -> str | None:
         """Why the map may not know all that the test runs today, or None if it does."""

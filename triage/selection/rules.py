@@ -1,6 +1,7 @@
 """The rules of selection, in their order. Nothing here touches git or the disk."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from runner.result import Selection
 from runner.suite.loader import Test
@@ -11,18 +12,28 @@ from triage.selection.patterns import ANY_FILE, matching, may_match_below
 from triage.vcs.diff import FileChange
 
 
+@dataclass(frozen=True)
+class Choice:
+    selection: list[Selection]
+    warnings: list[str] = field(default_factory=list)
+    unused: dict[str, frozenset[str]] = field(default_factory=dict)
+    """By test file, the changed files that the map shows it did not use before the change."""
+
+
 def select(
     project: Project,
     tests: Sequence[Test],
     changes: Sequence[FileChange],
     learned: Learned | None = None,
-) -> list[Selection]:
+) -> Choice:
     """One answer for each test file, in order. Paths are relative to the project's root."""
     rules = _Rules(project, tests, changes, learned)
     choices = [rules.apply(test) for test in {test.file: test for test in tests}.values()]
     if learned and any(choice.selected for choice in choices):
-        return _with_dependent(choices, learned.map.dependent)
-    return choices
+        choices = _with_dependent(choices, learned.map.dependent)
+    if not rules.impact:
+        return Choice(choices)
+    return Choice(choices, unused={t.file: rules.impact.unused(t, rules.paths) for t in tests})
 
 
 class _Rules:
