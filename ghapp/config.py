@@ -116,7 +116,7 @@ class Config(BaseSettings):
 
     @property
     def github_site(self) -> str:
-        """Where people sign in, as against the API."""
+        """The address of GitHub's web site."""
         api = urlsplit(self.github_url)
         return f"{api.scheme}://{api.netloc if api.path else api.netloc.removeprefix('api.')}"
 
@@ -141,7 +141,7 @@ def reveal(secret: SecretStr | None) -> str:
 
 
 def load_config(config: Path | None = None) -> Config:
-    """`config` is where the settings are in each repository."""
+    """Read the settings. `config` is the path of `intently.yaml` in each repository."""
     if config and (config.is_absolute() or ".." in config.parts):
         raise UserError("--config must be a path in the repositories, such as web/intently.yaml")
     given: dict[str, Any] = {"config": config.as_posix()} if config else {}

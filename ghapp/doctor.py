@@ -14,7 +14,7 @@ from runner.errors import UserError
 
 
 def examine() -> list[Probe]:
-    """Nothing, where no setting of the service is present."""
+    """Try each part of the service, unless none of its settings is present."""
     try:
         config = load_config()
     except UserError as error:

@@ -21,7 +21,9 @@ from ghapp.web.app import service_app
 from ghapp.web.setup import setup_app
 from runner.errors import UserError
 
-_STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
+log = logging.getLogger(__name__)
+
+_RECORD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 
 
 class JsonLines(logging.Formatter):
@@ -31,7 +33,7 @@ class JsonLines(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": record.getMessage(),
-            **{name: value for name, value in vars(record).items() if name not in _STANDARD},
+            **{name: value for name, value in vars(record).items() if name not in _RECORD_FIELDS},
         }
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
@@ -46,9 +48,6 @@ def log_as_json() -> None:
     logging.captureWarnings(True)
     logging.getLogger("ghapp").setLevel(logging.INFO)
     logging.getLogger("dbos").handlers = [logging.NullHandler()]  # or it adds its own
-
-
-log = logging.getLogger(__name__)
 
 
 def serve(host: str, port: int, settings: Path | None) -> None:
@@ -72,7 +71,7 @@ def work(settings: Path | None) -> None:
 
 
 def prepare(config: Config, may_lack_app: bool = False) -> Service:
-    """Whatever would fail every job fails here instead, at once and with its mend."""
+    """Open the service, and fail at once on whatever would fail every job."""
     log_as_json()
     if not (may_lack_app and len(config.missing) == len(REQUIRED)):
         config.require_app()
@@ -114,7 +113,7 @@ def _server(app: FastAPI) -> uvicorn.Server:
 
 
 def _stop_on_signals() -> threading.Event:
-    """uvicorn takes these signals while it runs, and raises them again once it has stopped."""
+    """Return an event that a signal sets. uvicorn passes signals on once it has stopped."""
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())

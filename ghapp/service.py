@@ -12,6 +12,7 @@ from ghapp.store.evidence import Storage
 from ghapp.store.mirror import Mirror
 from ghapp.store.runs import Runs
 from ghapp.store.tables import AuditEntry, Repository, Run
+from ghapp.store.variables import Variables, read_variables
 from runner.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,9 @@ class Service:
     def mirror(self, repository: Repository) -> Mirror:
         token = partial(self.app.fetch_token, repository.installation, repository.name)
         return Mirror(self.config.home / "git" / str(repository.id), repository.clone_url, token)
+
+    def variables(self, repository: Repository) -> Variables:
+        return read_variables(self.config.home, repository.name)
 
     def address(self, run: Run) -> str | None:
         return self.config.url and f"{self.config.url}/runs/{run.id}"

@@ -29,8 +29,8 @@ from triage.selection.learn import NoMap, learn
 from triage.selection.map import UnusableMap, read_map
 
 
-def gather(downloads: Path, out: Path) -> Result:
-    """A shard that is missing is an error, so that a part is never taken for the whole."""
+def merge_shards(downloads: Path, out: Path) -> Result:
+    """Join the shards' results. A missing one is an error, so no part passes for the whole."""
     # download-artifact gives each its own folder only when there are several.
     folders = sorted(file.parent for file in downloads.rglob(RESULT))
     if not folders:
@@ -64,7 +64,7 @@ class CheckJob:
         out = prepare_out(self.inputs.out, self.fetcher.repo.path / self.subject.folder)
         cache = StateCache(self.inputs.state or out / "state")
         if self.inputs.mode == "merge":
-            result = gather(cache.shards, out)
+            result = merge_shards(cache.shards, out)
         else:
             result = await check(change, out, self._options(host, cache))
         outputs = {"result": str(out / RESULT)}
@@ -95,7 +95,7 @@ class CheckJob:
             trusted = self.fetcher.commit(trusted)
             self.fetcher.past(trusted)
         notify = last_valid_routes(git, [trusted], subject.config)
-        destinations = self._outlets(cache.folder, cache)
+        destinations = self._destinations(cache.folder, cache)
         threads, deliveries = await tell_of_no_result(why, subject, notify, destinations)
         end.problems += [str(delivery) for delivery in deliveries if delivery.error]
         self._keep_threads(threads, cache, end)
@@ -105,7 +105,7 @@ class CheckJob:
             end.outputs["record"] = record_name(subject)
 
     def _refuse_deployment(self, deployment: Deployment) -> JobEnd | None:
-        """None if it may be tested. A pull request's job fails rather than pass untested."""
+        """End the job unless the deployment may be tested. A pull request's job then fails."""
         default = deployment.default_branch and f"refs/heads/{deployment.default_branch}"
         settings = None
         if (trusted := self.task.base or default) and not deployment.transient:
@@ -146,7 +146,7 @@ class CheckJob:
         return Change(self.fetcher.repo.path, self.subject.config, head, base, task.base_name)
 
     def _trusted_settings(self, change: Change) -> Settings:
-        """Base's, so that a change cannot excuse itself or choose who is told of it."""
+        """Return base's settings. A change may not excuse itself or choose who is told."""
         assert change.head
         own = read_settings(change.repo, change.head, change.config)
         if not own:
@@ -171,12 +171,12 @@ class CheckJob:
     async def _publish(
         self, result: Result, settings: Settings, out: Path, cache: StateCache
     ) -> JobEnd:
-        published = await publish(result, self.subject, settings, self._outlets(out, cache))
+        published = await publish(result, self.subject, settings, self._destinations(out, cache))
         end = JobEnd.of(result, published)
         self._keep_threads(published.threads, cache, end)
         return end
 
-    def _outlets(self, out: Path, cache: StateCache) -> Destinations:
+    def _destinations(self, out: Path, cache: StateCache) -> Destinations:
         pull = self.subject.pull
         has_secrets = not (pull and (pull.from_fork or pull.author == "dependabot[bot]"))
         return Destinations(

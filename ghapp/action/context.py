@@ -27,7 +27,10 @@ from runner.app.local import LocalHost
 from runner.errors import UserError
 from runner.suite.settings import FILE_NAME
 
-KEYS = (
+Mode = Literal["check", "merge", "digest"]
+
+PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run", "issue_comment")
+SECRET_VARIABLES = (
     "GITHUB_TOKEN",
     "GH_TOKEN",
     "ANTHROPIC_API_KEY",
@@ -37,16 +40,17 @@ KEYS = (
     "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
 )
 # Through these files a command could forge our outputs and summary, or change later steps.
-CONTROLS = ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
-OURS = ("INPUT_", "PLAYWRIGHT_BROWSERS_PATH")
+RUNNER_FILES = ("GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
+OWN_PREFIXES = ("INPUT_", "PLAYWRIGHT_BROWSERS_PATH")
 
 
 def host(chat_secrets: Collection[str]) -> LocalHost:
-    keys = {*KEYS, *chat_secrets}
+    """Return the host for the app's commands, which get none of our secrets or inputs."""
+    keys = {*SECRET_VARIABLES, *chat_secrets}
     variables = {
         name: value
         for name, value in os.environ.items()
-        if name not in keys and name not in CONTROLS and not name.startswith(OURS)
+        if name not in keys and name not in RUNNER_FILES and not name.startswith(OWN_PREFIXES)
     }
     return LocalHost(variables, {name: os.environ[name] for name in keys if os.environ.get(name)})
 
@@ -54,9 +58,6 @@ def host(chat_secrets: Collection[str]) -> LocalHost:
 def chat() -> Chat:
     url = (os.environ.get("INTENTLY_SLACK_URL") or SLACK_API).rstrip("/") + "/"
     return Chat(os.environ, os.environ.get("SLACK_BOT_TOKEN"), url)
-
-
-Mode = Literal["check", "merge", "digest"]
 
 
 @dataclass(frozen=True)
@@ -126,9 +127,6 @@ class Workflow(BaseSettings):
         return path.relative_to(root).as_posix()
 
 
-_WITH_SECRETS = ("pull_request_target", "workflow_run", "issue_comment")
-
-
 @dataclass(frozen=True)
 class Deployment:
     environment: str
@@ -139,6 +137,8 @@ class Deployment:
 
 @dataclass(frozen=True)
 class Task:
+    """What an event asks to be tested."""
+
     subject: Subject
     base: str | None = None
     """A commit or a ref to fetch. None: there is nothing to compare with."""
@@ -154,7 +154,7 @@ class Task:
 
 async def task_of(workflow: Workflow, config: str) -> Task:
     name = workflow.event_name
-    if name in _WITH_SECRETS:
+    if name in PRIVILEGED_EVENTS:
         raise UserError(
             f"`{name}` has the repository's secrets and is not about the commit to be tested."
             " Run on `pull_request`"
@@ -191,20 +191,20 @@ def _of_ref(workflow: Workflow, config: str, default: str | None) -> Task:
     return Task(subject)
 
 
-def _about(task: Task, **facts: Any) -> Subject:
+def _subject_with(task: Task, **facts: Any) -> Subject:
     return task.subject.model_copy(update=facts)
 
 
 def _of_pull(task: Task, pull: Pull) -> Task:
     """Its own head is tested and not GitHub's trial merge, since a fix must apply to that."""
-    subject = _about(task, pull=pull, sha=pull.sha, branch=pull.branch, default=False)
+    subject = _subject_with(task, pull=pull, sha=pull.sha, branch=pull.branch, default=False)
     return Task(subject, pull.base_sha, pull.base, run_all=False)
 
 
 def _of_merge_group(task: Task, group: dict[str, str]) -> Task:
     base_name = group["base_ref"].removeprefix("refs/heads/")
     number = re.search(r"/pr-(\d+)[^/]*$", group.get("head_ref") or task.subject.branch)
-    subject = _about(task, sha=group["head_sha"])
+    subject = _subject_with(task, sha=group["head_sha"])
     return Task(subject, group["base_sha"], base_name, queued=int(number[1]) if number else None)
 
 
@@ -225,9 +225,9 @@ async def _of_deployment(
             mend = "Give the token `contents: read` and `pull-requests: read`"
             raise UserError(f"the deployment's pull request cannot be looked up. {mend}") from None
     if tip == sha:  # a deployment often names only a commit
-        task = Task(_about(task, sha=sha, branch=default, default=True))
+        task = Task(_subject_with(task, sha=sha, branch=default, default=True))
     else:
-        task = _of_pull(task, pulls[0]) if pulls else Task(_about(task, sha=sha))
+        task = _of_pull(task, pulls[0]) if pulls else Task(_subject_with(task, sha=sha))
     transient = bool(facts.get("transient_environment"))
     deployment = Deployment(facts.get("environment", ""), transient, status["state"], default)
     return replace(task, url=environment_url(status), deployment=deployment)

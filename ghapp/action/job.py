@@ -27,7 +27,7 @@ async def run_job(inputs: Inputs) -> int:
             fetcher = Fetcher(open_checkout(workflow), workflow)
             task = await task_of(workflow, workflow.locate(inputs.config, fetcher.repo.path))
             job = CheckJob(workflow, inputs, task, fetcher)
-            end = await _carry_out(job)
+            end = await _dispatch(job)
         except (UserError, GitHubError) as mistake:
             print(error := str(mistake))
             end = JobEnd(2, "Could not run", could_not_run(error))
@@ -45,7 +45,7 @@ async def run_job(inputs: Inputs) -> int:
     return end.status
 
 
-async def _carry_out(job: CheckJob) -> JobEnd:
+async def _dispatch(job: CheckJob) -> JobEnd:
     inputs, pull = job.inputs, job.subject.pull
     if inputs.shard:
         parse_shard(inputs.shard)

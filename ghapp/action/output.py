@@ -22,7 +22,7 @@ _COMMANDS = {"failure": "error", "warning": "warning", "notice": "notice"}
 
 @contextmanager
 def commands_ignored() -> Iterator[None]:
-    """The runner reads our output for commands, and some of it is a page's or a log's text."""
+    """Have the runner ignore workflow commands, since we print text from pages and logs."""
     token = secrets.token_hex(16)
     print(f"::stop-commands::{token}", flush=True)
     try:
@@ -34,7 +34,7 @@ def commands_ignored() -> Iterator[None]:
 
 
 def annotate(problems: Iterable[str], notes: Iterable[Annotation]) -> None:
-    """Our own `problems` go first, since GitHub drops what is over its limit."""
+    """Print the annotations. `problems` go first, since GitHub drops those over its limit."""
     shown: Counter[str] = Counter()
     for problem in problems:
         shown["warning"] += 1

@@ -22,12 +22,17 @@ from runner.result import Status
 from runner.suite.settings import Period
 
 M = TypeVar("M", bound=BaseModel)
+Artifact = dict[str, Any]
 
 RECORD = "record.json"
+MOST_RECORDS = 500  # each is a request, and a workflow's token has 1,000 an hour
+PARALLEL_DOWNLOADS = 8
 
 
 @dataclass(frozen=True)
 class StateCache:
+    """The folders that `action.yml` restores before a run and saves after it."""
+
     folder: Path
 
     @property
@@ -54,11 +59,11 @@ class StateCache:
         return self.folder / "threads" / f"{quote(subject.key, safe='')[-200:]}.json"
 
     def threads(self, subject: Subject) -> Threads:
-        return _recall(Threads, self.threads_file(subject)) or Threads()
+        return _load(Threads, self.threads_file(subject)) or Threads()
 
     def history(self) -> dict[str, Status]:
         """How each test file last did on the default branch."""
-        last = _recall(Record, self.last_full_run)
+        last = _load(Record, self.last_full_run)
         return status_by_file(last.tests) if last else {}
 
 
@@ -67,14 +72,11 @@ def keep(path: Path, value: BaseModel) -> None:
     path.write_text(value.model_dump_json(), encoding="utf-8")
 
 
-def _recall(kind: type[M], path: Path) -> M | None:
-    """A cache may be gone, or be a later release's."""
+def _load(kind: type[M], path: Path) -> M | None:
+    """Read a cached file, or return None if it is gone or a later release wrote it."""
     with suppress(FileNotFoundError, ValidationError):
         return kind.model_validate_json(path.read_bytes())
     return None
-
-
-Artifact = dict[str, Any]
 
 
 def artifact_name(subject: Subject, kind: str) -> str:
@@ -109,10 +111,6 @@ async def read_artifact(remote: Repository, artifact: Artifact, kind: type[M]) -
         return None
 
 
-MOST_RECORDS = 500  # each is a request, and a workflow's token has 1,000 an hour
-AT_A_TIME = 8
-
-
 def record_name(subject: Subject) -> str:
     return artifact_name(subject, "record")
 
@@ -131,7 +129,7 @@ async def compose_digest(remote: Repository, subject: Subject, period: Period) -
     ours = [artifact for artifact in listed if not is_from_fork(artifact)]
     recent = [each for each in ours if made_at(each) >= now - PERIODS[period]]
     earlier = [a for a in ours[len(recent) :] if a["workflow_run"]["head_branch"] == subject.branch]
-    turn = asyncio.Semaphore(AT_A_TIME)
+    turn = asyncio.Semaphore(PARALLEL_DOWNLOADS)
     wanted = recent[:MOST_RECORDS] + earlier[:1]
     records = await asyncio.gather(*(_download(remote, a, turn) for a in wanted))
     name = subject.repository + (f" ({subject.folder})" if subject.folder else "")

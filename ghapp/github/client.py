@@ -23,8 +23,16 @@ from tenacity import (
     wait_random,
 )
 
+T = TypeVar("T")
+
+PUBLIC_API = "https://api.github.com"
+# githubkit's typed calls ask for a version that Enterprise Server may not have yet.
+VERSION = {"X-GitHub-Api-Version": "2022-11-28"}
+
 
 class GitHubError(Exception):
+    """A request that failed. It is `transient` if the same request may succeed later."""
+
     def __init__(
         self,
         message: str,
@@ -47,7 +55,7 @@ class GitHubError(Exception):
             why = str(error.exc) or type(error.exc).__name__
             transient = isinstance(error.exc, TransportError)
             return cls(f"GitHub did not answer {call}: {why}", transient=transient)
-        status, said = error.response.status_code, _words(error.response.raw_response)
+        status, said = error.response.status_code, _error_message(error.response.raw_response)
         message = f"GitHub answered {status} to {call}: {said}"
         if isinstance(error, RateLimitExceeded):
             wait = error.retry_after.total_seconds()
@@ -57,7 +65,7 @@ class GitHubError(Exception):
         return cls(message, status, transient=status >= 500)
 
 
-def _words(response: Response) -> str:
+def _error_message(response: Response) -> str:
     try:
         body = response.json()
         details = [_detail(e) if isinstance(e, dict) else e for e in body.get("errors", [])]
@@ -67,15 +75,8 @@ def _words(response: Response) -> str:
 
 
 def _detail(error: dict[str, str]) -> str:
-    """Most have no message, only a field and a code."""
+    """Describe one entry of `errors`. Most have no message, only a field and a code."""
     return error.get("message") or ": ".join(filter(None, map(error.get, ("field", "code"))))
-
-
-T = TypeVar("T")
-
-PUBLIC_API = "https://api.github.com"
-# githubkit's typed calls ask for a version that Enterprise Server may not have yet.
-VERSION = {"X-GitHub-Api-Version": "2022-11-28"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Write:
     url: str | None = None
     """The page of what was written."""
     error: str | None = None
-    """With no answer or a 5xx, the write may have taken effect all the same."""
+    """Why it failed. With no answer or a 5xx, the write may have taken effect all the same."""
 
 
 Audit = Callable[[Write], Awaitable[None]]
@@ -166,11 +167,11 @@ class Api:
         return await self.retrying(lambda: self._request("GET", path, params=query or None))
 
     async def write(self, method: str, path: str, body: object, what: str) -> Any:
-        """A write that is harmless to repeat."""
+        """Make a write that is harmless to repeat, with retries."""
         return await self.retrying(lambda: self.write_once(method, path, body, what))
 
     async def write_once(self, method: str, path: str, body: object, what: str) -> Any:
-        """A write that is not. Inside `retrying`, look for what it makes before calling this."""
+        """Make a write with no retry. To retry it, first look for what it makes."""
         try:
             response = await self._request(method, path, json=body)
         except GitHubError as error:
@@ -228,5 +229,5 @@ def _worth_repeating(error: BaseException) -> bool:
 
 @cache
 def _certificates() -> SSLContext:
-    """githubkit makes a client for each request, and loading these is most of its cost."""
+    """Load the certificates once: githubkit makes a new client for each request."""
     return httpx.create_ssl_context()

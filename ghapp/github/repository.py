@@ -15,17 +15,19 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
 from ghapp.github.client import Api, GitHubError
 
+TREE_TRAILER = "Intently-Tree: "
+
 
 def is_bot(login: str) -> bool:
     """Whether a login is an App's. No person's can hold a bracket."""
     return login.endswith("[bot]")
 
 
-class _Read(BaseModel):
+class _Payload(BaseModel):
     model_config = ConfigDict(frozen=True, validate_by_name=True)
 
 
-class Pull(_Read):
+class Pull(_Payload):
     """A pull request, from the API or from an event's `pull_request`."""
 
     number: int
@@ -50,7 +52,7 @@ class Pull(_Read):
         return self.source != self.repository
 
 
-class CheckRun(_Read):
+class CheckRun(_Payload):
     id: int
     name: str
     status: str
@@ -86,7 +88,7 @@ class Checks:
         return await self.api.retrying(find_or_create)
 
     async def update(self, check: int, what: str, **fields: Any) -> None:
-        """GitHub appends annotations, so they are sent only to a check run that has none."""
+        """Update a check run. GitHub appends annotations, so they are sent only if it has none."""
         path = f"{self.path}/check-runs/{check}"
 
         async def send() -> None:
@@ -111,12 +113,12 @@ class Pulls:
         return await self._list("pulls", state="open")
 
     async def from_branch(self, branch: str) -> list[Pull]:
-        """Open and closed ones, newest first."""
+        """The open and closed pull requests from a branch, newest first."""
         owner = self.path.split("/")[2]
         return await self._list("pulls", head=f"{owner}:{branch}", state="all")
 
     async def at(self, sha: str) -> list[Pull]:
-        """The open ones whose head is this commit."""
+        """The open pull requests whose head is this commit."""
         pulls = await self._list(f"commits/{sha}/pulls")
         return [pull for pull in pulls if pull.state == "open" and pull.sha == sha]
 
@@ -156,9 +158,6 @@ class Pulls:
         return [Pull.model_validate(pull) for pull in found]
 
 
-_SEAL = "Intently-Tree: "
-
-
 @dataclass(frozen=True)
 class Branches:
     api: Api
@@ -176,27 +175,27 @@ class Branches:
     async def commit(
         self, parent: str, files: Mapping[str, bytes], title: str, executable: Container[str] = ()
     ) -> str:
-        """A commit that no branch points at yet, so a repeat leaves only a loose object."""
+        """Store a commit and return its id. No branch moves, so this is safe to repeat."""
         base = (await self.api.get(f"{self.path}/git/commits/{parent}"))["tree"]["sha"]
         entries = [await self._entry(path, files[path], path in executable) for path in files]
         tree = await self._store("tree", {"base_tree": base, "tree": entries})
-        message = f"{title}\n\n{_SEAL}{tree}"
+        message = f"{title}\n\n{TREE_TRAILER}{tree}"
         return await self._store("commit", {"message": message, "tree": tree, "parents": [parent]})
 
-    async def sealed(self, sha: str) -> bool:
+    async def is_ours(self, sha: str) -> bool:
         """Whether the commit is one of ours, as we made it.
 
         Its message names its own tree, so amending it shows, whatever account the token has.
         """
         commit = await self.api.get(f"{self.path}/git/commits/{sha}")
-        return bool(commit["message"].rstrip().endswith(_SEAL + commit["tree"]["sha"]))
+        return bool(commit["message"].rstrip().endswith(TREE_TRAILER + commit["tree"]["sha"]))
 
     async def move(self, branch: str, old: str | None, new: str | None) -> None:
         """Make, move or delete a branch, provided that it is still at `old`."""
         refs = f"{self.path}/git/refs"
         own = f"{refs}/heads/{quote(branch)}"
 
-        async def settle() -> None:
+        async def move_if_unchanged() -> None:
             tip = await self.tip(branch)
             if tip == new:
                 return
@@ -211,7 +210,7 @@ class Branches:
                 moved = {"sha": new, "force": True}
                 await self.api.write_once("PATCH", own, moved, f"move {branch} to {new[:7]}")
 
-        await self.api.retrying(settle)
+        await self.api.retrying(move_if_unchanged)
 
     async def _entry(self, path: str, content: bytes, executable: bool) -> dict[str, str]:
         entry = {"path": path, "mode": "100755" if executable else "100644", "type": "blob"}

@@ -37,7 +37,7 @@ from triage.selection.learn import NoMap, learn
 
 
 class JobRequest(BaseModel):
-    """The first line of the child's standard input. When that closes, the child stops."""
+    """What the child is to do. It is the first line of its standard input."""
 
     task: Literal["check", "map"]
     change: Change
@@ -69,12 +69,12 @@ class ChildMessage(BaseModel):
     test: TestResult | None = None
     note: str | None = None
     mistake: str | None = None
-    """The repository's settings or tests are wrong."""
+    """What is wrong with the repository's settings or tests."""
     place: Place | None = None
 
 
-def tell(news: ChildMessage) -> None:
-    print(news.model_dump_json(exclude={"test": {"attempts"}}), flush=True)
+def send(message: ChildMessage) -> None:
+    print(message.model_dump_json(exclude={"test": {"attempts"}}), flush=True)
 
 
 def host_for(request: JobRequest) -> Host:
@@ -91,7 +91,7 @@ def host_for(request: JobRequest) -> Host:
 
 
 def _trusted_url(request: JobRequest, variables: dict[str, str]) -> str | None:
-    """From base's settings, so that a pull request cannot open a way to a host of its choice."""
+    """Return base's `app.url`. A pull request must not open a way to a host of its choice."""
     change, settings = request.change, None
     with suppress(UserError):
         settings = read_settings(change.repo, change.base or change.head or "HEAD", change.config)
@@ -108,8 +108,8 @@ async def run_check(request: JobRequest, host: Host) -> None:
         run_all=request.run_all,
         accepted=request.accepted,
         map_file=request.map_file if request.map_file.exists() else None,
-        progress=lambda test: tell(ChildMessage(test=test)),
-        note=lambda note: tell(ChildMessage(note=note)),
+        progress=lambda test: send(ChildMessage(test=test)),
+        note=lambda note: send(ChildMessage(note=note)),
     )
     out = prepare_out(request.out, request.scratch)
     result = await check(request.change, out, options)
@@ -125,7 +125,7 @@ async def learn_map(request: JobRequest, host: Host) -> None:
     made.map.write(request.map_file)
 
 
-async def carry_out(request: JobRequest) -> None:
+async def run_task(request: JobRequest) -> None:
     host, change = host_for(request), request.change
     async with AsyncExitStack() as stack:
         if isinstance(host, SandboxHost):
@@ -137,28 +137,29 @@ async def carry_out(request: JobRequest) -> None:
         await (run_check if request.task == "check" else learn_map)(request, host)
 
 
-async def run_job(request: JobRequest) -> None:
+async def run_until_stopped(request: JobRequest) -> None:
+    """Run the task, and cancel it on SIGTERM or when the worker closes standard input or dies."""
     loop = asyncio.get_running_loop()
-    work = asyncio.create_task(carry_out(request))
+    work = asyncio.create_task(run_task(request))
 
-    def dismissed() -> None:  # or the worker has died
+    def stop() -> None:
         loop.remove_reader(sys.stdin)
         if not work.cancelling():  # a second cancel would cut the clean-up short
             work.cancel()
 
-    loop.add_reader(sys.stdin, dismissed)
-    loop.add_signal_handler(signal.SIGTERM, dismissed)
+    loop.add_reader(sys.stdin, stop)
+    loop.add_signal_handler(signal.SIGTERM, stop)
     try:
         await work
     except UserError as error:
-        tell(ChildMessage(mistake=error.message, place=error.place))
+        send(ChildMessage(mistake=error.message, place=error.place))
 
 
 def main() -> None:
     request = JobRequest.model_validate_json(sys.stdin.readline())
     signal.alarm(int(request.seconds) + 60)  # for a child that is stuck, and whose worker is gone
     try:
-        asyncio.run(run_job(request))
+        asyncio.run(run_until_stopped(request))
     except asyncio.CancelledError:
         sys.exit(130)
 

@@ -51,9 +51,12 @@ class Stopped(Exception):
 async def supervise(
     request: JobRequest, watch: Callable[[list[ChildMessage]], Awaitable[None]]
 ) -> list[ChildMessage]:
-    """`watch` is called twice a second with the news so far, and stops the child by raising."""
-    complaints = request.scratch / "stderr"
-    with complaints.open("wb") as stderr:
+    """Run the child to its end, and return its messages.
+
+    `watch` is called twice a second with the messages so far, and stops the child by raising.
+    """
+    stderr_file = request.scratch / "stderr"
+    with stderr_file.open("wb") as stderr:
         child = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "ghapp.jobs.child"),
             env={**_environment(), "TMPDIR": str(request.scratch)},
@@ -66,12 +69,12 @@ async def supervise(
         )
     assert child.stdin
     child.stdin.write(request.model_dump_json().encode() + b"\n")
-    news: list[ChildMessage] = []
+    messages: list[ChildMessage] = []
     # The whole job has room for a browser beside the app, and for both checkouts.
     box = request.limits
     limits = replace(box, memory_mb=2 * box.memory_mb, disk_mb=3 * box.disk_mb, processes=2048)
     breach = asyncio.create_task(first_breach(child.pid, [request.scratch], limits))
-    listening = asyncio.create_task(_listen(child, news))
+    listening = asyncio.create_task(_read_messages(child, messages))
     deadline = asyncio.get_running_loop().time() + request.seconds
     try:
         while not (await asyncio.wait([listening], timeout=0.5))[0]:
@@ -80,20 +83,20 @@ async def supervise(
             if asyncio.get_running_loop().time() > deadline:
                 minutes = f"{request.seconds / 60:g} minutes (INTENTLY_JOB_MINUTES)"
                 raise Stopped(f"The run went over the limit of {minutes}.")
-            await watch(news)
+            await watch(messages)
     finally:
         breach.cancel()
-        await _dismiss(child)
+        await _stop_child(child)
         listening.cancel()
     if child.returncode:
-        said = _last_words(complaints, request.variables.secrets.values())
+        said = _log_tail(stderr_file, request.variables.secrets.values())
         log.error("a run's process failed", extra={"status": child.returncode, "stderr": said})
         raise Stopped("intently itself failed. The service's log has the details.")
-    return news
+    return messages
 
 
-def _last_words(file: Path, secrets: Iterable[str]) -> str:
-    """Redacted before it is cut: half a secret would no longer be recognised."""
+def _log_tail(file: Path, secrets: Iterable[str]) -> str:
+    """Return the end of a log. It is redacted first, since half a secret is not recognised."""
     return Redactor(secrets)(file.read_text(errors="replace"))[-LOGGED_CHARACTERS:]
 
 
@@ -105,14 +108,14 @@ def _environment() -> dict[str, str]:
     }
 
 
-async def _listen(child: asyncio.subprocess.Process, news: list[ChildMessage]) -> None:
+async def _read_messages(child: asyncio.subprocess.Process, messages: list[ChildMessage]) -> None:
     assert child.stdout
     async for line in child.stdout:
-        news.append(ChildMessage.model_validate_json(line))
+        messages.append(ChildMessage.model_validate_json(line))
     await child.wait()
 
 
-async def _dismiss(child: asyncio.subprocess.Process) -> None:
+async def _stop_child(child: asyncio.subprocess.Process) -> None:
     assert child.stdin
     child.stdin.close()
     with suppress(ProcessLookupError):
@@ -129,7 +132,7 @@ async def _dismiss(child: asyncio.subprocess.Process) -> None:
 
 
 async def execute(service: Service, key: str) -> None:
-    """Leaves the run finished, unless the worker is stopping or GitHub is down."""
+    """Run the tests and finish the run, unless the worker is stopping or GitHub is down."""
     runs, run = service.runs, service.runs.get(key)
     if not run or not runs.move(run, ["queued", "running"], state="running", started_at=now()):
         return
@@ -146,20 +149,22 @@ async def _check(service: Service, run: Run) -> None:
     check = await announce(service, run)
     shown, shown_at = -1, -math.inf
 
-    async def watch(news: list[ChildMessage]) -> None:
+    async def watch(messages: list[ChildMessage]) -> None:
         nonlocal shown, shown_at
         if not service.runs.latest(Run.id == run.id, Run.state == "running"):
             raise Stopped("It was cancelled.")
-        if len(news) > shown and time.monotonic() > shown_at + PROGRESS_SECONDS:
-            shown = len(news)
-            note = next((item.note for item in reversed(news) if item.note), "Running the tests")
-            await check.progress(note, [item.test for item in news if item.test])
+        if len(messages) > shown and time.monotonic() > shown_at + PROGRESS_SECONDS:
+            shown = len(messages)
+            note = next(
+                (item.note for item in reversed(messages) if item.note), "Running the tests"
+            )
+            await check.progress(note, [item.test for item in messages if item.test])
             shown_at = time.monotonic()
 
-    async with _order(service, run, "check") as request:
-        news = await supervise(request, watch)
-        if news and (mistake := news[-1].mistake):
-            place = news[-1].place and asdict(news[-1].place)
+    async with _job_request(service, run, "check") as request:
+        messages = await supervise(request, watch)
+        if messages and (mistake := messages[-1].mistake):
+            place = messages[-1].place and asdict(messages[-1].place)
             service.runs.end(run, "misconfigured", mistake, place=place)
             return
         size = await service.storage.put_folder(run.folder, request.out)
@@ -169,7 +174,7 @@ async def _check(service: Service, run: Run) -> None:
 
 
 async def refresh_map(service: Service, key: str) -> None:
-    """After a run of the default branch. An older map is safe, so a failure here is only logged."""
+    """Learn the map after a run of the default branch. A failure is only logged."""
     run = service.runs.get(key)
     if not run or run.base_ref or run.deployed or run.ending not in ("success", "failure"):
         return
@@ -182,9 +187,9 @@ async def refresh_map(service: Service, key: str) -> None:
             raise Stopped("The branch has moved on.")
 
     try:
-        async with _order(service, run, "map") as request:
-            if news := await supervise(request, watch):
-                raise Stopped(news[-1].mistake)
+        async with _job_request(service, run, "map") as request:
+            if messages := await supervise(request, watch):
+                raise Stopped(messages[-1].mistake)
             await service.storage.put(f"{run.repository_id}/map.json", request.map_file)
     except (Stopped, FetchError, GitHubError, UserError) as error:
         log.warning(f"the selection map was not refreshed: {error}", extra={"run": run.id})
@@ -196,7 +201,7 @@ async def refresh_map(service: Service, key: str) -> None:
 
 
 @asynccontextmanager
-async def _order(
+async def _job_request(
     service: Service, run: Run, task: Literal["check", "map"]
 ) -> AsyncIterator[JobRequest]:
     config, repository = service.config, run.repository
@@ -230,7 +235,7 @@ async def _order(
 
 
 async def _zone(github_url: str) -> Zone:
-    """A deployed app may be as near as GitHub is: private beside an Enterprise Server that is."""
+    """Return GitHub's network zone. A deployed app may be on a private network if GitHub is."""
     with suppress(OSError):
         return min(Zone.THIS_MACHINE, *map(zone_of, await resolve(*endpoint(github_url))))
     return Zone.PUBLIC

@@ -35,11 +35,11 @@ ACTIVE = ["ENQUEUED", "PENDING", "DELAYED"]
 POLL_SECONDS = 0.3
 
 _service: Service
-_turns = threading.Lock()
+_sqlite_writer = threading.Lock()
 
 
 def start(service: Service) -> None:
-    """Call it with no event loop running: jobs then get their own, apart from the web server's."""
+    """Start taking jobs. Call it with no event loop running, so that jobs get their own."""
     global _service
     _service, config = service, service.config
     settings: DBOSConfig = {
@@ -67,12 +67,12 @@ def start(service: Service) -> None:
 
 
 def stop() -> None:
-    """Jobs under way are cancelled, and stay pending for whoever recovers them."""
+    """Stop taking jobs. Those under way stay pending for the worker that recovers them."""
     DBOS.destroy()
 
 
 def submit(event: Event) -> None:
-    """Once this returns, the event is stored."""
+    """Store an event as a job."""
     options: EnqueueOptions = {
         "workflow_name": "event",
         "queue_name": EVENTS,
@@ -83,7 +83,7 @@ def submit(event: Event) -> None:
         options["deduplication_id"] = f"sweep-{options['queue_partition_key']}"
         options["duplication_policy"] = "return-existing"
     # SQLite's writers poll for their turn, so in a burst an unlucky one would wait for seconds.
-    with _turns if _service.config.database.startswith("sqlite") else nullcontext():
+    with _sqlite_writer if _service.config.database.startswith("sqlite") else nullcontext():
         DBOS.enqueue_workflow_with_options(options, event.model_dump(mode="json"))
 
 
@@ -99,7 +99,7 @@ def recover(worker: str) -> None:
 
 
 def alive(ids: Iterable[str]) -> dict[str, bool]:
-    """For each of these jobs that exists, whether it has yet to end."""
+    """Return, for each of these jobs that exists, whether it has yet to end."""
     wanted = list(ids)
     jobs = wanted and DBOS.list_workflows(workflow_ids=wanted, load_input=False, load_output=False)
     return {job.workflow_id: job.status in ACTIVE for job in jobs or []}
@@ -117,22 +117,22 @@ def forget(before: datetime) -> None:
     DBOS.delete_workflows([job.workflow_id for job in old])
 
 
-def _hurry() -> None:
+def _start_next_event() -> None:
     """Start the next event before the next poll, unless a delivery is waiting for SQLite."""
-    if not _turns.locked():
+    if not _sqlite_writer.locked():
         DBOS.wake_queue(EVENTS)
 
 
-def _passing(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     return isinstance(error, OperationalError) or (
         isinstance(error, GitHubError) and error.transient
     )
 
 
 def _step(work: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
-    """Sits out an outage of about a day."""
+    """Make a step that is retried through an outage of about a day."""
     return DBOS.step(
-        retries_allowed=True, max_attempts=600, max_interval_seconds=120, should_retry=_passing
+        retries_allowed=True, max_attempts=600, max_interval_seconds=120, should_retry=_is_transient
     )(work)
 
 
@@ -178,7 +178,9 @@ async def _event_job(stored: dict[str, Any]) -> None:
     except (GitHubError, FetchError) as error:
         log.error(f"an event was dropped: {error}", extra={"delivery": stored["id"]})
     finally:
-        asyncio.get_running_loop().call_later(0.03, _hurry)  # once this job is recorded as done
+        asyncio.get_running_loop().call_later(
+            0.03, _start_next_event
+        )  # once this job is recorded as done
 
 
 @DBOS.workflow(name="run", max_recovery_attempts=10)

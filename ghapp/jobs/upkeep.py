@@ -23,19 +23,26 @@ from ghapp.store.tables import (
     now,
 )
 
-PATIENCE = timedelta(days=3)
-"""How long GitHub may refuse a check's ending before we stop offering it."""
+log = logging.getLogger(__name__)
+
+HISTORY = timedelta(days=365)
+MAX_DELIVERIES = 3000
+REPORT_WITHIN = timedelta(days=3)
+"""How long we keep trying to complete a run's check."""
 
 
 def unreported(service: Service, at: datetime) -> list[Run]:
-    """But for those that may still wait for their preview."""
-    runs = service.runs.find(Run.reported.is_(False), Run.created_at > at - PATIENCE)
+    """Return the runs whose checks are open, except those that may still wait for a preview."""
+    runs = service.runs.find(Run.reported.is_(False), Run.created_at > at - REPORT_WITHIN)
     waited = at - timedelta(minutes=service.config.job_minutes)
     return [run for run in runs if run.state != "waiting" or run.created_at < waited]
 
 
 async def sweep(service: Service, repository: Repository, over: list[str]) -> list[Run]:
-    """Completes what has no job to do it, and returns the runs that are still to start."""
+    """Complete the checks that no job will, and return the runs that are still to start.
+
+    `over` has the keys of the runs whose jobs have ended.
+    """
     queued = []
     for run in unreported(service, now()):
         if run.repository_id != repository.id:
@@ -56,14 +63,8 @@ async def sweep(service: Service, repository: Repository, over: list[str]) -> li
     return queued
 
 
-log = logging.getLogger(__name__)
-
-HISTORY = timedelta(days=365)
-MAX_DELIVERIES = 3000
-
-
 async def expire(service: Service, at: datetime) -> None:
-    """Evidence goes when it is old or, oldest first, when there is too much."""
+    """Delete old history, and evidence that is old or over the size limit, oldest first."""
     config = service.config
     kept_since = at - timedelta(days=config.retention_days)
     history_since = min(kept_since, at - HISTORY)
@@ -83,7 +84,7 @@ async def expire(service: Service, at: datetime) -> None:
 
 
 async def catch_up(service: Service, stored: Callable[[list[str]], Awaitable[set[str]]]) -> None:
-    """GitHub never sends a delivery again by itself, but keeps it for some days."""
+    """Ask GitHub again for the deliveries that we missed. It never repeats one by itself."""
     try:
         attempts = await service.app.api.pages("/app/hook/deliveries", limit=MAX_DELIVERIES)
         missed = _missed(attempts)
@@ -96,7 +97,10 @@ async def catch_up(service: Service, stored: Callable[[list[str]], Awaitable[set
 
 
 def _missed(attempts: list[dict[str, Any]]) -> dict[str, int]:
-    """By guid. One that we took, or refused as malformed, is not missed; a 401 was our secret."""
+    """Return the id of each missed delivery, by its guid.
+
+    One that we refused as malformed is not missed. A 401 is, since our secret may have been wrong.
+    """
     answered = {a["guid"] for a in attempts if a["status_code"] in (*range(200, 300), 400, 413)}
     return {
         attempt["guid"]: attempt["id"]

@@ -18,11 +18,19 @@ from ghapp.store.database import Database, upsert
 from ghapp.store.mirror import remove_unused, try_lock
 from ghapp.store.tables import Repository, Worker, now
 
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 2
+SWEEP_SECONDS = 20
+UPKEEP_SECONDS = 600
+JOB_MEMORY = timedelta(days=14)
+"""How long a job's id is kept: longer than a delivery or a weekly digest can come again."""
 SILENCE = timedelta(seconds=30)
+"""A worker with no heartbeat for this long counts as dead."""
 
 
 class Presence:
-    """A lock on a file for the workers on this machine, and a heartbeat for the others."""
+    """Shows that this worker is alive: by a file lock on this machine, and a heartbeat beyond."""
 
     def __init__(self, database: Database, scratch: Path) -> None:
         self.id = scratch.name
@@ -69,28 +77,20 @@ def _is_free(lock: Path) -> bool:
         return False
 
 
-log = logging.getLogger(__name__)
-
-HEARTBEAT_SECONDS = 2
-SWEEP_SECONDS = 20
-UPKEEP_SECONDS = 600
-JOB_MEMORY = timedelta(days=14)
-"""Longer than a delivery can be repeated, and than a weekly digest's id is offered."""
-
-
 @contextmanager
 def working(service: Service) -> Iterator[None]:
+    """Take jobs and run the periodic tasks until the block ends."""
     presence = Presence(service.database, service.scratch)
     queue.start(service)
     stopping = threading.Event()
-    clock = Clock(service, presence)
+    tasks = PeriodicTasks(service, presence)
     threads = [
         threading.Thread(target=_repeat, args=(task, seconds, stopping), daemon=True)
         for task, seconds in (
-            (clock.beat, HEARTBEAT_SECONDS),
-            (clock.sweep, SWEEP_SECONDS),
-            (clock.schedule, 60),
-            (clock.tidy, UPKEEP_SECONDS),
+            (tasks.beat, HEARTBEAT_SECONDS),
+            (tasks.sweep, SWEEP_SECONDS),
+            (tasks.schedule, 60),
+            (tasks.tidy, UPKEEP_SECONDS),
         )
     ]
     for thread in threads:
@@ -116,7 +116,9 @@ def _repeat(task: Callable[[datetime], None], seconds: float, stopping: threadin
         stopping.wait(seconds)
 
 
-class Clock:
+class PeriodicTasks:
+    """The tasks that a worker repeats. Each is given the time."""
+
     def __init__(self, service: Service, presence: Presence) -> None:
         self._service = service
         self._presence = presence

@@ -92,7 +92,7 @@ class Check:
         )
 
     async def could_not_run(self, why: str) -> None:
-        """A failure even in trial mode: neutral would satisfy a required check."""
+        """Fail the check, even in trial mode: neutral would satisfy a required check."""
         await self.complete("failure", "Could not run", summary.could_not_run(why), (), [RUN_ALL])
 
     async def misconfigured(self, error: UserError, subject: Subject) -> None:

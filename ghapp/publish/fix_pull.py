@@ -28,7 +28,7 @@ from triage.vcs.git import EXECUTABLE, Repo
 async def offer_fix(
     result: Result, subject: Subject, remote: Repository | None, git: Path, links: Links
 ) -> Offer:
-    """Whatever goes wrong in here, the verdict is still published."""
+    """Open, update or withdraw the fix pull request. A failure becomes part of the offer."""
     settled = without_pushing(result, subject)
     if not remote:
         return settled or Offer("patch", "Fix pull requests are turned off.")
@@ -47,17 +47,17 @@ async def offer_fix(
     except GitHubError as error:
         if settled and error.status == 403 and not error.transient:
             return settled  # a token that cannot close a fix has most likely opened none
-        return Offer(settled.state if settled else "patch", _mend(error), problem=True)
+        return Offer(settled.state if settled else "patch", _advice(error), problem=True)
 
 
 async def close_fix(remote: Repository, subject: Subject) -> None:
-    """Call this when the subject's pull request closes."""
+    """Close the fix of a pull request that has closed."""
     if may_have_fix_pull(subject):
         await _withdraw(remote, subject, "the pull request that it was for is closed")
 
 
 async def _close_orphans(remote: Repository, subject: Subject) -> None:
-    """A workflow does not hear of a pull request's closing, and a service can miss it."""
+    """Close the fixes of closed pull requests. A workflow does not hear of a closing."""
     for fix in await open_fixes(remote):
         if number := re.match(rf"{OWN_BRANCHES}fix-(\d+)", fix.branch):
             parent = await remote.pulls.get(int(number[1]))
@@ -87,7 +87,7 @@ class _Branch:
     async def read(cls, remote: Repository, name: str) -> "_Branch":
         tip, pulls = await remote.branches.tip(name), await remote.pulls.from_branch(name)
         merged = any(pull.merged_at and pull.sha == tip for pull in pulls)
-        return cls(tip, pulls, bool(tip and not merged and not await remote.branches.sealed(tip)))
+        return cls(tip, pulls, bool(tip and not merged and not await remote.branches.is_ours(tip)))
 
 
 async def _propose(
@@ -151,14 +151,14 @@ async def _withdraw(
 
 
 async def _is_current(remote: Repository, subject: Subject) -> bool:
-    """A slow run of an older commit must not undo what a newer one did."""
+    """Whether the commit is still the newest. A slow run must not undo what a newer one did."""
     if not subject.pull:
         return await remote.branches.tip(subject.branch) == subject.sha
     now = await remote.pulls.get(subject.pull.number)
     return now.state == "open" and now.sha == subject.sha
 
 
-def _mend(error: GitHubError) -> str:
+def _advice(error: GitHubError) -> str:
     if "not permitted to create" in str(error):
         return (
             "To get fixes as pull requests, turn on “Allow GitHub Actions to create and approve"

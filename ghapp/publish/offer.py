@@ -31,7 +31,7 @@ class Offer:
 
 
 def without_pushing(result: Result, subject: Subject) -> Offer | None:
-    """The offer, where it is settled that nothing will be pushed."""
+    """Return the offer if nothing is to be pushed, or None if a pull request should be opened."""
     pull = subject.pull
     if not result.fix or subject.is_ours:
         return Offer()
@@ -51,7 +51,7 @@ def may_have_fix_pull(subject: Subject) -> bool:
 
 
 def outdates_earlier_fix(result: Result, subject: Subject) -> bool:
-    """A run that offers no fix withdraws the last one, unless it may not have got that far."""
+    """Whether a run with no fix shows that the last is not needed. It may have stopped early."""
     if result.conclusion == "success":
         return True
     causes = {test.cause for test in result.tests if test.blocks}
@@ -59,7 +59,7 @@ def outdates_earlier_fix(result: Result, subject: Subject) -> bool:
 
 
 def identity(fix: Fix) -> str:
-    """The same for the same edits, even if their files changed elsewhere in the meantime."""
+    """Hash a fix's edits, so that it is recognised after its files have changed elsewhere."""
     edits = sorted((edit.file, edit.what, edit.old, edit.new) for edit in fix.edits)
     files = sorted((file.path, file.text) for file in fix.files)
     return hashlib.sha256(ascii(edits or files).encode()).hexdigest()[:16]
@@ -70,6 +70,6 @@ def marked(body: str, mark: str) -> str:
 
 
 def mark_of(pull: Pull) -> str | None:
-    """Only the very end counts: quoted page text cannot be there."""
+    """Return the hidden mark at the very end of a description, where no quoted text can be."""
     found = _MARK.search(pull.body or "")
     return found[1] if found else None

@@ -72,8 +72,9 @@ class Published:
 async def publish(
     result: Result, subject: Subject, settings: Settings, destinations: Destinations
 ) -> Published:
-    """`settings` are the base branch's. It can be repeated, and raises only for the check itself.
+    """Offer the fix, complete the check and tell chat. `settings` are the base branch's.
 
+    It can be repeated, and raises only if the check itself cannot be written.
     The fix comes first so that the check can link to it, and chat last so that it delays nothing.
     """
     offer = await offer_fix(
@@ -95,9 +96,11 @@ async def publish(
     if destinations.check:
         await destinations.check.complete(conclusion, title, text, notes, _buttons(result))
     threads, deliveries = destinations.threads, list[Delivery]()
-    if destinations.chat and _is_news(subject, threads):
-        news = _news(result, subject, destinations, offer)
-        threads, deliveries = await send_news(destinations.chat, settings.notify, news, threads)
+    if destinations.chat and _should_notify(subject, threads):
+        notification = _notification(result, subject, destinations, offer)
+        threads, deliveries = await send_news(
+            destinations.chat, settings.notify, notification, threads
+        )
     return Published(conclusion, title, text, notes, offer, threads, deliveries)
 
 
@@ -105,14 +108,14 @@ async def tell_of_no_result(
     why: str, subject: Subject, notify: NotifySettings, destinations: Destinations
 ) -> tuple[Threads, list[Delivery]]:
     """Tell chat that a check could not run. It can be repeated."""
-    if not (destinations.chat and _is_news(subject, destinations.threads)):
+    if not (destinations.chat and _should_notify(subject, destinations.threads)):
         return destinations.threads, []
-    news = _news(NoResult(why), subject, destinations, Offer())
-    return await send_news(destinations.chat, notify, news, destinations.threads)
+    notification = _notification(NoResult(why), subject, destinations, Offer())
+    return await send_news(destinations.chat, notify, notification, destinations.threads)
 
 
 def _patch(result: Result, out: Path) -> str:
-    """Bytes that are not UTF-8 stay unprintable, so that the summary only links to such a patch."""
+    """Read the patch. Bytes that are not UTF-8 stay unprintable, so the summary only links it."""
     if not result.fix or not (path := out / result.fix.patch).is_file():
         return ""
     return path.read_bytes().decode(errors="surrogateescape")
@@ -127,13 +130,13 @@ def _buttons(result: Result) -> list[str]:
     return [button for button in wanted if wanted[button]]
 
 
-def _is_news(subject: Subject, threads: Threads) -> bool:
-    """A draft is expected to fail, and our own branches' failures are already known."""
+def _should_notify(subject: Subject, threads: Threads) -> bool:
+    """Whether chat is told. A draft is expected to fail, and our own branches' faults are known."""
     is_draft = bool(subject.pull and subject.pull.draft)
     return bool(threads.channels) or not (is_draft or subject.is_ours)
 
 
-def _news(
+def _notification(
     result: Result | NoResult, subject: Subject, destinations: Destinations, offer: Offer
 ) -> Notification:
     pull, commit = subject.pull, subject.sha[:7]

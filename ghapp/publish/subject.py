@@ -43,7 +43,7 @@ class Subject(BaseModel):
 
     @property
     def key(self) -> str:
-        """The same for every run of one pull request or branch."""
+        """A name that is the same for every run of one pull request or branch."""
         name = f"pull-{self.pull.number}" if self.pull else f"branch-{self.branch}"
         return posixpath.join(self.folder, name)
 
@@ -85,5 +85,5 @@ class Links:
         return self.evidence(path) if path and self.evidence else None
 
     def picture(self, label: str, path: str | None) -> str | None:
-        """`label` is our own words."""
+        """A Markdown image. `label` is not escaped, so it must be our own text."""
         return "!" + md.link(label, url) if (url := self.to(path)) else None

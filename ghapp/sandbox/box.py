@@ -17,7 +17,7 @@ from ghapp.sandbox.proxies import PageProxy
 from runner.errors import UserError
 
 PORT = 24680  # always free, since nothing else is on the box's network
-WITHOUT = "or set INTENTLY_SANDBOX=off if you trust everyone who can push"
+OR_OFF = "or set INTENTLY_SANDBOX=off if you trust everyone who can push"
 
 
 class SandboxBox:
@@ -40,8 +40,10 @@ class SandboxBox:
         process = Command(self._channel, Output(log, self._limits.output_bytes))
         self._cleanup.callback(process.output.close)
         self._commands.append(process)
-        way_out = await self._way_out(process, online) if online or self._network.allowed else {}
-        await process.start(command, {**env, **self._env, **way_out})
+        proxy = (
+            await self._proxy_variables(process, online) if online or self._network.allowed else {}
+        )
+        await process.start(command, {**env, **self._env, **proxy})
         return process
 
     async def status(self, url: str, headers: Mapping[str, str]) -> int | None:
@@ -72,7 +74,7 @@ class SandboxBox:
             process.output.write(f"intently: {refusal}\n".encode())
             raise
 
-    async def _way_out(self, process: Command, online: bool) -> dict[str, str]:
+    async def _proxy_variables(self, process: Command, online: bool) -> dict[str, str]:
         handler = partial(proxies.http, partial(self._dial_for_command, process, online))
         try:
             listener = await self._channel.new_socket()
@@ -122,7 +124,7 @@ async def open_box(
 def find_bubblewrap() -> str:
     if program := shutil.which("bwrap"):
         return program
-    raise UserError(f"There is no sandbox: install bubblewrap 0.8 or later, {WITHOUT}")
+    raise UserError(f"There is no sandbox: install bubblewrap 0.8 or later, {OR_OFF}")
 
 
 async def _start(arguments: Sequence[str]) -> tuple[asyncio.subprocess.Process, Channel]:
@@ -144,6 +146,6 @@ async def _start(arguments: Sequence[str]) -> tuple[asyncio.subprocess.Process, 
         channel.close()
         said = (await sandbox.communicate())[1].decode(errors="replace").strip()
         raise UserError(
-            f"The sandbox does not start ({said}). Allow unprivileged user namespaces, {WITHOUT}"
+            f"The sandbox does not start ({said}). Allow unprivileged user namespaces, {OR_OFF}"
         ) from None
     return sandbox, channel

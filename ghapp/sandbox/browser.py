@@ -23,7 +23,7 @@ from ghapp.sandbox.proxies import PORT
 _SCRIPT = """\
 #!/bin/sh
 set -- {command} "$@"
-for folder in "${{TMPDIR:-/tmp}}"/playwright*/; do
+for folder in {temporary}/playwright*/; do
     set -- --bind "$folder" "$folder" "$@"
 done
 exec {bubblewrap} "$@"
@@ -32,10 +32,7 @@ exec {bubblewrap} "$@"
 
 @asynccontextmanager
 async def sandboxed_browser(host: SandboxHost, executable: Path) -> AsyncIterator[Path]:
-    """Yield a program that starts `executable` in a sandbox.
-
-    Playwright's `TMPDIR` must be the host's scratch folder.
-    """
+    """Yield a program that starts `executable` in a sandbox."""
     executable = executable.resolve()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=host.scratch)))
@@ -46,7 +43,10 @@ async def sandboxed_browser(host: SandboxHost, executable: Path) -> AsyncIterato
         command = ["--remount-ro", "/", *launcher, "/run/handover", str(PORT), str(executable)]
         script = folder / "browser"
         bubblewrap = shlex.join([find_bubblewrap(), *options])
-        script.write_text(_SCRIPT.format(command=shlex.join(command), bubblewrap=bubblewrap))
+        temporary = shlex.quote(os.environ.get("TMPDIR", "/tmp"))  # where Playwright works
+        script.write_text(
+            _SCRIPT.format(command=shlex.join(command), temporary=temporary, bubblewrap=bubblewrap)
+        )
         script.chmod(0o700)
         serving = asyncio.create_task(_serve_browsers(host, handover))
         try:

@@ -10,13 +10,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+GRACE_SECONDS = 5
+
 
 def socket_pair() -> tuple[socket.socket, socket.socket]:
     return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
 
 class Channel:
-    """Every method raises OSError once the sandbox has ended."""
+    """The connection to a sandbox's agent. It raises OSError once the sandbox has ended."""
 
     def __init__(self, control: socket.socket) -> None:
         self._control = control
@@ -25,7 +27,7 @@ class Channel:
         self._control.close()
 
     def send(self, request: list[object], *fds: int) -> socket.socket:
-        """Returns the socket on which the answers come."""
+        """Send a request, and return the socket on which the answers come."""
         ours, theirs = socket_pair()
         with theirs:
             try:
@@ -41,7 +43,7 @@ class Channel:
             return await receive(line)
 
     async def new_socket(self, family: int = socket.AF_INET) -> socket.socket:
-        """A socket stays on the network where it was made, so this one is the sandbox's."""
+        """Return a socket on the sandbox's network. It stays there when it is handed out."""
         _, [fd] = await self.ask("socket", family)
         made = socket.socket(fileno=fd)
         made.setblocking(False)
@@ -74,9 +76,6 @@ async def receive(line: socket.socket) -> tuple[int, list[int]]:
     return int(message), fds
 
 
-GRACE_SECONDS = 5
-
-
 class Output:
     """Copies a pipe to a log, up to a limit. The command never holds the log itself."""
 
@@ -103,7 +102,7 @@ class Output:
                 self.note(f"output past {self._limit:,} bytes is dropped")
 
     def note(self, words: str) -> None:
-        """Words of ours that are written even past the limit."""
+        """Write a message of our own, even past the limit."""
         self._log.write(f"\nintently: {words}\n".encode())
 
     def close(self) -> None:

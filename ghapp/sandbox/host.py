@@ -67,7 +67,7 @@ class SandboxHost:
                 yield box
 
     def _tenant(self, checkout: Path) -> _Tenant:
-        """Settled before the first command runs, which could rewrite the settings."""
+        """Read the settings before the first command runs, since it could rewrite them."""
         if checkout not in self._tenants:
             tests = None
             with suppress(UserError):
@@ -78,7 +78,7 @@ class SandboxHost:
 
 
 async def try_sandbox() -> None:
-    """Raises UserError, with the mend, unless a command can run in a sandbox here."""
+    """Run a command in a sandbox, or raise UserError with what to do."""
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()
         async with SandboxHost(scratch).box(scratch) as box:

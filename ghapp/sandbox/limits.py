@@ -28,7 +28,7 @@ class Limits:
 
 
 async def first_breach(pid: int, folders: Sequence[Path], limits: Limits) -> str:
-    """Returns, with the limit's name, once the processes below `pid` are over one."""
+    """Wait until the processes below `pid` are over a limit, and return its name."""
     next_disk_look = 0.0
     while True:
         await asyncio.sleep(SECONDS_BETWEEN_LOOKS)

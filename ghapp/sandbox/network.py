@@ -81,7 +81,7 @@ def within(addresses: Iterable[str], nearest: Zone) -> list[str]:
 
 
 async def connect_outside(host: str, port: int, nearest: Zone | None) -> socket.socket:
-    """Connects to the very address that was judged, so a second look-up cannot change it."""
+    """Connect to the very address that was judged, so a second look-up cannot change it."""
     addresses = [] if nearest is None else within(await resolve(host, port), nearest)
     error: OSError = PermissionError(
         f"{host}:{port} is outside the sandbox. The operator can add it to INTENTLY_ALLOW_HOSTS"

@@ -22,6 +22,7 @@ from runner.errors import UserError
 Dial = Callable[[str, int], Awaitable[socket.socket]]
 Handler = Callable[[StreamReader, StreamWriter], Awaitable[None]]
 
+PORT = 24679
 MAX_CONNECTIONS = 400
 
 
@@ -75,7 +76,7 @@ async def socks(dial: Dial, reader: StreamReader, writer: StreamWriter) -> None:
         writer.write(_socks_reply(2 if isinstance(error, PermissionError) else 5))
     else:
         writer.write(_socks_reply(0))
-        await _join(reader, writer, far)
+        await _relay(reader, writer, far)
 
 
 def _socks_reply(status: int) -> bytes:
@@ -95,24 +96,24 @@ async def http(dial: Dial, reader: StreamReader, writer: StreamWriter) -> None:
         return
     if method == "CONNECT":
         writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
-        await _join(reader, writer, far)
+        await _relay(reader, writer, far)
         return
     path = urlsplit(target)._replace(scheme="", netloc="").geturl() or "/"
     kept = [line for line in headers if not line.lower().startswith(("proxy-", "connection:"))]
     head = "\r\n".join([f"{method} {path} {version}", *kept, "Connection: close", "", ""])
-    await _join(reader, writer, far, head.encode("latin-1"))
+    await _relay(reader, writer, far, head.encode("latin-1"))
 
 
-async def _join(
+async def _relay(
     reader: StreamReader, writer: StreamWriter, far: socket.socket, first: bytes = b""
 ) -> None:
     far_reader, far_writer = await asyncio.open_connection(sock=far)
     with closing(far_writer):
         far_writer.write(first)
-        await asyncio.gather(_pour(reader, far_writer), _pour(far_reader, writer))
+        await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
 
 
-async def _pour(source: StreamReader, sink: StreamWriter) -> None:
+async def _copy(source: StreamReader, sink: StreamWriter) -> None:
     try:
         while data := await source.read(1 << 16):
             sink.write(data)
@@ -122,10 +123,9 @@ async def _pour(source: StreamReader, sink: StreamWriter) -> None:
         sink.close()
 
 
-PORT = 24679
-
-
 class PageProxy:
+    """The SOCKS proxy that leads pages to the right copy of the app."""
+
     def __init__(self) -> None:
         self._dials: dict[str, Dial] = {}
 

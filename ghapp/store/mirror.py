@@ -89,7 +89,7 @@ class Mirror:
 
 
 def try_lock(fd: int) -> bool:
-    """The kernel lets go of such a lock when its process ends, however that happens."""
+    """Lock a file if it is free. The kernel unlocks it when the process ends."""
     with suppress(BlockingIOError):
         fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True
@@ -97,7 +97,7 @@ def try_lock(fd: int) -> bool:
 
 
 def remove_unused(mirrors: Path, since: datetime) -> None:
-    """Whole copies, and of the others the refs: git then collects their commits by itself."""
+    """Remove the copies, and the refs in other copies, that were not used since then."""
     for used in mirrors.glob("*/used"):
         with suppress(OSError, GitError), used.open() as lock:
             if not try_lock(lock.fileno()):
