@@ -1,9 +1,11 @@
 """What each event leads to, through a running service."""
 
 import http.server
+import json
 import math
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -314,20 +316,21 @@ def test_a_repository_gets_its_own_secrets_and_nothing_of_ours(served, new_repo)
     assert all(len(asked["repositories"]) == 1 for asked in tokens)
 
 
-def test_a_pull_requests_tests_reach_neither_our_port_nor_our_files(served, new_repo):
-    repo = new_repo({"intently.yaml": NO_TRIAGE["intently.yaml"] + "timeout: 1\n"})
+def test_a_pull_requests_tests_reach_their_app_but_neither_our_port_nor_our_files(served, new_repo):
+    repo = new_repo(SITE | NO_TRIAGE)
     (file := served.home / "private.txt").write_text("private words: confidential")
-    steps = {
-        "page": f"open: {served.url}/healthz",
-        "call": f"call: GET {served.url}/healthz",
-        "file": "open: ${where}\n- expect: It is shown\n  text: private words\nvars: {where: 'file://"
-        + str(file)
-        + "'}",
-        "run": f"run: cat {file}",
+    unread = {"expect": "It is not shown", "no_text": "private words"}
+    tests = {
+        "own": {"steps": [{"open": "/"}, {"call": "GET /"}, {"run": "cat index.html"}]},
+        "page": {"steps": [{"open": f"{served.url}/healthz"}]},
+        "call": {"steps": [{"call": f"GET {served.url}/healthz"}]},
+        "file": {"vars": {"where": file.as_uri()}, "steps": [{"open": "${where}"}, unread]},
+        "run": {"steps": [{"run": f"cat {file}"}]},
     }
-    open_pull(
-        served, repo, {f"tests/intent/{n}.yaml": f"steps:\n- {s}\n" for n, s in steps.items()}
-    )
-    assert completed(repo)["output"]["title"].startswith("4 failed")
+    open_pull(served, repo, {f"tests/intent/{n}.yaml": json.dumps(t) for n, t in tests.items()})
+    completed(repo)
     kept = next((served.home / f"storage/{repo.id}").rglob("result.json")).read_text()
-    assert "confidential" not in kept
+    failures = {Path(test["file"]).stem: test["failure"] for test in json.loads(kept)["tests"]}
+    steps = {name: failure and failure["step"] for name, failure in failures.items()}
+    assert steps == {"own": None, "file": None, "page": 1, "call": 1, "run": 1}
+    assert "No such file" in kept and "confidential" not in kept

@@ -1,6 +1,6 @@
 import hmac
 import http.client
-import json
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import httpx
@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ghapp.jobs.events import EVENT_NAMES, read_event
+from ghapp.jobs.events import EVENT_NAMES, Event, read_event
 from ghapp.web.webhook import MAX_BYTES
 from tests.service.harness import PATIENCE, get
 
@@ -89,49 +89,55 @@ def test_health_and_metrics_need_no_sign_in_and_name_no_repository(served):
     assert "intently_workers 1.0" in metrics and "acme" not in metrics
 
 
-WORDS = [
-    "action",
-    "opened",
-    "edited",
-    "changes",
-    "base",
-    "pull_request",
-    "number",
-    "repository",
-    "id",
-    "full_name",
-    "installation",
-    "ref",
-    "default_branch",
-    "merge_group",
-    "head_sha",
-    "check_run",
-    "rerequested",
-    "deployment",
-    "deployment_status",
-    "state",
-    "success",
-    "sha",
-    "deleted",
-    "repositories_removed",
-    "sender",
-]
-PAYLOADS = st.recursive(
-    st.none() | st.integers() | st.floats() | st.sampled_from(WORDS),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(WORDS), inner),
-)
-VALID = {
-    "action": "opened",
-    "pull_request": {"number": 1},
+SHA = "a" * 40
+COMMON = {
     "repository": {"id": 1, "full_name": "a/b", "default_branch": "main"},
-    "installation": {"id": 1},
+    "installation": {"id": 2},
 }
+CHECK = {"head_sha": SHA, "pull_requests": [{"number": 7}]}
+VALID = {
+    "pull_request": ("pull", {"action": "opened", "pull_request": {"number": 7}}),
+    "push": ("push", {"ref": "refs/heads/main", "after": SHA}),
+    "merge_group": (
+        "queue",
+        {
+            "action": "checks_requested",
+            "merge_group": {"head_sha": SHA, "base_sha": SHA, "base_ref": "refs/heads/main"},
+        },
+    ),
+    "check_run": ("rerun", {"action": "rerequested", "check_run": CHECK}),
+    "check_suite": ("rerun", {"action": "rerequested", "check_suite": CHECK}),
+    "deployment_status": (
+        "deployment",
+        {"deployment": {"sha": SHA}, "deployment_status": {"state": "failure"}},
+    ),
+    "installation": ("uninstall", {"action": "deleted"}),
+    "installation_repositories": ("remove", {"repositories_removed": [{"id": 1}]}),
+}
+"""For each event, the kind of job that it makes, and the smallest payload that does."""
+NAMES = st.sampled_from(sorted(EVENT_NAMES))
+JSON = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=5), inner),
+    max_leaves=5,
+)
 
 
-@given(st.sampled_from(sorted(EVENT_NAMES)), st.dictionaries(st.sampled_from(WORDS), PAYLOADS))
-def test_any_payload_is_read_or_refused(name, changes):
-    try:
-        event = read_event(name, "delivery", VALID | changes)
-    except ValueError:
-        return
-    assert event is None or type(event).model_validate(json.loads(event.model_dump_json())) == event
+@given(NAMES, JSON)
+def test_a_valid_payload_is_read_whatever_github_adds_to_it(name, added):
+    kind, payload = VALID[name]
+    event = read_event(name, "delivery", COMMON | payload | {"new_field": added})
+    assert (event.kind, event.id, event.installation) == (kind, "delivery", 2)
+    assert Event.model_validate_json(event.model_dump_json()) == event
+
+
+@given(NAMES, JSON, st.data())
+def test_a_payload_with_a_wrong_part_is_refused_or_gives_the_same_kind_of_job(name, wrong, data):
+    kind, payload = VALID[name]
+    payload = COMMON | payload
+    key = data.draw(st.sampled_from(sorted(payload)))
+    if isinstance(payload[key], dict) and data.draw(st.booleans()):
+        wrong = payload[key] | {data.draw(st.sampled_from(sorted(payload[key]))): wrong}
+    with suppress(ValueError):  # any other exception would be a 500
+        event = read_event(name, "delivery", payload | {key: wrong})
+        assert event is None or event.kind == kind
