@@ -46,12 +46,22 @@ class SandboxBox:
         await process.start(command, {**env, **self._env, **proxy})
         return process
 
-    async def status(self, url: str, headers: Mapping[str, str]) -> int | None:
-        return await http_status(self._dial_for_page, url, headers)
+    async def status(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        *,
+        seconds: float = 10,
+        self_signed: bool = False,
+    ) -> int | None:
+        return await http_status(self._dial_for_page, url, headers, seconds, self_signed)
 
-    async def listens(self) -> bool:
+    async def new_socket(self, family: socket.AddressFamily) -> socket.socket:
+        return await self._channel.new_socket(family)
+
+    async def listens(self, port: int | None = None) -> bool:
         try:
-            (await self._channel.connect(self.port)).close()
+            (await self._channel.connect(port or self.port)).close()
         except OSError:
             return False
         return True
