@@ -188,6 +188,11 @@ class Attempt(BaseModel):
     """The test's own steps after the one that failed."""
     console: list[ConsoleLine] = []
     network: list[Request] = []
+    sent: list[Request] = []
+    """The mail (of kind `mail`) and the requests (`stub`) that the app's server sent.
+
+    A mail has its recipients as `url` and its subject as `body`.
+    """
     errors: list[AppError] = []
     """Each distinct one, at the step where it first came."""
     app_log: str = ""
@@ -199,9 +204,18 @@ class Attempt(BaseModel):
     users: list[UserEvidence] = []
     """One for each browser beside the first."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outcome(self) -> Literal["passed", "failed", "inconclusive"]:
+        """`inconclusive` means "could not tell": it showed nothing of the app, and is no pass."""
+        if self.failure is None:
+            return "passed"
+        unknown = self.failure.kind in ("inconclusive", "browser", "variable", "model")
+        return "inconclusive" if unknown else "failed"
+
     @property
     def passed(self) -> bool:
-        return self.failure is None
+        return self.outcome == "passed"
 
 
 Cause = Literal["product", "test", "data", "infra"]

@@ -44,15 +44,32 @@ class Quarantine(Written):
 Size = Annotated[str, StringConstraints(pattern=r"^[1-9]\d{1,3}x[1-9]\d{1,3}$")]
 
 
+class Service(Written):
+    """Another process of the app, such as its API."""
+
+    start: Words
+    """A shell command that serves on its own `$PORT`."""
+    ready: Words | None = None
+    """A path at which it answers below 500 once it is ready. Default: its port is open."""
+
+
+ServiceName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+
+
 class AppSettings(Written):
     install: Words | None = None
-    """A shell command that installs what the app needs. It runs again when its inputs differ."""
+    """A shell command that fetches packages. It runs again only if a file that it read differs."""
     build: Words | None = None
     """A shell command that runs after `install`, and again whenever the sources differ."""
     reset: Words | None = None
     """A shell command that puts the data back to its known state, run before each start."""
     start: Words | None = None
     """A shell command that serves the app on `$PORT`."""
+    services: dict[ServiceName, Service] = {}
+    """Other processes of the app, started in this order after `reset` and before `start`.
+
+    The port of one that is named `api` is `$API_PORT`, and that of `start` is `$APP_PORT`.
+    """
     stop: Words | None = None
     """A shell command, run after the app's processes are ended."""
     ready: Words = "/"
@@ -83,7 +100,8 @@ class AppSettings(Written):
         """
         if self.start is None:
             return False
-        return self.reset is not None or bool(re.search(r"\bINTENTLY_DATA\b", self.start))
+        commands = " ".join([self.start, *(service.start for service in self.services.values())])
+        return self.reset is not None or bool(re.search(r"\bINTENTLY_DATA\b", commands))
 
     def may_be_damaged(self, url: str | None) -> bool:
         """Whether the settings show the data to be disposable. `url` overrides their address.
@@ -105,7 +123,21 @@ class AppSettings(Written):
     def _has_one_way_in(self) -> Self:
         if self.start and self.url:
             raise ValueError("has both `start` and `url`. Keep one; `--url` overrides either")
+        if self.services and not self.start:
+            raise ValueError("has `services` without `start`. Make the one with the pages `start`")
+        if "app" in self.services:
+            raise ValueError("has a service named `app`, which is the name of `start`. Rename it")
         return self
+
+
+class Geolocation(Written):
+    latitude: Annotated[float, Field(ge=-90, le=90)]
+    """Degrees north."""
+    longitude: Annotated[float, Field(ge=-180, le=180)]
+    """Degrees east."""
+
+
+HostPattern = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9*.-]+$")]
 
 
 class Screen(Written):
@@ -119,6 +151,14 @@ class Screen(Written):
     """Such as `de-DE`. The default is `en-US`."""
     timezone: Words | None = None
     """Such as `Europe/Berlin`. The default is the machine's."""
+    permissions: list[Words] | None = None
+    """What the page may use without asking, such as `notifications` or `camera`."""
+    geolocation: Geolocation | None = None
+    """Where the browser says that it is. The page may then ask for that."""
+    blocked_hosts: list[HostPattern] | None = None
+    """Hosts that the page may not reach, such as `*.analytics.example`."""
+    random_seed: Annotated[int, Field(ge=0, lt=2**32)] | None = None
+    """Makes `Math.random` give the same numbers on every run."""
 
 
 class BrowserSettings(Screen):
