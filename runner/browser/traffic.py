@@ -162,11 +162,16 @@ class Traffic:
         self._arriving: dict[Frame, Exchange] = {}
         self._relayed: list[Exchange] = []
         """A service worker's requests, any of which may repeat one of the page's."""
+        self._context = context
         context.on("page", self._watch)
         context.on("request", self._started)
         context.on("response", self._answered)
         context.on("requestfinished", self._ended)
         context.on("requestfailed", self._ended)
+
+    async def install(self) -> None:
+        """Add the script that reports what the network does not show. Call it before any page."""
+        await self._context.add_init_script(NOTE_READ_BODIES)
 
     @property
     def messages(self) -> list[SocketMessage]:

@@ -14,8 +14,9 @@ from runner.browser.inspector import Candidate, Held, Match, Query, Wants
 from runner.browser.tabs import ActionEvents
 from runner.errors import UserError
 from runner.heal.locate import Tie, best
+from runner.steps.action_record import ActionRecord
 from runner.steps.context import StepId
-from runner.steps.effects import ActionRecord, conclude
+from runner.steps.effects import conclude
 from runner.steps.matching import is_formatted, is_rest_of, is_secret
 from runner.steps.session import NAVIGATION_SECONDS, Session, StepFailed
 from runner.steps.targets import Search, act_on_target, ambiguous
@@ -35,7 +36,12 @@ async def act(session: Session, step: steps.Action, name: StepId, locked: LockEn
         await _open(session, step)
     else:
         action = ActionRecord(
-            name, session.record, session.normalizer(step), session.page.url, locked
+            name,
+            session.record,
+            session.normalizer(step),
+            session.page.url,
+            locked,
+            session.timeout,
         )
         action.varies = bool(session.test.row or session.variables.params)
         session.action = action

@@ -4,22 +4,21 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from playwright.async_api import Error
 
 from runner.browser.traffic import WAITED_FOR, Exchange
-from runner.heal import effects as effects
+from runner.heal import effects
 from runner.heal.effects import ExpectedWrites, Sent
-from runner.heal.fingerprint import VALUE, Normalizer
+from runner.heal.fingerprint import VALUE
 from runner.requests import is_own, is_write
-from runner.result import Heal, StepRecord
-from runner.steps.context import StepId
+from runner.result import Heal
+from runner.steps.action_record import ActionRecord as ActionRecord
 from runner.steps.session import Session, StepFailed
 from runner.suite.lock import NO_LOCK, Effect, LockEntry, Write, no_write_key
 
 QUIET = 0.4
-"""A request that starts this soon after the action, or after its last request, is its doing.
+"""A request that starts this soon after an action or its last request counts as caused by it.
 
 It lies between the usual debounces of 300 and 500 ms, so that neither is locked only sometimes.
 """
@@ -27,34 +26,6 @@ DEBOUNCE_SECONDS = 2
 """How long the next action waits for a locked write to start, since leaving would lose it."""
 ANSWER_FACTOR = 3
 """A locked write that has started gets this many step timeouts to be answered."""
-FIELD_VERBS = ("fill", "select", "check", "uncheck", "upload")
-
-
-@dataclass
-class ActionRecord:
-    """One action, and what followed from it."""
-
-    step: StepId
-    record: StepRecord
-    general: Normalizer
-    url: str
-    locked: LockEntry | None
-    draft: LockEntry | None = None
-    """Its new lock entry, but for the effect. None where the locked one hit."""
-    heal: Heal | None = None
-    guessed: bool = False
-    idle: bool = False
-    """It had nothing to do, as `check` on a box that is checked, so no write can follow."""
-    varies: bool = False
-    """A data row or a flow's parameters give it other input than it may have been locked with."""
-    owes_write: bool = False
-    """It wrote when it was locked, and no such write has succeeded yet."""
-    closed: bool = False
-    started: float = field(default_factory=time.monotonic)
-    ended: float = 0
-    exchanges: list[Exchange] = field(default_factory=list)
-    rejected: list[Exchange] = field(default_factory=list)
-    """GraphQL mutations that were answered with errors and no data."""
 
 
 async def conclude(session: Session, *, last: bool = False) -> None:
@@ -64,11 +35,11 @@ async def conclude(session: Session, *, last: bool = False) -> None:
     """
     action, session.action = session.action, None
     if action is None:
-        await session.traffic.settle(session.run_context.timeout)
+        await session.traffic.settle(session.timeout)
         await session.arrive()
     else:
         fields = _unsubmitted_guesses(session)
-        session.past_deeds.append(action)
+        session.past_actions.append(action)
         try:
             await _close(session, action, fields)
         finally:
@@ -106,7 +77,7 @@ async def _observe(session: Session, action: ActionRecord, *, linger: bool) -> E
     """Wait for the action's requests. With `linger`, also for those that a short timer starts."""
     # Typing rarely sends anything, and an app may save a draft if we linger over it.
     quiet = QUIET / 8 if action.record.verb == "fill" else QUIET
-    await session.traffic.settle(session.run_context.timeout, quiet=quiet if linger else 0)
+    await session.traffic.settle(action.timeout, quiet=quiet if linger else 0)
     await session.arrive()
     action.exchanges = list(_caused_by(action, session.traffic.since(action.started)))
     await _read_mutations(session, action)
@@ -114,7 +85,7 @@ async def _observe(session: Session, action: ActionRecord, *, linger: bool) -> E
 
 
 def _keep_new_entry(session: Session, action: ActionRecord, entry: LockEntry) -> None:
-    """Of a step that runs several times, the run that wrote is locked."""
+    """Keep a new lock entry. If the step runs several times, keep the run that wrote."""
     outcome = session.outcome
     if entry.effect.accepted and not outcome.entries.get(action.step, LockEntry()).effect.accepted:
         outcome.entries[action.step] = entry
@@ -146,7 +117,10 @@ def _warn(session: Session, action: ActionRecord, message: str) -> None:
 
 
 def _must_write(session: Session, action: ActionRecord, locked: LockEntry) -> bool:
-    """A control run leaves a step out on purpose, and a walk has no end to wait for."""
+    """Whether the action has to repeat a write that its lock records.
+
+    Control runs are exempt since they omit a step, and walks since they have no last step.
+    """
     judged = session.plan.omit is None and session.plan.purpose != "walk"
     wrote = bool(locked.effect.accepted)
     return judged and wrote and not action.idle and not _is_exempt(session, action)
@@ -160,7 +134,7 @@ def _is_exempt(session: Session, action: ActionRecord) -> bool:
 
 async def _await_write(session: Session, action: ActionRecord) -> bool:
     """Give a debounced or slow write its time. Returns whether there was anything to wait for."""
-    start_by = action.ended + min(DEBOUNCE_SECONDS, session.run_context.timeout)
+    start_by = action.ended + min(DEBOUNCE_SECONDS, action.timeout)
     waited = False
     while True:
         expected, sent = _expected(session, action), _sent(session)
@@ -168,17 +142,20 @@ async def _await_write(session: Session, action: ActionRecord) -> bool:
         if expected.made(sent) or (action.varies and other and other.step == expected.step):
             _note_write(session, action, expected.made(sent))
             return waited
-        if not _is_answer_due(session, expected, sent) and (other or time.monotonic() > start_by):
+        if not _is_answer_due(action, expected, sent) and (other or time.monotonic() > start_by):
             return waited
         waited = True
         await asyncio.sleep(0.02)
         await _read_mutations(session, action)
 
 
-def _is_answer_due(session: Session, expected: ExpectedWrites, sent: list[Sent]) -> bool:
-    """Only the first attempt counts, or a page that retries would be waited for without end."""
+def _is_answer_due(action: ActionRecord, expected: ExpectedWrites, sent: list[Sent]) -> bool:
+    """Whether an expected write is under way and still has time to be answered.
+
+    The time counts from the first attempt, since a page may retry without end.
+    """
     pending = [each for each in expected.attempts(sent) if each.state == "pending"]
-    longest = ANSWER_FACTOR * session.run_context.timeout
+    longest = ANSWER_FACTOR * action.timeout
     return bool(pending) and time.monotonic() < expected.attempts(sent)[0].at + longest
 
 
@@ -191,7 +168,7 @@ def _note_write(session: Session, action: ActionRecord, made: Sent | None) -> No
 
 async def _require_writes(session: Session) -> None:
     """Wait for the locked writes that are still missing, and fail at the first that stays so."""
-    owing = [action for action in session.past_deeds if action.owes_write]
+    owing = [action for action in session.past_actions if action.owes_write]
     while owing:
         await _read_mutations(session, owing[0])
         sent = _sent(session)
@@ -199,11 +176,9 @@ async def _require_writes(session: Session) -> None:
             if made := _expected(session, action).made(sent):
                 _note_write(session, action, made)
         owing = [action for action in owing if action.owes_write]
-        due = any(_is_answer_due(session, _expected(session, action), sent) for action in owing)
-        if (
-            not due
-            and time.monotonic() > session.past_deeds[-1].ended + session.run_context.timeout
-        ):
+        due = any(_is_answer_due(action, _expected(session, action), sent) for action in owing)
+        seconds = max((action.timeout for action in owing), default=0)
+        if not due and time.monotonic() > session.past_actions[-1].ended + seconds:
             break
         await asyncio.sleep(0.02)
     for action in owing:
@@ -255,9 +230,9 @@ def _expected(session: Session, action: ActionRecord) -> ExpectedWrites:
     record = action.record
     merged_with = {
         later.record.number
-        for later in session.past_deeds
+        for later in session.past_actions
         if later.started > action.started
-        and (record.verb in FIELD_VERBS or later.record.words == record.words)
+        and (action.sets_field or later.record.words == record.words)
     }
     writes = action.locked.effect.accepted if action.locked else []
     return ExpectedWrites(writes, record.number, action.started, merged_with)
@@ -265,13 +240,13 @@ def _expected(session: Session, action: ActionRecord) -> ExpectedWrites:
 
 def _sent(session: Session) -> list[Sent]:
     """Every write of the visit so far, with the action that caused it."""
-    deeds, traffic, app_url = session.past_deeds, session.traffic, session.run_context.app.url
-    causes = {id(exchange): action for action in deeds for exchange in action.exchanges}
+    actions, traffic, app_url = session.past_actions, session.traffic, session.run_context.app.url
+    causes = {id(exchange): action for action in actions for exchange in action.exchanges}
     arrivals = [exchange.started for exchange in traffic.exchanges if exchange.navigates]
 
     def action_before(moment: float) -> ActionRecord | None:
-        """None where a document was loaded since then."""
-        action = next((action for action in reversed(deeds) if action.started <= moment), None)
+        """The last action before `moment`, or None if a document has loaded since."""
+        action = next((action for action in reversed(actions) if action.started <= moment), None)
         return (
             None
             if action is None or any(action.started < at < moment for at in arrivals)
@@ -284,7 +259,7 @@ def _sent(session: Session) -> list[Sent]:
         if not is_write(request.method) or not is_own(request.url, app_url):
             continue
         cause, before = causes.get(id(exchange)), action_before(exchange.started)
-        general = (cause or before or deeds[-1]).general
+        general = (cause or before or actions[-1]).general
         write = effects.write_of(request.method, request.url, exchange.body, general)
         if write is None or exchange.status in (307, 308):  # the request is sent again
             continue
@@ -329,7 +304,7 @@ def _is_as_locked(write: Write, action: ActionRecord) -> bool:
 
 def _problem(session: Session, exchange: Exchange) -> str | None:
     """Why a write has not succeeded, or None if it has."""
-    if any(exchange is each for action in session.past_deeds for each in action.rejected):
+    if any(exchange is each for action in session.past_actions for each in action.rejected):
         return "is answered with errors"
     if exchange.status is not None:
         return f"gets {exchange.status}" if exchange.status >= 400 else None
@@ -346,7 +321,7 @@ def _problem(session: Session, exchange: Exchange) -> str | None:
 
 
 async def _read_mutations(session: Session, action: ActionRecord) -> None:
-    """GraphQL refuses a mutation in the body of an answer whose status is 200."""
+    """Note rejected GraphQL mutations, which have status 200 and errors in their body."""
     for exchange in session.traffic.since(action.started):
         known = any(exchange is each for each in action.rejected)
         if exchange.response and exchange.ended and not known and "mutation" in exchange.body:
@@ -370,8 +345,8 @@ def _judge(action: ActionRecord, heal: Heal, effect: Effect) -> None:
 
 
 def _veto_stopped(session: Session) -> None:
-    """A request that had to be stopped counts against the latest guess."""
-    guesses = [action for action in session.past_deeds if action.guessed and action.heal]
+    """Veto the latest guess if the write guard had to stop a request."""
+    guesses = [action for action in session.past_actions if action.guessed and action.heal]
     stopped = session.outcome.stopped
     if stopped and guesses and not any(action.heal and action.heal.vetoed for action in guesses):
         _veto(guesses[-1], f"it leads to {stopped[0].what}, which was stopped in the browser")
@@ -397,10 +372,10 @@ def _note_delivery(session: Session, field: ActionRecord, sent: Effect) -> None:
 
 def _unsubmitted_guesses(session: Session) -> list[ActionRecord]:
     found = []
-    for action in reversed(session.past_deeds):
+    for action in reversed(session.past_actions):
         if action.locked and action.locked.effect.writes:
             break
-        if action.guessed and action.record.verb in FIELD_VERBS:
+        if action.guessed and action.sets_field:
             found.append(action)
     return found
 
@@ -427,7 +402,7 @@ def _effect(session: Session, action: ActionRecord) -> Effect:
     before, after = (
         effects.path_pattern(url, action.general) for url in (action.url, session.page.url)
     )
-    if writes or after != before or action.record.verb in FIELD_VERBS:
+    if writes or after != before or action.sets_field:
         return Effect(writes=writes, led_to=after if after != before else None)
     seen = {exchange.route for exchange in earlier}
     for request in (exchange.request for exchange in own if exchange.route not in seen):
@@ -438,7 +413,7 @@ def _effect(session: Session, action: ActionRecord) -> Effect:
 
 def background_routes(session: Session, before: float) -> set[str]:
     """The routes of polls and pings, which the page has sent by itself."""
-    caused = {id(exchange) for past in session.past_deeds for exchange in past.exchanges}
+    caused = {id(exchange) for past in session.past_actions for exchange in past.exchanges}
     return {
         exchange.route
         for exchange in session.traffic.exchanges

@@ -14,8 +14,9 @@ from playwright.async_api import Error, Request, Route
 from runner.heal.effects import path_pattern, write_of
 from runner.heal.fingerprint import VALUE
 from runner.requests import is_own, is_write
+from runner.steps.action_record import ActionRecord
 from runner.steps.context import BlockedWrite
-from runner.steps.effects import FIELD_VERBS, ActionRecord, background_routes
+from runner.steps.effects import background_routes
 from runner.steps.session import Session
 from runner.suite.lock import LockEntry, Write
 
@@ -33,7 +34,7 @@ CLOSE_OTHER_CHANNELS = f"""(() => {{
     addEventListener(leaving, (event) => event.stopImmediatePropagation(), true);
   }}
 }})()"""
-"""Routes do not see WebSockets, service workers, or what a page sends as it is left."""
+"""Closes what routes do not see: WebSockets, workers, and requests of a page that is left."""
 
 
 async def why_unguardable(session: Session) -> str | None:
@@ -84,7 +85,7 @@ class _Guard:
         self.session.outcome.stopped.append(BlockedWrite(self.session.number(), str(what)[:200]))
 
     def _matters(self, request: Request) -> bool:
-        """Pings, pictures and third parties are stopped too, but say nothing about the guess."""
+        """Whether a stopped request counts against the guess, unlike a ping or a picture."""
         if request.is_navigation_request():
             return True
         route = f"{request.method} {urlsplit(request.url).path}"
@@ -93,7 +94,7 @@ class _Guard:
 
     def _allows(self, request: Request) -> bool:
         session = self.session
-        action = session.action or next(reversed(session.past_deeds), None)
+        action = session.action or next(reversed(session.past_actions), None)
         if is_write(request.method):
             body = (request.post_data_buffer or b"").decode(errors="replace")
             if action is None:
@@ -116,17 +117,18 @@ class _Guard:
         if action.guessed and made in self.written:
             return False
         # Only the body can show that a guessed field is the locked one.
-        fields = [d.record.verb for d in session.past_deeds if d.guessed and d is not action]
-        if "fill" in fields and not self.written and VALUE not in write.choices.values():
+        guesses = [past for past in session.past_actions if past.guessed and past is not action]
+        filled = any(guess.record.verb == "fill" for guess in guesses)
+        if filled and not self.written and VALUE not in write.choices.values():
             return False
-        if set(fields) & set(FIELD_VERBS) and not self.written and not write.choices:
+        if any(guess.sets_field for guess in guesses) and not self.written and not write.choices:
             return False
         self.written.append(made)
         self.confirmed.add(action.record.number)
         return True
 
     def _allows_navigation(self, action: ActionRecord, request: Request) -> bool:
-        """A link may destroy something, so it must lead where the locked element led."""
+        """Whether it leads where the locked element led. Following a link may delete data."""
         locked = action.locked or LockEntry()
         known = {locked.effect.led_to or path_pattern(action.url, action.general)}
         if locked.element:
@@ -152,5 +154,8 @@ class _Guard:
 
 
 def _asks_only_what_was_typed(action: ActionRecord, url: str) -> bool:
-    """A lock does not hold a GET's query, so nothing shows that `?action=delete` is new."""
+    """Whether the query has only values that the test typed.
+
+    A lock does not hold a GET's query, so it cannot show that `?action=delete` is new.
+    """
     return all(value in action.general.typed for _, value in parse_qsl(urlsplit(url).query))

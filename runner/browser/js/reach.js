@@ -112,5 +112,3 @@ function choose({ ref, name }) {
   }
   return { chosen: option ? option.label : null, labels: all.map((option) => option.label) };
 }
-
-const CONTROL_QUESTIONS = { aim, landed, watch, held, enter, choose };
