@@ -24,12 +24,12 @@ from ghapp.publish import (
     publish,
     tell_of_no_result,
 )
+from ghapp.publish import markdown as md
 from ghapp.publish.publisher import last_valid_routes
 from ghapp.service import Service
 from ghapp.store import heals
 from ghapp.store.database import upsert
 from ghapp.store.tables import Repository, Run, Thread, now
-from ghapp.store.variables import read_variables
 from runner.errors import Place, UserError, did_you_mean
 from runner.result import Result
 from runner.suite.settings import NotifySettings, Period, Settings
@@ -97,7 +97,7 @@ async def settings_for(
 
 def chat(service: Service, repository: Repository) -> Chat:
     config = service.config
-    secrets = read_variables(config.home, repository.name).notify
+    secrets = service.variables(repository).notify
     return Chat(secrets, reveal(config.slack_token), config.slack_url + "/")
 
 
@@ -111,6 +111,8 @@ async def _complete(service: Service, run: Run, check: Check) -> None:
             await _tell_of_no_result(service, run, check, str(mistake))
         case "cancelled":
             await check.cancelled(run.summary)
+        case "skipped":
+            await check.complete("neutral", "Not tested", md.prose(run.summary))
         case "unapproved":
             await check.awaiting_approval(run.summary)
         case _:

@@ -10,7 +10,9 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from runner.result import Cause, Status
 
 State = Literal["waiting", "queued", "running", "finished"]
-Ending = Literal["success", "failure", "error", "misconfigured", "cancelled", "unapproved"]
+Ending = Literal[
+    "success", "failure", "error", "misconfigured", "cancelled", "unapproved", "skipped"
+]
 Decision = Literal["accepted", "rejected"]
 
 
@@ -64,6 +66,8 @@ class Repository(Table):
     id: Mapped[Big] = mapped_column(primary_key=True, autoincrement=False)
     """GitHub's, which survives a rename."""
     name: Mapped[str]
+    former_names: Mapped[list[str] | None]
+    """The names that it had before, the latest first. Its variables may be filed under one."""
     installation: Mapped[Big]
     clone_url: Mapped[str]
     default_branch: Mapped[str]
@@ -222,7 +226,7 @@ class Acceptance(Table):
 
 
 class Deployment(Table):
-    """A deployment that succeeded. It may be announced before its pull request is."""
+    """A deployment of a commit. It may be announced before its pull request is."""
 
     __tablename__ = "deployments"
 
@@ -231,6 +235,7 @@ class Deployment(Table):
     environment: Mapped[str] = mapped_column(primary_key=True)
     transient: Mapped[bool]
     url: Mapped[str]
+    """Empty if the deployment failed."""
     at: Mapped[datetime]
 
 

@@ -8,6 +8,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.add_column("repositories", sa.Column("former_names", sa.JSON(), nullable=True))
     op.create_table(
         "acceptances",
         sa.Column("repository_id", sa.BigInteger(), nullable=False),
