@@ -1,4 +1,8 @@
-"""Telling a team's chat of failures, recoveries and the week. A failure here is only reported."""
+"""Tells a team's chat of failures and recoveries, and sends the digest.
+
+`threads` and `digest` decide what to say, as a `Message`. `chat` sends it through `slack` or
+`feishu`. A message that cannot be sent is reported, and never changes a check's conclusion.
+"""
 
 from ghapp.notify.channel import Link, Message
 from ghapp.notify.chat import Chat, Delivery, send_digest, send_news

@@ -1,4 +1,4 @@
-"""A chat message in plain text, and what every kind of channel can do with one."""
+"""A chat message in plain text, the interface of a channel, and retries for sending to one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ class Message:
     subtitle: str = ""
 
     def fitted(self) -> "Message":
-        """Small enough for any channel and for a glance, saying what it leaves out."""
+        """Cut the message to a size that fits any channel, saying what is left out."""
         sections = [
             replace(section, lines=_first_lines(section.lines))
             for section in self.sections[:MOST_SECTIONS]
@@ -53,8 +53,8 @@ class Message:
 
     def __str__(self) -> str:
         message = self.fitted()
-        parts = [[s.heading, *s.lines, *_spelt_out(s.links)] for s in message.sections]
-        paragraphs = [[message.title, message.subtitle], *parts, _spelt_out(message.links)]
+        parts = [[s.heading, *s.lines, *_link_lines(s.links)] for s in message.sections]
+        paragraphs = [[message.title, message.subtitle], *parts, _link_lines(message.links)]
         return "\n\n".join("\n".join(filter(None, lines)) for lines in paragraphs if lines)
 
 
@@ -68,7 +68,7 @@ def _inert(text: str) -> str:
     return line(unlinked(line(text)), LINE_BYTES)
 
 
-def _spelt_out(links: Sequence[Link]) -> list[str]:
+def _link_lines(links: Sequence[Link]) -> list[str]:
     return [f"{link.label}: {link.url}" for link in links]
 
 
@@ -84,20 +84,24 @@ class Posted(BaseModel):
 
 class Channel(Protocol):
     def post(self, message: Message, key: str, under: Posted | None = None) -> Posted | None:
-        """Send it once. `key` is the same whenever the same thing is being said."""
+        """Send a message, unless one with this `key` was sent already."""
 
     def edit(self, posted: Posted, message: Message) -> bool:
-        """False if there is no such message to edit."""
+        """Replace a message. Return False if it is gone, or the channel cannot edit."""
 
 
 class ChatError(Exception):
+    """A channel refused a message, or could not be reached."""
+
     def __init__(
         self, message: str, *, retry_after: float | None = None, maybe_sent: bool = False
     ) -> None:
         super().__init__(message)
         self.retry_after = retry_after
-        """None: trying again cannot help."""
+        """Seconds to wait before the next try. None if trying again cannot help."""
         self.maybe_sent = maybe_sent
+        self.code = ""
+        """The service's own name for the error, if it gave one."""
 
     @classmethod
     def of_status(cls, status: int, said: str, retry_after: str | None = None) -> Self:
@@ -116,7 +120,7 @@ class ChatError(Exception):
 
 
 def retrying(send: Callable[[], T], timeouts: Timeouts, *, repeatable: bool) -> T:
-    """What is not `repeatable` is sent again only if it surely did not arrive."""
+    """Call `send` until it succeeds. Unless `repeatable`, stop if it may have arrived."""
 
     def worth_repeating(error: BaseException) -> bool:
         if not isinstance(error, ChatError) or error.retry_after is None:

@@ -1,4 +1,4 @@
-"""Sends to the channels that the settings name. Nothing here raises for a channel's failure."""
+"""Sends messages to the channels that the settings name. A failure is returned, never raised."""
 
 import asyncio
 import hashlib
@@ -18,6 +18,8 @@ SLACK_API = "https://slack.com/api/"
 
 @dataclass(frozen=True)
 class Chat:
+    """The credentials with which channels are opened."""
+
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What a route's `${secrets.X}` reads."""
     slack_token: str | None = field(default=None, repr=False)
@@ -48,6 +50,8 @@ class Chat:
 
 @dataclass(frozen=True)
 class Delivery:
+    """A message that was sent, or could not be."""
+
     route: str
     """Such as "Slack #qa"."""
     what: str
@@ -61,44 +65,49 @@ class Delivery:
 
 
 async def send_news(
-    chat: Chat, settings: NotifySettings, news: Notification, threads: Threads
+    chat: Chat, settings: NotifySettings, run: Notification, threads: Threads
 ) -> tuple[Threads, list[Delivery]]:
-    """After a failed delivery its thread stays as it was, so that the next run tries again."""
+    """Tell each channel of a run, and return the threads to keep for the next one.
+
+    After a failed delivery its thread stays as it was, so that the next run tries again.
+    """
     channels, deliveries = dict(threads.channels), []
-    for name, routes in _channels(settings, news.topic).items():
+    for name, routes in _channels(settings, run.topic).items():
         thread = channels.get(name)
-        if not (todo := plan(news, routes, thread)):
+        if not (update := plan(run, routes, thread)):
             continue
-        if thread and not thread.posted and not todo.notice:  # a webhook cannot edit
-            channels[name] = Thread(findings=todo.findings)
+        if thread and not thread.posted and not update.reply:  # a webhook cannot edit
+            channels[name] = Thread(findings=update.findings)
             continue
-        what = "recovery" if not todo.findings else "update" if thread else "failure"
-        key = _key(news.label, news.run)
+        what = "recovery" if not update.findings else "update" if thread else "failure"
+        key = _key(run.label, run.run)
         try:
-            posted = await asyncio.to_thread(_carry_out, chat.open(routes[0]), todo, thread, key)
+            posted = await asyncio.to_thread(
+                _send_update, chat.open(routes[0]), update, thread, key
+            )
         except Exception as error:
             deliveries.append(Delivery(name, what, _explain(error)))
             continue
         deliveries.append(Delivery(name, what))
-        channels[name] = Thread(findings=todo.findings, posted=posted)
+        channels[name] = Thread(findings=update.findings, posted=posted)
     return Threads(channels={n: t for n, t in channels.items() if t.findings}), deliveries
 
 
-def _carry_out(
-    channel: Channel, todo: ThreadUpdate, thread: Thread | None, key: str
+def _send_update(
+    channel: Channel, update: ThreadUpdate, thread: Thread | None, key: str
 ) -> Posted | None:
     first = thread.posted if thread else None
-    if not (first and channel.edit(first, todo.standing)):
-        return channel.post(todo.standing, key)
-    if todo.notice:
-        channel.post(todo.notice, f"{key}-reply", under=first)
+    if not (first and channel.edit(first, update.message)):
+        return channel.post(update.message, key)
+    if update.reply:
+        channel.post(update.reply, f"{key}-reply", under=first)
     return first
 
 
 async def send_digest(
     chat: Chat, settings: NotifySettings, message: Message, key: str
 ) -> list[Delivery]:
-    """`key` names the repository and period, so that a repeat finds the first."""
+    """Send a digest. `key` names the repository and period, so that it is not sent twice."""
     deliveries = []
     for name, routes in _channels(settings, "digest").items():
         try:
@@ -111,7 +120,7 @@ async def send_digest(
 
 
 def _channels(settings: NotifySettings, topic: Topic) -> dict[str, list[Route]]:
-    """Several routes to one channel make one message."""
+    """Group the routes for a topic by their channel, since each channel gets one message."""
     routes = defaultdict(list)
     for route in settings.to:
         if topic in route.about:

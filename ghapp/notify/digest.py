@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel
 from ghapp.github import Pull
 from ghapp.notify.channel import MOST_LINES, Link, Message, Section
 from runner.report.plain_text import counted, line
-from runner.report.view import faults
+from runner.report.view import View
 from runner.result import Cause, ModelUsage, Result, Status, TestResult
 from runner.suite.settings import Period
 
@@ -24,17 +24,19 @@ class RecordedTest(BaseModel):
 
 
 def status_by_file(tests: Iterable[TestResult | RecordedTest]) -> dict[str, Status]:
-    """A data row that failed speaks for its whole file."""
+    """The status of each file. A file has failed if one of its data rows has."""
     return {test.file: test.status for test in sorted(tests, key=lambda t: t.status == "failed")}
 
 
-class Found(BaseModel):
+class RecordedFinding(BaseModel):
     signature: str
     cause: Cause
     title: str
 
 
 class Record(BaseModel):
+    """What a digest needs to know of one run."""
+
     version: Literal[1] = 1
     at: AwareDatetime
     label: str
@@ -44,7 +46,7 @@ class Record(BaseModel):
     """It ran everything, on the default branch."""
     failed: bool = False
     tests: list[RecordedTest] = []
-    findings: list[Found] = []
+    findings: list[RecordedFinding] = []
     usage: ModelUsage = ModelUsage()
 
     @classmethod
@@ -61,8 +63,10 @@ class Record(BaseModel):
             for test in result.tests
         ]
         findings = [
-            Found(signature=finding.signature, cause=finding.cause, title=line(finding.title))
-            for finding in (fault.finding for fault in faults(result))
+            RecordedFinding(
+                signature=finding.signature, cause=finding.cause, title=line(finding.title)
+            )
+            for finding in (fault.finding for fault in View(result).faults)
         ]
         return cls(
             at=at,
@@ -86,7 +90,7 @@ def digest(
     until: datetime,
     waiting: Sequence[Pull] = (),
 ) -> Message:
-    """Earlier records, if there are any, only serve to tell which tests are new."""
+    """Write the digest of the period up to `until`. Earlier records tell which tests are new."""
     since = until - PERIODS[period]
     known = sorted((record for record in records if record.at < until), key=lambda r: r.at)
     runs = [record for record in known if record.at >= since]
@@ -112,7 +116,7 @@ def _overview(runs: Sequence[Record]) -> str:
 
 
 def _failures(runs: Sequence[Record]) -> Section | None:
-    """A fault counts once, however many pushes met it."""
+    """List the failures by cause. One that several pushes met counts once."""
     found = {finding.signature: finding for run in runs for finding in run.findings}
     if not found:
         return None

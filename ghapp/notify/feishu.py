@@ -12,7 +12,7 @@ from ghapp.notify.channel import ChatError, Message, Posted, retrying
 from runner.report.plain_text import line
 
 _THROTTLED = (11232, 99991400)
-_MENDS = {
+_ADVICE = {
     19021: "Set `signing_secret` to the bot's signing secret",
     19022: "Add this machine to the bot's allowed addresses, or use a signature in its place",
     19024: "Remove the bot's keyword filter, or use a signature in its place",
@@ -52,7 +52,7 @@ class Feishu:
 
 
 def _refusal(answer: httpx.Response) -> ChatError:
-    """The reason is in the body, whatever the status: a rate limit may come as 200, 400 or 429."""
+    """Read the reason from the body, since a rate limit may come as a 200, 400 or 429."""
     try:
         reply = answer.json()
         code, words = reply["code"], line(str(reply.get("msg")), 80)
@@ -60,6 +60,6 @@ def _refusal(answer: httpx.Response) -> ChatError:
         code, words = 0, ""
     # The code of "too many request", 9499, is also that of a malformed message.
     throttled = code in _THROTTLED or "too many request" in words
-    said = f"{words}. {_MENDS.get(code, '')}".rstrip(". ")
+    said = f"{words}. {_ADVICE.get(code, '')}".rstrip(". ")
     wait = answer.headers.get("x-ogw-ratelimit-reset") or answer.headers.get("Retry-After")
     return ChatError.of_status(429 if throttled else answer.status_code, said, wait)

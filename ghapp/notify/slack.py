@@ -22,50 +22,11 @@ from runner.report.plain_text import line
 
 Block = dict[str, Any]
 
-
-def payload(message: Message) -> dict[str, Any]:
-    message = message.fitted()
-    return {"text": escape(message.title, quote=False), "blocks": list(_blocks(message))}
-
-
-def _blocks(message: Message) -> Iterator[Block]:
-    yield {"type": "header", "text": _plain([message.title], 150)}
-    if message.subtitle:
-        yield {"type": "context", "elements": [_plain([message.subtitle], 200)]}
-    for section in message.sections:
-        yield {"type": "section", "text": _marked(f"*{section.heading}*")}
-        if section.lines:
-            yield {"type": "section", "text": _plain(section.lines, 200)}
-        yield from _links(section.links)
-    yield from _links(message.links)
-
-
-def _plain(lines: Sequence[str], width: int) -> Block:
-    return {"type": "plain_text", "text": "\n".join(_fit(t, width) for t in lines), "emoji": False}
-
-
-def _fit(text: str, width: int) -> str:
-    """Escaped, and cut between entities: they count towards the limits."""
-    while len(escape(text, quote=False)) > width:
-        text = text[:-2] + "…"
-    return escape(text, quote=False)
-
-
-def _marked(text: str) -> Block:
-    return {"type": "mrkdwn", "text": text, "verbatim": True}
-
-
-def _links(links: Sequence[Link]) -> Iterator[Block]:
-    shown = [f"<{escape(quote(url, safe=':/?#&=%+'))}|{label}>" for label, url in links]
-    if shown:
-        yield {"type": "context", "elements": [_marked(" · ".join(shown))]}
-
-
-_QUIET: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
-_IN_DOUBT = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_NO_PREVIEWS: dict[str, Any] = {"unfurl_links": False, "unfurl_media": False}
+_MAYBE_SENT = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _GONE = ("message_not_found", "channel_not_found")
 _FROZEN = ("edit_window_closed", "cant_update_message")
-_MENDS = {
+_ADVICE = {
     "channel_not_found": "Check its name, and invite the bot to it",
     "not_in_channel": "Invite the bot to it",
     "missing_scope": "Give the bot the `chat:write` scope",
@@ -74,14 +35,16 @@ _MENDS = {
 
 
 class SlackBot:
+    """A channel that a bot posts to. It can edit and reply, and find what it already sent."""
+
     def __init__(self, token: str, url: str, channel: str, timeouts: Timeouts) -> None:
         # The SDK's own handlers would send a message again without looking for it.
         self._client = WebClient(token, url, round(timeouts.timeout), retry_handlers=[])
         self._channel = channel
-        self._patience = timeouts
+        self._timeouts = timeouts
 
     def post(self, message: Message, key: str, under: Posted | None = None) -> Posted:
-        fields = payload(message) | _QUIET
+        fields = payload(message) | _NO_PREVIEWS
         fields["metadata"] = {"event_type": "intently_message", "event_payload": {"key": key}}
         fields["channel"] = under.channel if under else self._channel
         fields["thread_ts"] = under and under.ts
@@ -104,18 +67,18 @@ class SlackBot:
                 raise
             return Posted(channel=answer["channel"], ts=answer["ts"])
 
-        return retrying(find_or_post, self._patience, repeatable=True)
+        return retrying(find_or_post, self._timeouts, repeatable=True)
 
     def edit(self, posted: Posted, message: Message) -> bool:
         fields = payload(message) | posted.model_dump()
         try:
             retrying(
-                lambda: _call(self._client.chat_update, **fields), self._patience, repeatable=True
+                lambda: _call(self._client.chat_update, **fields), self._timeouts, repeatable=True
             )
         except ChatError as error:
-            if str(error).startswith(_GONE):
+            if error.code in _GONE:
                 return False
-            if not str(error).startswith(_FROZEN):  # such a message can still be replied to
+            if error.code not in _FROZEN:  # such a message can still be replied to
                 raise
         return True
 
@@ -143,26 +106,66 @@ class SlackBot:
 
 
 class SlackWebhook:
+    """An incoming webhook, which can only post."""
+
     def __init__(self, url: str, timeouts: Timeouts) -> None:
         self._client = WebhookClient(url, round(timeouts.timeout), retry_handlers=[])
-        self._patience = timeouts
+        self._timeouts = timeouts
 
     def post(self, message: Message, key: str, under: Posted | None = None) -> None:
         def send() -> None:
             with _network():
-                answer = self._client.send(**payload(message), **_QUIET)
+                answer = self._client.send(**payload(message), **_NO_PREVIEWS)
             if answer.status_code != 200:
                 wait = answer.headers.get("Retry-After")
                 raise ChatError.of_status(answer.status_code, line(answer.body, 80), wait)
 
-        retrying(send, self._patience, repeatable=False)
+        retrying(send, self._timeouts, repeatable=False)
 
     def edit(self, posted: Posted, message: Message) -> bool:
         return False
 
 
+def payload(message: Message) -> dict[str, Any]:
+    message = message.fitted()
+    return {"text": escape(message.title, quote=False), "blocks": list(_blocks(message))}
+
+
+def _blocks(message: Message) -> Iterator[Block]:
+    yield {"type": "header", "text": _plain([message.title], 150)}
+    if message.subtitle:
+        yield {"type": "context", "elements": [_plain([message.subtitle], 200)]}
+    for section in message.sections:
+        yield {"type": "section", "text": _mrkdwn(f"*{section.heading}*")}
+        if section.lines:
+            yield {"type": "section", "text": _plain(section.lines, 200)}
+        yield from _links(section.links)
+    yield from _links(message.links)
+
+
+def _plain(lines: Sequence[str], width: int) -> Block:
+    return {"type": "plain_text", "text": "\n".join(_fit(t, width) for t in lines), "emoji": False}
+
+
+def _fit(text: str, width: int) -> str:
+    """Escape text and cut it to `width`, which counts each character of an entity."""
+    while len(escape(text, quote=False)) > width:
+        text = text[:-2] + "…"
+    return escape(text, quote=False)
+
+
+def _mrkdwn(text: str) -> Block:
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
+
+
+def _links(links: Sequence[Link]) -> Iterator[Block]:
+    shown = [f"<{escape(quote(url, safe=':/?#&=%+'))}|{label}>" for label, url in links]
+    if shown:
+        yield {"type": "context", "elements": [_mrkdwn(" · ".join(shown))]}
+
+
 def _pages(method: Callable[..., SlackResponse], key: str, **fields: Any) -> Iterator[Any]:
-    """A page may be short of `limit` and still not be the last."""
+    """Yield the items of every page. A page may be short of `limit` and not be the last."""
     cursor = None
     while True:
         answer = _call(method, **fields, cursor=cursor)
@@ -178,9 +181,11 @@ def _call(method: Callable[..., SlackResponse], **fields: Any) -> SlackResponse:
     except SlackApiError as refusal:
         answer = refusal.response
     code = line(str(answer.get("error", "")), 80)
-    said = f"{code}. {_MENDS[code]}" if code in _MENDS else code
-    status = 500 if code in _IN_DOUBT else answer.status_code
-    raise ChatError.of_status(status, said, answer.headers.get("Retry-After"))
+    said = f"{code}. {_ADVICE[code]}" if code in _ADVICE else code
+    status = 500 if code in _MAYBE_SENT else answer.status_code
+    error = ChatError.of_status(status, said, answer.headers.get("Retry-After"))
+    error.code = code
+    raise error
 
 
 @contextmanager

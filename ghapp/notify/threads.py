@@ -1,4 +1,8 @@
-"""What a run means for one channel: a new message, an edit, a reply, or silence. No I/O."""
+"""Decides what to tell one channel of a run: a new message, an edit, a reply, or nothing.
+
+A pull request or branch has one message in a channel, which always shows the current failures.
+A failure that is new, and the recovery, are also sent as a reply, so that people are notified.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +12,7 @@ from pydantic import BaseModel
 
 from ghapp.notify.channel import Link, Message, Posted, Section
 from runner.report.plain_text import counted
-from runner.report.view import Fault, at, faults
+from runner.report.view import FindingView, View, at
 from runner.result import Result
 from runner.suite.settings import Route, Topic
 
@@ -40,6 +44,8 @@ class NoResult:
 
 @dataclass(frozen=True)
 class Notification:
+    """A run to tell of, and the words and links that its messages share."""
+
     result: Result | NoResult
     topic: Topic
     label: str
@@ -54,67 +60,72 @@ class Notification:
 
 @dataclass(frozen=True)
 class ThreadUpdate:
-    standing: Message
-    """How the first message should read now."""
-    notice: Message | None
-    """What is worth a notification, if anything: a reply where there are threads."""
+    """What to send to one channel."""
+
+    message: Message
+    """How the thread's first message should read now."""
+    reply: Message | None
+    """What is worth a notification, if anything."""
     findings: dict[str, str]
-    """None are left once it has recovered."""
+    """The titles of the failures that remain, by signature. It is empty after a recovery."""
 
 
-def plan(news: Notification, routes: Sequence[Route], thread: Thread | None) -> ThreadUpdate | None:
-    told = dict(_sections(news, routes))
-    warnings = [] if isinstance(news.result, NoResult) else news.result.all_warnings
+def plan(run: Notification, routes: Sequence[Route], thread: Thread | None) -> ThreadUpdate | None:
+    """Return what to send to the channel that `routes` lead to, or None if nothing."""
+    failures = dict(_failures(run, routes))
+    warnings = [] if isinstance(run.result, NoResult) else run.result.all_warnings
     warned = [Section("Warnings", warnings)] if warnings else []
-    commit = news.sha[:7]
-    if told:
-        title = f"{news.label}: {news.result.headline()}"
-        standing = Message(title, [*told.values(), *warned], news.links, news.about)
+    commit = run.sha[:7]
+    if failures:
+        title = f"{run.label}: {run.result.headline()}"
+        message = Message(title, [*failures.values(), *warned], run.links, run.about)
         known = thread.findings if thread else {}
-        fresh = [section for signature, section in told.items() if signature not in known]
-        notice = Message(f"{news.label}: a new failure at {commit}", fresh, news.links)
-        titles = {signature: section.lines[0] for signature, section in told.items()}
-        return ThreadUpdate(standing, notice if fresh else None, titles)
-    if not thread or isinstance(news.result, NoResult):
+        new = [section for signature, section in failures.items() if signature not in known]
+        reply = Message(f"{run.label}: a new failure at {commit}", new, run.links)
+        titles = {signature: section.lines[0] for signature, section in failures.items()}
+        return ThreadUpdate(message, reply if new else None, titles)
+    if not thread or isinstance(run.result, NoResult):
         return None
-    state = "passes again" if news.result.conclusion == "success" else "now fails for other reasons"
-    title = f"{news.label} {state} at {commit}"
+    state = "passes again" if run.result.conclusion == "success" else "now fails for other reasons"
+    title = f"{run.label} {state} at {commit}"
     past = Section("What had failed", list(thread.findings.values()))
-    return ThreadUpdate(Message(title, [past, *warned], news.links, news.about), Message(title), {})
+    return ThreadUpdate(Message(title, [past, *warned], run.links, run.about), Message(title), {})
 
 
-def _sections(news: Notification, routes: Sequence[Route]) -> Iterator[tuple[str, Section]]:
-    result = news.result
-    if isinstance(result, NoResult):  # it may hide any failure, so no route's filter applies
-        yield "could not run", Section("Nothing is known about this commit", [result.why])
+def _failures(run: Notification, routes: Sequence[Route]) -> Iterator[tuple[str, Section]]:
+    """A section for each failure that one of the routes asks for, with its signature."""
+    if isinstance(run.result, NoResult):  # it may hide any failure, so no route's filter applies
+        yield "could not run", Section("Nothing is known about this commit", [run.result.why])
         return
-    found = faults(result)
-    for fault in found:
+    view = View(run.result)
+    for fault in view.faults:
         if any(_wants(route, fault) for route in routes):
             yield fault.finding.signature, _describe(fault)
     if all(route.causes or route.tags for route in routes):
         return
-    explained = {test.file for fault in found for test in fault.tests}
-    if failed := [test for test in result.tests if test.blocks and test.file not in explained]:
-        lines = [f"{t.name}: {t.failure.message}" if t.failure else t.name for t in failed]
+    if failed := view.unexplained:
+        lines = [
+            f"{t.test.name}: {t.failure.message}" if t.failure else t.test.name for t in failed
+        ]
         yield "unexplained", Section("Failed, with no cause found", lines)
-    if blocking := [weakening for weakening in result.weakened if weakening.blocks]:
+    if blocking := [weakening for weakening in view.weakenings if weakening.blocks]:
         lines = [f"{weakening.file}: {weakening.what}" for weakening in blocking]
-        lines.insert(1, f"If that is meant, {news.how_to_accept}.")
+        lines.insert(1, f"If that is meant, {run.how_to_accept}.")
         yield "weakened", Section("A test is weakened", lines)
 
 
-def _wants(route: Route, fault: Fault) -> bool:
-    tags = {tag for test in fault.tests for tag in test.tags}
+def _wants(route: Route, fault: FindingView) -> bool:
+    tags = {tag for test in fault.tests for tag in test.test.tags}
     by_cause = not route.causes or fault.finding.cause in route.causes
     return by_cause and (not route.tags or not tags.isdisjoint(route.tags))
 
 
-def _describe(fault: Fault) -> Section:
+def _describe(fault: FindingView) -> Section:
     finding = fault.finding
     lines = [finding.title]
     lines += [f"Where: {at(suspect.file, suspect.line)}" for suspect in finding.suspects[:1]]
-    lines += [f"What to do: {finding.advice}"] if finding.advice else []
-    names = "; ".join(test.name for test in fault.tests[:10])
+    if finding.advice:
+        lines.append(f"What to do: {finding.advice}")
+    names = "; ".join(test.test.name for test in fault.tests[:10])
     lines.append(f"{counted(len(fault.tests), 'test')}: {names}")
     return Section(f"{fault.verdict} ({finding.cause})", lines)

@@ -6,8 +6,8 @@ from typing import Literal
 
 from ghapp.publish.subject import Subject
 from runner.report.plain_text import clip, line
-from runner.report.view import faults
-from runner.result import Result, TestResult
+from runner.report.view import TestView, View, line_list, line_ranges
+from runner.result import Result
 
 Level = Literal["failure", "warning", "notice"]
 
@@ -30,8 +30,8 @@ class Annotation:
 
 
 def annotations(result: Result, subject: Subject, level: Level) -> list[Annotation]:
-    """The most useful first, since few are shown. `level` is that of a blocking failure."""
-    found = (Annotation.on(subject, *note) for note in _notes(result, level))
+    """The result's annotations, the most useful first. `level` is that of a blocking failure."""
+    found = (Annotation.on(subject, *note) for note in _notes(View(result), level))
     places: dict[tuple[str, int, str], Annotation] = {}
     for note in found:  # a broken step of a shared flow is noted once, not once for each test
         if not note.path.startswith(("../", "/")):
@@ -42,32 +42,32 @@ def annotations(result: Result, subject: Subject, level: Level) -> list[Annotati
 _Note = tuple[str, int | None, Level, str, str]
 
 
-def _notes(result: Result, level: Level) -> Iterator[_Note]:
-    for fault in faults(result):
-        finding = fault.finding
-        step = _at_failure(fault.tests[0], level, "Failed")
+def _notes(view: View, level: Level) -> Iterator[_Note]:
+    for fault in view.faults:
+        finding, first = fault.finding, fault.tests[0]
         for suspect in finding.suspects[:1]:
-            if (suspect.file, suspect.line) != step[:2]:
-                message = fault.verdict + (
-                    f" Why this line: {suspect.reason}." * bool(suspect.reason)
-                )
-                yield suspect.file, suspect.line, level, f"Suspect: {finding.title}", message
-        yield step
-    for weak in result.weakened:
+            if (suspect.file, suspect.line) != first.place:
+                why = f" Why this line: {suspect.reason}." if suspect.reason else ""
+                title = f"Suspect: {finding.title}"
+                yield suspect.file, suspect.line, level, title, fault.verdict + why
+        yield _at_failure(first, level)
+    for weak in view.weakenings:
         yield weak.file, None, level if weak.blocks else "warning", "Weakened", weak.what
-    for test in result.tests:
-        if test.blocks:
-            yield _at_failure(test, level, "Failed")
-        elif test.status in ("failed", "flaky"):
-            yield _at_failure(test, "warning", "Quarantined" if test.quarantine else "Flaky")
-    for test in result.having("healed"):
-        for heal in test.heals:
-            message = f"It is now {heal.new}" + (f", and was {heal.old}" if heal.old else "")
-            yield heal.file, heal.line, "notice", f"Healed: {heal.title}", message
+    for test in view.tests:
+        if test.state in ("failed", "quarantined", "flaky"):
+            yield _at_failure(test, level if test.state == "failed" else "warning")
+    for heal in view.heals(verified=True):
+        message = f"It is now {heal.new}" + (f", and was {heal.old}" if heal.old else "")
+        yield heal.file, heal.line, "notice", f"Healed: {heal.title}", message
+    for step in view.result.weak:
+        yield step.file, step.line, "warning", "This step can break unnoticed", step.what
+    for untested in view.result.untested:
+        for start, end in line_ranges(untested.lines):
+            lines = line_list(list(range(start, end + 1)))
+            yield untested.file, start, "notice", "Untested", f"No test ran {lines}."
 
 
-def _at_failure(test: TestResult, level: Level, word: str) -> _Note:
-    title = f"{word} ({test.cause}): {test.name}" if test.cause else f"{word}: {test.name}"
-    if failure := test.failure:
-        return failure.file or test.file, failure.line, level, title, failure.message
-    return test.file, None, level, title, ""
+def _at_failure(test: TestView, level: Level) -> _Note:
+    cause = f" ({test.test.cause})" if test.test.cause else ""
+    title = f"{test.state.capitalize()}{cause}: {test.test.name}"
+    return *test.place, level, title, test.failure.message if test.failure else ""

@@ -1,18 +1,14 @@
-"""The words of a fix pull request, for a reviewer with thirty seconds."""
+"""The title and description of a fix pull request."""
 
 from ghapp.publish import markdown as md
 from ghapp.publish.subject import Links, Subject
 from runner.report.plain_text import counted
+from runner.report.view import DRAFT, DRAFT_ADVICE
 from runner.result import Fix, FixEdit
-
-WARNING = (
-    "**This fix changes what a test does or expects.** If the app was not meant to change in this"
-    " way, the test has found a bug: do not take the fix."
-)
 
 
 def title(fix: Fix, subject: Subject) -> str:
-    """Only our own words, since it may become a commit message, where a keyword closes an issue."""
+    """The title has only our own words: as a commit message, others' could close an issue."""
     what = "steps" if fix.draft else "targets"
     if all(file.path.endswith(".lock.json") for file in fix.files) and not fix.draft:
         what = "locks"
@@ -25,13 +21,13 @@ def body(fix: Fix, subject: Subject, links: Links) -> str:
     scope = "" if fix.draft else " No step or expectation changes."
     report = md.link("The report", links.report) + " has the pictures. " if links.report else ""
     return md.paragraphs(
-        WARNING if fix.draft else None,
+        f"**{DRAFT}** {DRAFT_ADVICE}" if fix.draft else None,
         f"This brings the tests in line with the app in {source}, at {subject.sha[:7]}."
         f" It touches {files}, all in the tests folder.{scope}",
         "### What changed" if fix.edits else None,
         md.some(fix.edits, lambda edit: _edit(edit, subject), 40_000, gap="\n\n"),
-        "### What verified it\n\nThese tests were run with the fix, and pass:"
-        * bool(fix.verified_tests),
+        "### What verified it" if fix.verified_tests else None,
+        "These tests were run with the fix, and pass:" if fix.verified_tests else None,
         md.bullets(fix.verified_tests, lambda file: md.code(subject.path(file)), 8000),
         "---",
         f"{report}intently never merges this. Close it to decline this fix."

@@ -1,4 +1,4 @@
-"""GitHub's Markdown. Whatever goes through here cannot mention, link, close an issue or be HTML."""
+"""Writes GitHub's Markdown, in which others' text cannot mention, link, close or be HTML."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ _REFERENCES = re.compile(r"#(?=\d)|GH(?=-\d)|:(?=[\w+-]+:)", re.IGNORECASE)
 
 
 def prose(text: str, size: int = 400) -> str:
-    """One line of text. The only markup that survives is a pair of backticks."""
+    """Escape text and put it on one line. The only markup that survives is a pair of backticks."""
     parts = _SPAN.split(line(text, size))
     return "".join(code(part, size) if n % 2 else _escape(part) for n, part in enumerate(parts))
 
@@ -47,12 +47,12 @@ def _more_backticks(text: str, at_least: int) -> str:
 
 
 def link(label: str, url: str | None) -> str:
-    """`label` is already Markdown."""
+    """Make a link, if there is an address. `label` is already Markdown."""
     return f"[{label}]({quote(url, safe=':/?#&=%+@,;~')})" if url else label
 
 
 def folded(title: str, body: str) -> str:
-    """`title` is our own words."""
+    """Make a section that starts closed. `title` is not escaped, so it must be our own words."""
     return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
 
 
@@ -61,7 +61,7 @@ def paragraphs(*parts: str | None) -> str:
 
 
 def some(items: Sequence[T], show: Callable[[T], str], size: int, gap: str = "\n") -> str:
-    """As many of `items` as fit in about `size` bytes, and how many did not."""
+    """Show as many of `items` as fit in about `size` bytes, and say how many did not."""
     shown: list[str] = []
     for text in map(show, items):
         size -= len(text.encode()) + len(gap)

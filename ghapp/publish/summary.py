@@ -1,87 +1,38 @@
-"""The summary of a check or a job. Each part has a share of GitHub's 65,535 bytes."""
+"""The summary of a check or a job, in Markdown. Each part has a share of GitHub's 65,535 bytes."""
 
-import posixpath
-import shlex
-from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from textwrap import indent
 from typing import TypeVar
 
 from ghapp.publish import markdown as md
-from ghapp.publish.fix_text import WARNING
 from ghapp.publish.offer import Offer
 from ghapp.publish.subject import Links, Subject
+from runner.report.commands import Commands
 from runner.report.plain_text import counted, duration, line
-from runner.report.view import Fault, faults
-from runner.report.wording import standing
-from runner.result import Divergence, Heal, Result, Suspect, TestResult, Weakening
-from runner.suite.settings import FILE_NAME
-
-
-def _fault(fault: Fault, subject: Subject, links: Links) -> str:
-    finding, first = fault.finding, fault.tests[0]
-    facts = [f"**Where:** {_suspect(suspect, subject)}" for suspect in finding.suspects[:1]]
-    facts += [f"**What to do:** {md.prose(finding.advice, 600)}"] if finding.advice else []
-    facts += [f"**Cause:** `{finding.cause}`, with {finding.confidence} confidence"]
-    others = fault.tests[1:]
-    return md.paragraphs(
-        f"### {md.prose(finding.title, 200)}",
-        f"**{fault.verdict}**",
-        "\n".join(f"- {fact}" for fact in facts),
-        f"{_stop(first, subject)}:" if first.failure else _stop(first, subject),
-        md.block(first.failure.message) if first.failure else None,
-        f"{counted(len(others), 'other test')} failed in the same way:" if others else None,
-        md.bullets(others, lambda test: _stop(test, subject), 1500),
-        "**Evidence**",
-        md.bullets(finding.reasons, md.prose, 3000),
-        md.bullets(finding.suspects[1:4], lambda s: f"Also suspect: {_suspect(s, subject)}", 1500),
-        md.bullets(finding.not_run, lambda why: f"Not tried: {md.prose(why)}", 1000),
-        _sides(finding.divergence, links) if finding.divergence else None,
-        None if _has_pictures(finding.divergence) else _screenshot(first, links),
-        f"A model's reading: {md.prose(finding.explanation, 1200)}" if finding.explanation else "",
-        "To reproduce it:",
-        md.block(_command(first, subject), "sh"),
-    )
-
-
-def _suspect(suspect: Suspect, subject: Subject) -> str:
-    place = subject.source(suspect.file, suspect.line)
-    return f"{place} ({md.prose(suspect.reason, 200)})" if suspect.reason else place
-
-
-def _stop(test: TestResult, subject: Subject) -> str:
-    failure = test.failure
-    place = (failure.file, failure.line) if failure and failure.file else (test.file, None)
-    step = f"at step {failure.step}, " if failure and failure.step else "in "
-    return f"“{md.prose(test.name, 200)}” fails {step}{subject.source(*place)}"
-
-
-def _has_pictures(divergence: Divergence | None) -> bool:
-    return bool(divergence and divergence.head.screenshot)
-
-
-def _sides(divergence: Divergence, links: Links) -> str:
-    head, base = divergence.head, divergence.base
-    lines = [f"- {line(seen)}" for seen in base.observed if seen not in head.observed][:4]
-    lines += [f"+ {line(seen)}" for seen in head.observed if seen not in base.observed][:4]
-    pictures = [links.picture("Base", base.screenshot), links.picture("Head", head.screenshot)]
-    table = "| Base | This change |\n|---|---|\n| {} | {} |"
-    return md.paragraphs(
-        f"Base (−) and this change (+) first differ at {md.code(divergence.title)}.",
-        md.block("\n".join(lines), "diff", 2500) if lines else None,
-        table.format(*pictures) if all(pictures) else pictures[1],
-    )
-
-
-def _screenshot(test: TestResult, links: Links) -> str | None:
-    taken = (a.screenshot for a in test.attempts if a.failure and a.screenshot)
-    return links.picture("The page when the test failed", next(taken, None))
-
-
-def _command(test: TestResult, subject: Subject) -> str:
-    config = ["--config", subject.config] if subject.config != FILE_NAME else []
-    path = posixpath.join(".", path) if (path := subject.path(test.file))[0] == "-" else path
-    return shlex.join(["intently", "run", *config, path])
-
+from runner.report.view import (
+    DRAFT,
+    DRAFT_ADVICE,
+    FindingView,
+    TestView,
+    View,
+    changed_lines,
+    difference_line,
+    only_seen_by,
+    proposal_note,
+    remedy_line,
+    standing,
+)
+from runner.result import (
+    Difference,
+    Divergence,
+    Heal,
+    Proposal,
+    Result,
+    Suspect,
+    Weakening,
+    WeakStep,
+)
 
 T = TypeVar("T")
 
@@ -98,148 +49,32 @@ def summary(
     excused: bool,
     how_to_accept: str,
 ) -> str:
-    def name(test: TestResult) -> str:
-        return f"{subject.source(test.file)} “{md.prose(test.name, 200)}”"
-
-    counts = {file: f.reasons[:1] for f in result.findings for file in f.tests}
-
-    def failure(test: TestResult) -> str:
-        facts = ([test.failure.message] if test.failure else []) + counts.get(test.file, [])
-        why = f": {'; '.join(md.prose(fact, 200) for fact in facts)}" if facts else ""
-        return name(test) + (f" (`{test.cause}`)" if test.cause else "") + why
-
-    found = faults(result)
-    explained = {id(test) for fault in found for test in fault.tests}
-    unexplained = [test for test in result.tests if test.blocks and id(test) not in explained]
-    quarantined = [test for test in result.having("failed") if not test.blocks]
-    heals = [heal for test in result.tests for heal in test.heals]
-    healed = list({(h.file, h.line): h for h in heals if h.verified}.values())
-    guessed = list({(h.file, h.line): h for h in heals if not h.verified}.values())
-    weakened = sorted(result.weakened, key=lambda weakening: not weakening.blocks)
+    """The summary of a result. `excused` says that trial mode lets a failure pass."""
+    view = View(result)
+    write = _Writer(view, subject, links, Commands.in_checkout(subject.config))
+    opening = view.opening(how_to_accept)
     return md.paragraphs(
         TRIAL if excused else None,
-        _opening(result, how_to_accept),
-        _fix_line(result, offer),
-        md.some(found, lambda fault: _fault(fault, subject, links), 26_000, "\n\n"),
-        _part("Failed", unexplained, failure),
-        _patch(result, offer, patch, links),
-        _part("Weakened by this change", weakened, lambda w: _weakened(w, subject), 6000),
-        _part("Healed", healed, lambda heal: _heal(heal, subject)),
-        _part("Guesses that nothing verified", guessed, lambda heal: _heal(heal, subject)),
-        _part("Flaky: failed, then passed", result.having("flaky"), failure),
-        _part("Quarantined", quarantined, lambda t: f"{name(t)}: {md.prose(t.quarantine or '')}"),
-        _part(
-            "Skipped",
-            result.having("skipped"),
-            lambda test: f"{name(test)}: {md.prose(test.skip_reason or '')}",
-        ),
-        _part("Judged by a model", [test for test in result.tests if test.model_judged], name),
-        _part("Warnings", result.all_warnings, md.prose),
-        _selection(result, selected=True),
-        _selection(result, selected=False),
-        _footer(result, links),
+        f"**{opening[0]}** {opening[1]}".rstrip() if opening else None,
+        write.offer(offer),
+        md.some(view.faults, write.fault, 22_000, "\n\n"),
+        _section("Failed", view.unexplained, write.failure),
+        write.patch(patch) if offer.state == "patch" else None,
+        _section("Weakened by this change", view.weakenings, write.weakening, 6000),
+        write.differences(),
+        view.untested_line if result.untested else None,
+        _section("Steps that can break unnoticed", result.weak, write.weak_step, 3000),
+        _section("Healed", view.heals(verified=True), write.heal),
+        _section("Guesses that nothing verified", view.heals(verified=False), write.heal),
+        _section("Flaky: failed, then passed", view.having("flaky"), write.failure),
+        _section("Quarantined", view.having("quarantined"), write.excuse),
+        _section("Skipped", view.having("skipped"), write.excuse),
+        _section("Judged by a model", [t for t in view.tests if t.test.model_judged], write.name),
+        _section("Warnings", result.all_warnings, md.prose),
+        _selection(view.selection(selected=True), "ran"),
+        _selection(view.selection(selected=False), "did not run"),
+        write.footer(),
     )
-
-
-def _part(
-    heading: str, items: Sequence[T], show: Callable[[T], str], size: int = 2000
-) -> str | None:
-    return f"### {heading}\n\n{md.bullets(items, show, size)}" if items else None
-
-
-def _opening(result: Result, how_to_accept: str) -> str | None:
-    if blocking := [weakening for weakening in result.weakened if weakening.blocks]:
-        what = "a protected test" if any(each.protected for each in blocking) else "a test"
-        return f"**This change weakens {what}.** Restore it or, if that is meant, {how_to_accept}."
-    if result.conclusion == "failure":
-        return None
-    if not result.tests and not result.weakened:
-        return "**This change affects no test.**" if result.selection else "**There are no tests.**"
-    look = (
-        result.weakened
-        or result.all_warnings
-        or any(test.status != "passed" for test in result.tests)
-    )
-    return "**Nothing here blocks**, but have a look below." if look else "**Every test passed.**"
-
-
-def _fix_line(result: Result, offer: Offer) -> str | None:
-    pull = offer.pull and md.link(f"#{offer.pull.number}", offer.pull.url)
-    if offer.state == "open":
-        draft = result.fix and result.fix.draft
-        care = "It changes what a test does or expects, so read it first." if draft else ""
-        return f"**A fix is ready: review and merge {pull}.** {care}".rstrip()
-    if offer.state == "patch":
-        return f"**A fix is ready, as a patch below.** {md.prose(offer.why)}" + (
-            f" See {pull}." if pull else ""
-        )
-    if offer.state == "later":
-        return "The locks will be updated in a pull request of their own, once this is merged."
-    return md.prose(offer.why) or None
-
-
-def _patch(result: Result, offer: Offer, patch: str, links: Links) -> str | None:
-    if offer.state != "patch" or not result.fix:
-        return None
-    shown = md.block(patch, "diff", PATCH_BYTES)
-    whole = patch and patch in shown and len(shown.encode()) < PATCH_BYTES + 100
-    file = md.link(md.code(result.fix.patch), links.to(result.fix.patch) or links.report)
-    return md.paragraphs(
-        "### The fix",
-        WARNING if result.fix.draft else None,
-        f"Download {file}{', or save the text below,' if whole else ''} and run"
-        f" {md.code(f'git apply {result.fix.patch}')} at the root of the repository.",
-        shown if whole else None,
-    )
-
-
-def _weakened(weakening: Weakening, subject: Subject) -> str:
-    notes = {
-        "failed": " **Base's version of the test fails on this change.**",
-        "passed": " Base's version of the test still passes.",
-        None: " Base's version of the test could not be run."
-        if weakening.kind == "loosened"
-        else "",
-    }
-    place = subject.source(weakening.file) + (" (protected)" if weakening.protected else "")
-    accepted = f" It is {md.prose(standing(weakening))}." if weakening.accepted else ""
-    return (
-        f"{place} {md.prose(weakening.what.rstrip('.'))}.{notes[weakening.base_status]}{accepted}"
-    )
-
-
-def _heal(heal: Heal, subject: Subject) -> str:
-    old = f"{md.code(str(heal.old), 150)} → " if heal.old else ""
-    evidence = md.prose("; ".join(heal.evidence), 500)
-    place = f"{subject.source(heal.file, heal.line)} {md.code(heal.title, 150)}"
-    return f"{place}: {old}{md.code(str(heal.new), 150)}" + (
-        f". Evidence: {evidence}" if evidence else ""
-    )
-
-
-def _selection(result: Result, selected: bool) -> str | None:
-    by_reason = defaultdict(list)
-    for choice in result.selection:
-        if choice.selected == selected:
-            by_reason[choice.reason].append(choice.file)
-
-    def group(reason: str) -> str:
-        files = by_reason[reason]
-        more = f" and {len(files) - 3:,} more" if len(files) > 3 else ""
-        return f"{', '.join(map(md.code, files[:3]))}{more}: {md.prose(reason)}"
-
-    if not (count := sum(map(len, by_reason.values()))):
-        return None
-    title = f"Why {counted(count, 'test')} {'ran' if selected else 'did not run'}"
-    return md.folded(title, md.bullets(list(by_reason), group))
-
-
-def _footer(result: Result, links: Links) -> str:
-    usage = result.usage
-    model = f"{counted(usage.calls, 'model call')}, {counted(usage.tokens, 'token')}"
-    parts = [f"Took {duration(result.seconds)}", model if usage.calls else "no model calls"]
-    parts += [md.link("full report", links.report)] if links.report else []
-    return "---\n\n" + " · ".join(parts)
 
 
 def could_not_run(why: str) -> str:
@@ -255,3 +90,184 @@ def misconfigured(message: str, place: str | None) -> str:
         md.block(message),
         "`intently lint` finds mistakes in the settings and tests without a browser.",
     )
+
+
+@dataclass(frozen=True)
+class _Writer:
+    """Writes the parts of a summary, with links to the commit's lines and to the evidence."""
+
+    view: View
+    subject: Subject
+    links: Links
+    commands: Commands
+
+    def offer(self, offer: Offer) -> str | None:
+        fix, pull = self.view.result.fix, ""
+        if offer.pull:
+            pull = md.link(f"#{offer.pull.number}", offer.pull.url)
+        if offer.state == "open":
+            care = " It changes what a test does or expects, so read it first."
+            return (
+                f"**A fix is ready: review and merge {pull}.**{care if fix and fix.draft else ''}"
+            )
+        if offer.state == "patch":
+            see = f" See {pull}." if pull else ""
+            return f"**A fix is ready, as a patch below.** {md.prose(offer.why)}{see}"
+        if offer.state == "later":
+            return "The locks will be updated in a pull request of their own, once this is merged."
+        return md.prose(offer.why) or None
+
+    def fault(self, fault: FindingView) -> str:
+        finding, (first, *others) = fault.finding, fault.tests
+        facts = [f"- **Where:** {self._suspect(suspect)}" for suspect in finding.suspects[:1]]
+        if finding.advice:
+            facts.append(f"- **What to do:** {md.prose(finding.advice, 600)}")
+        facts.append(f"- **Cause:** `{finding.cause}`, with {finding.confidence} confidence")
+        explanation = md.prose(finding.explanation or "", 1200)
+        return md.paragraphs(
+            f"### {md.prose(finding.title, 200)}",
+            f"**{fault.verdict}**",
+            "\n".join(facts),
+            self._proposal(finding.proposal) if finding.proposal else None,
+            f"{self._where(first)}:" if first.failure else self._where(first),
+            md.block(first.failure.message) if first.failure else None,
+            f"{counted(len(others), 'other test')} failed in the same way:" if others else None,
+            md.bullets(others, self._where, 1500),
+            "**Evidence**",
+            md.bullets(finding.reasons, md.prose, 3000),
+            md.bullets(finding.suspects[1:4], lambda s: f"Also suspect: {self._suspect(s)}", 1500),
+            md.bullets(finding.not_run, lambda why: f"Not tried: {md.prose(why)}", 1000),
+            self._sides(finding.divergence) if finding.divergence else None,
+            self._screenshot(fault),
+            f"A model's reading: {explanation}" if explanation else None,
+            "To reproduce it:",
+            md.block(self.commands.again(self.view.result, first.test), "sh"),
+        )
+
+    def patch(self, patch: str) -> str | None:
+        if not (fix := self.view.result.fix):
+            return None
+        shown = md.block(patch, "diff", PATCH_BYTES)
+        whole = patch and patch in shown and len(shown.encode()) < PATCH_BYTES + 100
+        return md.paragraphs(
+            "### The fix",
+            f"**{DRAFT}** {DRAFT_ADVICE}" if fix.draft else None,
+            self._how_to_apply(fix.patch, ", or save the text below," if whole else ""),
+            shown if whole else None,
+        )
+
+    def differences(self) -> str | None:
+        if not (differences := self.view.result.differences):
+            return None
+        report = self.links.report
+        if report and "#" not in report:  # the Action's link leads to an artifact, not to a page
+            report += "#differences"
+        return md.paragraphs(
+            "### Differences from base",
+            f"{self.view.differences_line} {md.link('The report', report)} has the pictures.",
+            md.bullets(differences, self._difference, 2500),
+        )
+
+    def weak_step(self, step: WeakStep) -> str:
+        text = f"{self.subject.source(step.file, step.line)} {md.prose(step.what)}"
+        if step.proposal:
+            text += "\n\n" + indent(
+                f"{remedy_line(step)}\n\n{md.block(step.proposal, 'yaml')}", "  "
+            )
+        return text
+
+    def name(self, test: TestView) -> str:
+        return f"{self.subject.source(test.test.file)} “{md.prose(test.test.name, 200)}”"
+
+    def failure(self, test: TestView) -> str:
+        facts = [test.failure.message] if test.failure else []
+        facts += [r for f in self.view.findings if test in f.tests for r in f.finding.reasons[:1]]
+        cause = f" (`{test.test.cause}`)" if test.test.cause else ""
+        why = f": {'; '.join(md.prose(fact, 200) for fact in facts)}" if facts else ""
+        return self.name(test) + cause + why
+
+    def excuse(self, test: TestView) -> str:
+        return f"{self.name(test)}: {md.prose(test.test.skip_reason or test.test.quarantine or '')}"
+
+    def weakening(self, weakening: Weakening) -> str:
+        what, notes = md.prose(weakening.what.rstrip(".")), md.prose(standing(weakening))
+        return f"{self.subject.source(weakening.file)} {what} ({notes})"
+
+    def heal(self, heal: Heal) -> str:
+        place = f"{self.subject.source(heal.file, heal.line)} {md.code(heal.title, 150)}"
+        old = f"{md.code(str(heal.old), 150)} → " if heal.old else ""
+        evidence = f". Evidence: {md.prose('; '.join(heal.evidence), 500)}" if heal.evidence else ""
+        return f"{place}: {old}{md.code(str(heal.new), 150)}{evidence}"
+
+    def footer(self) -> str:
+        parts = [f"Took {duration(self.view.result.seconds)}", self.view.model_use]
+        if self.links.report:
+            parts.append(md.link("full report", self.links.report))
+        return "---\n\n" + " · ".join(parts)
+
+    def _proposal(self, proposal: Proposal) -> str:
+        shown = md.block(proposal.diff, "diff", 3000)
+        return md.paragraphs(
+            shown, f"{proposal_note(proposal)} {self._how_to_apply(proposal.patch)}"
+        )
+
+    def _difference(self, difference: Difference) -> str:
+        before, after = (md.code(x[0], 120) if x else "nothing" for x in changed_lines(difference))
+        change = f": {before} → {after}" if difference.changes else ""
+        others = len(difference.also_in)
+        also = f" (also in {counted(others, 'other test')})" if others else ""
+        place = self.subject.source(difference.file, difference.line)
+        return f"{place} {md.prose(difference_line(difference))}{change}{also}"
+
+    def _suspect(self, suspect: Suspect) -> str:
+        place = self.subject.source(suspect.file, suspect.line)
+        return f"{place} ({md.prose(suspect.reason, 200)})" if suspect.reason else place
+
+    def _where(self, test: TestView) -> str:
+        step = f"at step {test.failure.step}, " if test.failure and test.failure.step else "in "
+        return f"“{md.prose(test.test.name, 200)}” fails {step}{self.subject.source(*test.place)}"
+
+    def _sides(self, divergence: Divergence) -> str:
+        head, base, picture = divergence.head, divergence.base, self.links.picture
+        lines = [f"- {line(seen)}" for seen in only_seen_by(base, head)[:4]]
+        lines += [f"+ {line(seen)}" for seen in only_seen_by(head, base)[:4]]
+        pictures = [picture("Base", base.screenshot), picture("Head", head.screenshot)]
+        differ = base.screenshot != head.screenshot
+        table = "| Base | This change |\n|---|---|\n| {} | {} |"
+        return md.paragraphs(
+            f"Base (−) and this change (+) first differ at {md.code(divergence.title)}.",
+            md.block("\n".join(lines), "diff", 2500) if lines else None,
+            table.format(*pictures) if differ and all(pictures) else pictures[1],
+        )
+
+    def _screenshot(self, fault: FindingView) -> str | None:
+        """The page at the failure, unless it is already shown beside base."""
+        divergence, attempt = fault.finding.divergence, fault.tests[0].attempt
+        if not attempt or (divergence and divergence.head.screenshot):
+            return None
+        return self.links.picture("The page when the test failed", attempt.screenshot)
+
+    def _how_to_apply(self, patch: str, alternative: str = "") -> str:
+        file = md.link(
+            md.code(self.commands.file(patch)), self.links.to(patch) or self.links.report
+        )
+        command = md.code(self.commands.apply(patch))
+        return f"Download {file}{alternative} and run {command} at the root of the repository."
+
+
+def _section(
+    heading: str, items: Sequence[T], show: Callable[[T], str], size: int = 2000
+) -> str | None:
+    return f"### {heading}\n\n{md.bullets(items, show, size)}" if items else None
+
+
+def _selection(by_reason: dict[str, list[str]], verb: str) -> str | None:
+    def group(reason: str) -> str:
+        files = by_reason[reason]
+        more = f" and {len(files) - 3:,} more" if len(files) > 3 else ""
+        return f"{', '.join(map(md.code, files[:3]))}{more}: {md.prose(reason)}"
+
+    if not by_reason:
+        return None
+    title = f"Why {counted(sum(map(len, by_reason.values())), 'test')} {verb}"
+    return md.folded(title, md.bullets(list(by_reason), group))

@@ -12,7 +12,7 @@ from ghapp.service import Service
 from ghapp.web import charts
 from runner.report.html import with_code
 from runner.report.plain_text import duration
-from runner.report.wording import standing
+from runner.report.view import standing
 
 API = "/api/v1"
 HEADERS = {

@@ -82,13 +82,25 @@ def out_folder(out: Path | None, config: Path | None) -> Path:
     return claim_out(out or root / DEFAULT_OUT)
 
 
-def finish(result: "Result", out: Path, json: Path | None, junit: Path | None) -> NoReturn:
+def finish(
+    result: "Result", out: Path, json: Path | None, junit: Path | None, config: Path | None = None
+) -> NoReturn:
     """Write the files that were asked for, print the summary, and exit with the conclusion."""
     from runner.report import terminal, write_json, write_junit
+    from runner.report.commands import Commands
 
     if json:
         write_json(result, json)
     if junit:
-        write_junit(result, junit)
-    terminal.print_result(result, out)
+        write_junit(result, junit, Commands.here(out, config))
+    terminal.print_result(result, out, config=config)
     raise typer.Exit(0 if result.conclusion == "success" else 1)
+
+
+def open_in_browser(address: str) -> None:
+    """Open an address in the user's own browser. Print it too, for a machine that has none."""
+    import webbrowser
+
+    typer.echo(address)
+    if not webbrowser.open(address):
+        typer.echo("No browser could be opened from here. Open that address yourself.", err=True)

@@ -1,4 +1,4 @@
-"""Renderers of the one result, and the files that they write."""
+"""Writes the files of a result. `view` says what to show, and the other modules lay it out."""
 
 import json
 from pathlib import Path
@@ -7,25 +7,20 @@ from pydantic_core import to_jsonable_python
 
 from runner.errors import UserError
 from runner.evidence.redact import well_formed
+from runner.report.commands import Commands
 from runner.report.folder import DEFAULT_OUT, PATCH, REPORT, RESULT, prepare_out
 from runner.result import Result
+from runner.suite.settings import FILE_NAME
 
-__all__ = [
-    "DEFAULT_OUT",
-    "PATCH",
-    "REPORT",
-    "RESULT",
-    "prepare_out",
-    "write_json",
-    "write_junit",
-    "write_reports",
-]
+__all__ = ["DEFAULT_OUT", "PATCH", "REPORT", "RESULT", "prepare_out"]
 
 
-def write_reports(result: Result, out: Path) -> None:
+def write_reports(result: Result, out: Path, commands: Commands | None = None) -> None:
+    """Write `result.json` and `report.html`, by default with commands for the current folder."""
     from runner.report.html import render_html
 
-    for name, text in ((RESULT, _json(result)), (REPORT, render_html(result, out))):
+    html = render_html(result, out, commands or Commands.here(out))
+    for name, text in ((RESULT, _json(result)), (REPORT, html)):
         try:
             _write(out / name, text)
         except UserError as error:
@@ -37,10 +32,10 @@ def write_json(result: Result, path: Path) -> None:
     _write(path, _json(result))
 
 
-def write_junit(result: Result, path: Path) -> None:
+def write_junit(result: Result, path: Path, commands: Commands | None = None) -> None:
     from runner.report.junit import render_junit
 
-    _write(path, render_junit(result))
+    _write(path, render_junit(result, commands or Commands.in_checkout(FILE_NAME)))
 
 
 def _json(result: Result) -> str:

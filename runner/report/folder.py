@@ -1,4 +1,4 @@
-"""The output folder: which run has it, and which of its files are ours to replace."""
+"""Claims the output folder for one run, and clears the files that an earlier run left in it."""
 
 import asyncio
 import fcntl
@@ -13,12 +13,15 @@ from typing import Any
 
 from runner.errors import UserError
 from runner.evidence.pictures import EVIDENCE, MARKER
+from runner.suite.project import load_project
 
 DEFAULT_OUT = ".intently"
 REPORT, RESULT, PATCH = "report.html", "result.json", "fix.patch"
 IGNORE_ALL = "# Written by intently.\n*\n"
 SPARE = "intently-run-"
-"""With a number, the folder within it for a run that finds the output folder in use."""
+"""A run that finds the output folder in use writes to a folder within it: this and a number."""
+AGAIN = "again"
+"""The folder within it for a rerun that a report suggests, so that the report is kept."""
 REPORT_TITLE = " · intently</title>".encode()
 
 
@@ -64,6 +67,23 @@ def prepare_out(out: Path | None, root: Path) -> Path:
     except OSError as error:
         raise _cannot_write(out, error) from None
     return out
+
+
+def find_root(config: Path | None) -> Path:
+    """The folder of the settings, or the current folder if none can be read."""
+    try:
+        return load_project(config).root
+    except UserError:
+        if config:
+            raise
+        return Path.cwd()
+
+
+def output_file(given: Path | None, name: str, config: Path | None) -> Path:
+    """The file that was given, or `name` in the folder that was given or in the default one."""
+    if given is None:
+        return find_root(config) / DEFAULT_OUT / name
+    return given / name if given.is_dir() else given
 
 
 def _take(folder: Path) -> bool:

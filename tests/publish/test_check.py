@@ -8,7 +8,7 @@ import pytest
 from ghapp.publish import Check
 from runner.errors import Place, UserError
 from runner.report.plain_text import duration
-from runner.result import Commits, Divergence, ModelUsage, Side, Suspect, Weakening
+from runner.result import Commits, Divergence, ModelUsage, Side, Suspect, Untested, Weakening
 from tests.publish.results import CHECKOUT, failed, finding, green, healed, passed, red
 
 
@@ -50,7 +50,7 @@ expected the text "24.00", and the page shows "12.00"
 To reproduce it:
 
 ```sh
-intently run tests/intent/checkout.yaml
+intently run tests/intent/checkout.yaml --trace --frozen
 ```
 
 <details><summary>Why 1 test did not run</summary>
@@ -116,10 +116,9 @@ def test_a_green_check_hides_nothing(story):
     story.publish(green(tests=tests, weakened=[weak], warnings=["The map is old."]))
     summary = story.check["output"]["summary"]
     assert story.check["conclusion"] == "success"
-    assert summary.startswith("**Nothing here blocks**, but have a look below.")
+    assert summary.startswith("**Nothing here blocks.** Have a look")
     for words in (
-        "removes the expectation: Total. **Base's version of the test fails on this change.**",
-        "It is accepted by ada.",
+        "Total (base's version of the test fails on this change; accepted by ada)",
         '`button "Place order"` → `button "Pay now"`. Evidence: step 3 passes with it',
         "“Cart” (`infra`): timed out",
         "“Old”: being rewritten, until 2030-01-01",
@@ -129,6 +128,13 @@ def test_a_green_check_hides_nothing(story):
         assert words in summary
     assert [level for level, _, _ in notes(story.check)] == ["warning"] * 3 + ["notice"]
     assert buttons(story.check) == []
+
+
+def test_untested_lines_are_annotated_and_never_block(story):
+    story.publish(green(untested=[Untested(file="shop/cart.py", lines=[41, 42, 50])]))
+    assert story.check["conclusion"] == "success"
+    assert notes(story.check) == [("notice", "shop/cart.py", 41), ("notice", "shop/cart.py", 50)]
+    assert story.check["annotations"][0]["message"] == "No test ran lines 41-42."
 
 
 def test_a_failure_with_no_finding_is_still_shown(story):

@@ -1,0 +1,40 @@
+"""Reads a patch, or bare hunks, into the lines that a renderer colours."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["hunk", "added", "removed", "context"]
+_KINDS: dict[str, Kind] = {"@": "hunk", "+": "added", "-": "removed"}
+
+
+@dataclass
+class FileDiff:
+    path: str
+    lines: list[tuple[Kind, str]] = field(default_factory=list)
+    """Empty for a file that git does not take for text."""
+
+    @property
+    def is_lock(self) -> bool:
+        return self.path.endswith(".lock.json")
+
+
+def file_diffs(patch: str) -> list[FileDiff]:
+    """Split a patch by file, leaving out git's headers. Bare hunks give one file with no path."""
+    files = []
+    for piece in filter(str.strip, re.split(r"(?m)^(?=diff --git )", patch)):
+        named = re.match(r'diff --git "?a/(.+?)"? "?b/', piece)
+        first_hunk = re.search(r"(?m)^@@ ", piece)
+        if named:
+            piece = piece[first_hunk.start() :] if first_hunk else ""
+        lines = [line.removesuffix("\r") for line in piece.split("\n") if line]
+        path = _unquoted(named[1]) if named else ""
+        files.append(FileDiff(path, [(_KINDS.get(line[:1], "context"), line) for line in lines]))
+    return files
+
+
+def _unquoted(path: str) -> str:
+    """Git writes each byte of a name that is not ASCII as a backslash and three octal digits."""
+    data = path.encode(errors="replace")
+    data = re.sub(rb"\\([0-3][0-7]{2})", lambda digits: bytes([int(digits[1], 8)]), data)
+    return data.decode(errors="replace")
