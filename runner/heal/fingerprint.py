@@ -9,6 +9,7 @@ from runner.browser.inspector import Outline
 from runner.evidence.redact import MASK, Redactor
 from runner.suite.lock import Fingerprint
 from runner.suite.variables import REFERENCE, Variables, references
+from runner.vocabulary import TIME_WORDS
 
 NUMBER, VALUE = "{n}", "{value}"
 _HEX = "[0-9a-fA-F]"
@@ -16,8 +17,6 @@ _TOKEN = r"[A-Za-z]*\d[A-Za-z0-9]*"
 GENERATED = rf"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_TOKEN}(?:[-.,:]{_TOKEN})*"
 GENERATED_ID = re.compile(r"[:«]|_r_")
 """React's `useId` and its like, which need not have a digit."""
-HALF_OF_DAY = re.compile(r"(?<=\{n\})\s*[ap]\.?\s?m\b\.?|(?:[上下]午|午[前後])\s*(?=\{n\})", re.I)
-"""The part of a clock time that is not a number."""
 SHORTEST_VALUE = 3
 LONGEST_TEXT = 100
 
@@ -52,7 +51,7 @@ class Normalizer:
             return found[0] if found[0].lower() in self._kept else NUMBER
 
         safe = self._redact(text).replace(MASK, VALUE).replace("${", "$ {")
-        return HALF_OF_DAY.sub("", self._pattern.sub(general, safe))[:LONGEST_TEXT]
+        return TIME_WORDS.sub("", self._pattern.sub(general, safe))[:LONGEST_TEXT]
 
     def named(self, text: str) -> str:
         """Words for a step: only the values that the step's own variables supply are replaced."""
@@ -99,7 +98,7 @@ AKIN = 0.6
 
 def words_of(name: str) -> list[str]:
     """Each character of Chinese or Japanese counts as a word."""
-    name = HALF_OF_DAY.sub("", name)  # a stored lock may hold it
+    name = TIME_WORDS.sub("", name)  # a stored lock may hold it
     return re.findall(r"\$?\{[^{}]*\}|[\u2e80-\u9fff]|[^\W_\u2e80-\u9fff]+", name.lower())
 
 
