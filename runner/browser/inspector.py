@@ -84,6 +84,12 @@ class Candidate(Outline):
     focused: bool = False
     takes_text: bool = False
     new_tab: bool = False
+    invalid: bool = False
+    """Its form would refuse what it holds."""
+    opens: bool = False
+    """Pressing it shows more: a menu, a panel or another tab."""
+    options: list[str] = []
+    """The labels of the first options that a native drop-down offers."""
 
     @property
     def rank(self) -> tuple[int, ...]:

@@ -20,13 +20,12 @@ def _source(*parts: str) -> str:
     return "\n".join((files(__package__) / f"js/{part}.js").read_text("utf-8") for part in parts)
 
 
-_PARTS = ("dom", "phrases", "view", "sight", "names", "scope", "describe", "reach", "questions")
-_CONTROLS = sorted(
-    file.name.removesuffix(".js")
-    for file in (files(__package__) / "js").iterdir()
-    if file.name.startswith("controls")
-)
-_START = f"() => {{ {_source(*_PARTS, *_CONTROLS)}\n return {{ ask, askLater }}; }}"
+_FIRST = ("dom", "phrases", "view", "sight", "names", "scope", "describe", "reach", "questions")
+"""The parts that others use as they load. The rest follow, and may add questions of their own."""
+_APART = ("engine", "properties")
+_ALL = {f.name[:-3] for f in (files(__package__) / "js").iterdir() if f.name.endswith(".js")}
+_PARTS = (*_FIRST, *sorted(_ALL.difference(_FIRST, _APART)))
+_START = f"() => {{ {_source(*_PARTS)}\n return {{ ask, askLater }}; }}"
 _INSTALLED = 'globalThis[Symbol.for("intently")]'
 
 SELECTOR_ENGINE = f"({_source('engine')})({_START}, {json.dumps(STALE)})"

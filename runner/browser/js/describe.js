@@ -234,6 +234,12 @@ const openDialogs = remembered((view) => [...view.boxes.keys()].filter((el) => e
 const isOn = (...values) => values.some((value) => value === true || value === "true");
 const isChecked = (el) => isOn(el.checked, el.ariaChecked, el.ariaPressed, el.localName.includes("-") && propertiesOf(el).checked);
 
+function opensSomething(el) {
+  if (el.localName === "summary") return !el.parentElement?.open;
+  if (roleOf(el) === "tab") return !isOn(el.ariaSelected);
+  return el.ariaExpanded === "false" || opensPopup(el) || el.hasAttribute("popovertarget");
+}
+
 function stateOf(el, view) {
   const surface = surfaceOf(el, view);
   const inert = isInert(el, view);
@@ -250,5 +256,8 @@ function stateOf(el, view) {
     takes_text: Boolean(takesText(el)),
     new_tab: el.target === "_blank" && !el.hasAttribute("download"),
     value: valueOf(el, view),
+    invalid: el.validity?.valid === false || isOn(el.ariaInvalid) || (isOn(el.ariaRequired) && !valueOf(el, view)),
+    opens: opensSomething(el),
+    options: el.localName === "select" ? [...el.options].filter((o) => !o.disabled && o.value).slice(0, 50).map((o) => o.label.trim()) : [],
   };
 }
