@@ -403,10 +403,12 @@ class WeakStep(BaseModel):
     file: str
     line: int
     what: str
+    test: str = ""
+    """The test that stays green. `file` may be a flow that it uses."""
     proposal: str | None = None
     """Steps to add, as YAML. A run showed that they pass, and fail when the step is broken."""
     after_line: int | None = None
-    """The line of the step that the proposal should follow."""
+    """The line, in `test`, of the step that the proposal should follow."""
 
 
 Status = Literal["passed", "healed", "flaky", "failed", "skipped"]
