@@ -25,9 +25,9 @@ def test_its_suite_passes_as_locked(shop):
     assert len(list(shop.path.glob("tests/intent/*.lock.json"))) == 9
 
 
-@pytest.mark.parametrize("scene", SCENES, ids=lambda site: site.branch)
-def test_each_change_of_the_demo_has_one_place_in_it(site):
-    assert (ROOT / "examples/shop" / site.file).read_text("utf-8").count(site.old) == 1
+@pytest.mark.parametrize("scene", SCENES, ids=lambda scene: scene.branch)
+def test_each_change_of_the_demo_has_one_place_in_it(scene):
+    assert (ROOT / "examples/shop" / scene.file).read_text("utf-8").count(scene.old) == 1
 
 
 def test_the_manuals_python_recipe_maps_its_server_and_its_pages(shop):
