@@ -69,6 +69,12 @@ async def report(service: Service, run: Run) -> None:
     log.info("completed a check", extra={**facts, "sha": run.sha, "ending": run.ending})
 
 
+def pull_opened(service: Service, repository: Repository, pull: Pull) -> None:
+    """If an open pull request was closed before, its heals are no longer rejected."""
+    with service.database.begin() as session:
+        heals.decide(session, repository.id, pull.number, None)
+
+
 async def pull_closed(service: Service, repository: Repository, pull: Pull, by: str | None) -> None:
     with service.database.begin() as session:
         if pull.merged_at:

@@ -3,13 +3,15 @@
 from collections import Counter
 from datetime import datetime
 from statistics import median
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from ghapp.store import heals as heal_store
 from ghapp.store.tables import AuditEntry, Decision, Heal, Outcome, Run
-from runner.result import Cause, Status
+from runner.result import Cause, Result, Status
 
 PAGE = 50
 POINTS = 30
@@ -84,6 +86,22 @@ class AuditRow(_Row):
     what: str
     url: str | None
     error: str | None
+
+
+def kept(result: Result) -> dict[str, Any]:
+    """The result as it is stored for a year: without its attempts, which expire sooner."""
+    stored = result.model_dump(mode="json", exclude={"tests": {"__all__": {"attempts"}}})
+    stored["warnings"] = result.all_warnings  # a test's own would go with its attempts
+    if stored["fix"]:
+        stored["fix"]["files"] = []
+    return stored
+
+
+def record(session: Session, run: Run, result: Result) -> None:
+    columns = {"file", "name", "status", "cause", "seconds"}
+    for test in result.tests:
+        session.add(Outcome(run_id=run.id, **test.model_dump(include=columns)))
+    heal_store.record(session, run, result)
 
 
 def runs(session: Session, repository: int, page: int = 1, size: int = PAGE) -> list[RunRow]:
