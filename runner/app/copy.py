@@ -1,38 +1,29 @@
 """A throw-away copy of a repository, in which every start of the app finds the same files."""
 
+import asyncio
 import os
 import shutil
 import stat
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeVar
 
+from runner.app.files import Entry, State, forget_reads, read_since, walk
+from runner.app.install import PACKAGES as PACKAGES
+from runner.app.install import Installation, InstallStore
 from runner.app.scratch import remove_tree, temporary_folder
 
-PACKAGES = {"node_modules", "bower_components", "vendor", ".venv", "venv", ".bundle", ".yarn"}
+T = TypeVar("T")
+
 KEPT = {*PACKAGES, "__pycache__", ".gradle", "target", "_build"}
 """Packages and compilers' output, which are slow to make again and hold none of the app's data."""
 MOST_SAVED_BYTES = 5_000_000_000
 
 _open: dict[Path, "Copy"] = {}
-
-
-class State(NamedTuple):
-    """What changes whenever a file does. For a folder, only its mode."""
-
-    mode: int
-    size: int = 0
-    modified: int = 0
-    changed: int = 0
-
-    @classmethod
-    def of(cls, facts: os.stat_result) -> "State":
-        if stat.S_ISDIR(facts.st_mode):
-            return cls(facts.st_mode)
-        return cls(facts.st_mode, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
 
 
 @dataclass
@@ -41,17 +32,82 @@ class Copy:
     outside: Path
     """Holds stand-ins for the files outside the repository that its links and `.env` lead to."""
     backup: Path
+    installation: Installation
     closing: threading.Event
     """Tells a thread that works on it to give up."""
     before_start: Callable[[], None] | None = None
     secrets: set[str] = field(default_factory=set)
     """Values in the files that were put into it, to keep out of every output."""
-    warnings: list[str] = field(default_factory=list)
-    """What it lacks of the working tree."""
+    left_out: dict[str, Path | None] = field(default_factory=dict)
+    """Sentences on what it was not given, each with a path that exists once that has been made."""
+    borrowed: list[Path] = field(default_factory=list)
+    """The folders outside it from which its `.git` reads objects."""
+    built_from: set[Path] | None = None
+    """The files that `app.build` read. None if it has not run on the present sources."""
+    setting_up: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while the files are put in order, which apps that start together do only once."""
     turn: threading.Lock = field(default_factory=threading.Lock)
+    _apps: int = 0
     _saved: dict[Path, tuple[State, Path]] = field(default_factory=dict)
     _before: dict[Path, State] | None = None
     _added: dict[Path, State] = field(default_factory=dict)
+    _watched: Collection[Path] = ()
+
+    async def in_thread(self, work: Callable[[], T]) -> T:
+        """Run slow work on the files. A thread cannot be cancelled, so later work waits for it."""
+
+        def alone() -> T:
+            with self.turn:
+                return work()
+
+        return await asyncio.to_thread(alone)
+
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        """Surrounds the life of one app. The files are put back when the last app has ended."""
+        self._apps += 1
+        try:
+            async with self.setting_up:
+                if not self.is_saved:
+                    await self.in_thread(self.prepare)
+            yield
+        finally:
+            self._apps -= 1
+            if not self._apps:
+                async with self.setting_up:
+                    await self.in_thread(self.restore)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What it lacks of the working tree, and its own commands have not made either."""
+        return [text for text, path in self.left_out.items() if not (path and path.exists())]
+
+    @property
+    def is_saved(self) -> bool:
+        return self._before is not None
+
+    def edited(self, paths: Collection[Path]) -> None:
+        """Take note of sources that were rewritten, so that install and build can follow."""
+        self.installation.edited(paths)
+        self.built_from = None
+
+    @contextmanager
+    def watching(self, paths: Collection[Path]) -> Iterator[set[Path]]:
+        """Yields a set that is filled, at the end, with those of `paths` that the app used."""
+        used: set[Path] = set()
+        for path in paths:  # or Python would read its cached bytecode in place of the file
+            touch(path)
+        self._watched = paths
+        try:
+            yield used
+        finally:
+            self._watched = ()
+        inputs = self.installation.inputs.files if self.installation.inputs else {}
+        earlier = {self.top / name for name in inputs} | (self.built_from or set())
+        used |= read_since(paths) | earlier.intersection(paths)
+
+    def files(self) -> list[Path]:
+        return [entry.path for entry in self._walk()]
 
     def prepare(self) -> None:
         """Remove the files that the last app added.
@@ -62,24 +118,31 @@ class Copy:
         for path, state in reversed(self._added.items()):
             if now.get(path) == state:
                 with suppress(OSError):  # a folder that holds packages
-                    path.rmdir() if stat.S_ISDIR(state.mode) else path.unlink()
+                    path.rmdir() if state.is_folder else path.unlink()
         self._added = {}
         if self.before_start:
             self.before_start()
 
     def save(self) -> None:
         """Note the files as they are. Only those that changed since the last time are copied."""
-        self._before, room = {}, MOST_SAVED_BYTES
-        for path, state, folder in self._walk():
-            self._before[path] = state
-            if stat.S_ISDIR(state.mode) or state.size > room:
+        before, room = {}, MOST_SAVED_BYTES
+        for entry in self._walk():
+            path, state = entry.path, entry.state
+            before[path] = state
+            if state.is_folder or state.size > room:
                 continue
             room -= state.size
             known, backup = self._saved.get(path, (None, self.backup / str(len(self._saved))))
             if known != state:
                 with suppress(FileNotFoundError, PermissionError):
-                    _back_up(path.name, folder, state, backup)
+                    entry.copy_to(backup)
                     self._saved[path] = state, backup
+        watched = [path for path in self._watched if path in before and path in self._saved]
+        forget_reads(watched)
+        for path in watched:  # which is no edit, though it changes their state
+            before[path] = State.of(path.lstat())
+            self._saved[path] = before[path], self._saved[path][1]
+        self._before = before
 
     def restore(self) -> None:
         """Put back what the app changed or removed since `save`. None of its processes may run."""
@@ -96,54 +159,44 @@ class Copy:
     def _put_back(self, path: Path, state: State) -> None:
         if path.parent.resolve() != path.parent:
             return
-        was_folder, is_folder = stat.S_ISDIR(state.mode), path.is_dir() and not path.is_symlink()
         known, backup = self._saved.get(path, (None, path))
-        if was_folder:
-            if not is_folder:
+        if state.is_folder:
+            if path.is_symlink() or not path.is_dir():
                 path.unlink(missing_ok=True)
                 path.mkdir()
             path.chmod(stat.S_IMODE(state.mode))
         elif known == state and os.path.lexists(backup):
-            remove_tree(path) if is_folder else path.unlink(missing_ok=True)
+            remove_tree(path)
+            path.unlink(missing_ok=True)  # a pipe or a socket
             shutil.copy2(backup, path, follow_symlinks=False)
             self._saved[path] = State.of(path.lstat()), backup
 
     def _states(self) -> dict[Path, State]:
-        return {path: state for path, state, _ in self._walk()}
+        return {entry.path: entry.state for entry in self._walk()}
 
-    def _walk(self) -> Iterator[tuple[Path, State, int]]:
-        """Each entry, with a handle on its folder: a running command could swap in a link."""
+    def _walk(self) -> Iterator[Entry]:
         for root in (self.top, self.outside):
-            for parent, folders, files, handle in os.fwalk(root):
+            for entry in walk(root, skip=KEPT):
                 if self.closing.is_set():
                     return
-                if "pyvenv.cfg" in files:
-                    folders.clear()
-                    continue
-                folders[:] = [name for name in folders if name not in KEPT]
-                for name in (*folders, *files):
-                    with suppress(FileNotFoundError, PermissionError):
-                        facts = os.stat(name, dir_fd=handle, follow_symlinks=False)
-                        yield Path(parent, name), State.of(facts), handle
+                yield entry
 
 
-def _back_up(name: str, folder: int, state: State, backup: Path) -> None:
-    backup.unlink(missing_ok=True)
-    if stat.S_ISLNK(state.mode):
-        backup.symlink_to(os.readlink(name, dir_fd=folder))
-    elif stat.S_ISREG(state.mode):
-        handle = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-        with os.fdopen(handle, "rb") as source, backup.open("wb") as target:
-            shutil.copyfileobj(source, target)
-        backup.chmod(state.mode & 0o777)
-        os.utime(backup, ns=(state.modified, state.modified))
+def touch(path: Path, after: float | None = None) -> None:
+    """Give a file a time that caches take for an edit. Python's go by whole seconds."""
+    if path.parent.resolve() == path.parent and os.path.lexists(path):
+        stamp = max(time.time(), (path.lstat().st_mtime if after is None else after) + 1)
+        os.utime(path, (stamp, stamp), follow_symlinks=False)
 
 
 @contextmanager
-def open_copy(closing: threading.Event | None = None) -> Iterator[Copy]:
+def open_copy(
+    closing: threading.Event | None = None, installs: InstallStore | None = None
+) -> Iterator[Copy]:
     """An empty copy. Only files in one are ever restored, so a working tree cannot be."""
     with temporary_folder() as top, temporary_folder() as outside, temporary_folder() as backup:
-        copy = _open[top] = Copy(top, outside, backup, closing or threading.Event())
+        installation = Installation(top, installs)
+        copy = _open[top] = Copy(top, outside, backup, installation, closing or threading.Event())
         try:
             yield copy
         finally:

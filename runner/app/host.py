@@ -1,5 +1,6 @@
 """Where the repository's commands run: this machine, or a sandbox that the service supplies."""
 
+import socket
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
@@ -35,11 +36,19 @@ class Box(Protocol):
         All its output is appended to `log`. `online` asks for a way out to the network.
         """
 
-    async def listens(self) -> bool:
+    async def listens(self, port: int) -> bool:
         """Whether anything takes connections on `port`."""
 
-    async def status(self, url: str, headers: Mapping[str, str]) -> int | None:
-        """The HTTP status at `url`, or None if nothing answers."""
+    async def status(
+        self, url: str, headers: Mapping[str, str], *, seconds: float, self_signed: bool
+    ) -> int | None:
+        """The HTTP status at `url`, or None if nothing answers within `seconds`.
+
+        With `self_signed`, any certificate is accepted.
+        """
+
+    async def new_socket(self, family: socket.AddressFamily) -> socket.socket:
+        """An unbound TCP socket on the network of its commands."""
 
 
 class Host(Protocol):

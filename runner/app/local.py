@@ -4,7 +4,9 @@ import asyncio
 import http.client
 import os
 import socket
+import ssl
 import uuid
+from collections import deque
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
@@ -13,6 +15,8 @@ from urllib.parse import urlsplit
 
 from runner.app.process import MARK, end_processes, without_repository
 from runner.app.scratch import OF_COMMANDS, note_session, note_stop, temporary_folder
+
+_given_ports: deque[int] = deque(maxlen=256)
 
 
 @dataclass(frozen=True)
@@ -61,11 +65,16 @@ class LocalBox:
         """Have `command` run if this process is killed before the box is closed."""
         note_stop(self.folder, command, self.checkout, {**self.env, **env})
 
-    async def listens(self) -> bool:
-        return await asyncio.to_thread(_listens, self.port)
+    async def listens(self, port: int) -> bool:
+        return await asyncio.to_thread(_listens, port)
 
-    async def status(self, url: str, headers: Mapping[str, str]) -> int | None:
-        return await asyncio.to_thread(_status, url, headers)
+    async def status(
+        self, url: str, headers: Mapping[str, str], *, seconds: float, self_signed: bool
+    ) -> int | None:
+        return await asyncio.to_thread(_status, url, headers, seconds, self_signed)
+
+    async def new_socket(self, family: socket.AddressFamily) -> socket.socket:
+        return socket.socket(family)
 
 
 @dataclass(frozen=True)
@@ -86,9 +95,14 @@ class LocalProcess:
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """A port that is free, and that no app which is still starting has been given."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = int(probe.getsockname()[1])
+        if port not in _given_ports:
+            _given_ports.append(port)
+            return port
 
 
 def _listens(port: int) -> bool:
@@ -99,11 +113,22 @@ def _listens(port: int) -> bool:
     return True
 
 
-def _status(url: str, headers: Mapping[str, str]) -> int | None:
+def _connection(url: str, seconds: float, self_signed: bool) -> http.client.HTTPConnection:
     parts = urlsplit(url)
-    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+    address = parts.netloc.rpartition("@")[2]
+    if parts.scheme != "https":
+        return http.client.HTTPConnection(address, timeout=seconds)
+    context = None
+    if self_signed:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return http.client.HTTPSConnection(address, timeout=seconds, context=context)
+
+
+def _status(url: str, headers: Mapping[str, str], seconds: float, self_signed: bool) -> int | None:
+    parts = urlsplit(url)
     try:
-        with closing(kind(parts.netloc.rpartition("@")[2], timeout=5)) as connection:
+        with closing(_connection(url, seconds, self_signed)) as connection:
             path = parts._replace(scheme="", netloc="").geturl() or "/"
             connection.request("GET", path, headers=dict(headers))
             return connection.getresponse().status

@@ -80,6 +80,9 @@ def sweep(parent: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
+    """Remove a folder, or whatever else is at its path. No link is followed."""
+    if folder.is_symlink() or folder.is_file():
+        folder.unlink(missing_ok=True)
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # some tools make their folders read-only
         for parent, names, _ in os.walk(folder):

@@ -29,7 +29,7 @@ def test_an_app_that_is_killed_has_died(tmp_path):
     async def look(app):
         assert await app.died() is None
         await app.run("kill -9 $(cat pid)", 60, {})
-        await app.process.wait()
+        await app.servers[0].process.wait()
         return await app.died()
 
     assert "signal 9" in with_app(tmp_path, look, start=f"echo $$ > pid; exec {SERVE}")
@@ -37,9 +37,9 @@ def test_an_app_that_is_killed_has_died(tmp_path):
 
 def test_an_app_in_the_background_lives_while_it_answers(tmp_path, monkeypatch):
     async def look(app):
-        await app.process.wait()
+        await app.servers[0].process.wait()
         assert await app.died() is None
-        await app.process.stop()
+        await app.servers[0].process.stop()
         monkeypatch.setattr("runner.app.lifecycle.RESTART_SECONDS", 0)
         return await app.died()
 
