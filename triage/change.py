@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,12 +51,16 @@ class CheckOptions:
     history: Mapping[str, Status] = field(default_factory=dict)
     """The last status of each test file on the base branch."""
     run_all: bool = False
+    compare: bool = False
+    """Also run the tests on base, and list what passing tests see differently."""
     accept_weakened: bool = False
     """A person accepts all of this change's weakenings."""
     accepted: Collection[str] = ()
     """The ids of the weakenings that a person has accepted before."""
     map_file: Path | None = None
     """The selection map."""
+    installs: Sequence[Path] = ()
+    """Folders that keep the results of `app.install` between checks. Only the first is written."""
     shard: str | None = None
     """Such as `2/4`."""
     progress: Callable[[TestResult], None] | None = None

@@ -1,15 +1,13 @@
 import os
-from types import SimpleNamespace
 
 import pytest
 
 from runner.app.copy import copy_holding
-from triage.diagnose.revert import changes_records, cut, reverted
+from triage.diagnose.revert import reverted
+from triage.diagnose.units import changes_records, cut
 from triage.vcs.checkout import open_checkouts
 from triage.vcs.comparison import Comparison
 from triage.vcs.git import Repo
-
-RUNNER = SimpleNamespace(forget_install=lambda root: None)
 
 
 @pytest.fixture
@@ -19,7 +17,8 @@ def compare(kiosk):
 
 
 def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    files = (p for p in folder.rglob("*") if p.is_file() and ".git" not in p.parts)
+    return {p.relative_to(folder): p.read_bytes() for p in files}
 
 
 def ready(checkout):
@@ -124,11 +123,11 @@ def test_a_virtual_environment_runs_the_copys_code(kiosk, compare):
 
 
 def test_of_a_large_folder_only_small_and_named_files_are_copied(kiosk, compare, monkeypatch):
-    monkeypatch.setattr("triage.vcs.ignored.MAX_COPIED_BYTES", 10)
+    monkeypatch.setattr("triage.vcs.ignored.MAX_COPIED_BYTES", 5000)
     ignored = "media/*\n!media/.keep\nfilm.mp4\n"
     kiosk.write({".gitignore": ignored, "media/.keep": "", "where.py": "open('media/geo.bin')"})
     kiosk.land()
-    kiosk.write({"media/a.png": "a", "media/geo.bin": "g" * 20, "media/film.mp4": "f" * 20})
+    kiosk.write({"media/a.png": "a", "media/geo.bin": "g" * 5000, "media/film.mp4": "f" * 5000})
     top = compare().head.top
     assert {file.name for file in (top / "media").iterdir()} == {".keep", "a.png", "geo.bin"}
     assert "film.mp4" in copy_holding(top).warnings[0]
@@ -142,9 +141,9 @@ def test_any_pieces_can_be_reverted_and_put_back(kiosk, compare):
     comparison = compare()
     units, top = cut(comparison.changes), comparison.head.top
     head = contents(top)
-    with reverted(comparison, [p for p in units if "socket" in p.removed], RUNNER):
+    with reverted(comparison, [p for p in units if "socket" in p.removed]):
         assert "import socket" in (text := (top / "till.py").read_text()) and "the end" in text
-    with reverted(comparison, units, RUNNER):
+    with reverted(comparison, units):
         assert contents(top) == contents(comparison.checkouts.at(comparison.base).top)
     assert contents(top) == head
 
@@ -156,7 +155,7 @@ def test_a_link_that_the_app_planted_is_neither_read_nor_written_through(kiosk, 
     (comparison.head.top / "till.py").unlink()
     (comparison.head.top / "till.py").symlink_to(outside)
     assert comparison.head.read("till.py") is None
-    with reverted(comparison, cut(comparison.changes), RUNNER):
+    with reverted(comparison, cut(comparison.changes)):
         assert outside.read_text() == "private"
 
 

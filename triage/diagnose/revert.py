@@ -1,233 +1,94 @@
-"""Cuts a change into units that can be reverted, ranks them, and makes head without some."""
+"""Reverts parts of a change in head's copy, and puts them back."""
 
 import os
 import re
-import time
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
+from runner.app.copy import touch
+from runner.app.scratch import remove_tree, temporary_folder
 from runner.errors import UserError
-from runner.result import Attempt
-from runner.runner import Runner
 from runner.suite.project import Project, load_project
-from triage.diagnose.frames import Frame
-from triage.diagnose.records import STRUCTURED, TABLES, is_records
-from triage.diagnose.signals import failing_step, last_action, signals
-from triage.policy.wording import is_prose, only_wording, words
-from triage.vcs.checkout import Checkout, write_file
+from triage.diagnose.units import RevertUnit, announced_figure, changes_records, cut, rank
+from triage.vcs.checkout import place_of
 from triage.vcs.comparison import Comparison
 from triage.vcs.diff import FileChange, Hunk
-from triage.vcs.git import EXECUTABLE, FILE, LINK, SUBMODULE
 
-_INERT = re.compile(r"\s*(?:$|#|//|/?\*|<!--|(?:import|from|using|use)\s|.*= require\()")
-_STYLES = (".css", ".scss", ".less", ".svg", ".png", ".jpg")
-
-
-@dataclass(frozen=True)
-class RevertUnit:
-    change: FileChange
-    hunk: Hunk | None = None
-    """None for a whole file: one that was added, deleted or renamed, or is not text."""
-
-    @property
-    def file(self) -> str:
-        return self.change.path
-
-    @property
-    def hunks(self) -> Sequence[Hunk]:
-        return [self.hunk] if self.hunk else self.change.hunks
-
-    @property
-    def removed(self) -> str:
-        return "\n".join(line for hunk in self.hunks for line in hunk.removed)
-
-    @property
-    def added(self) -> str:
-        return "\n".join(line for hunk in self.hunks for line in hunk.added)
-
-    @property
-    def line(self) -> int | None:
-        """Its first line that does something."""
-        if not self.hunks or not self.change.new_path:
-            return None
-        hunk = self.hunks[0]
-        live = (n for n, x in zip(hunk.new_lines, hunk.added, strict=True) if not _INERT.match(x))
-        return next(live, hunk.new_start)
-
-    def holds(self, frame: Frame) -> bool:
-        return frame.file == self.file and any(frame.line in h.new_lines for h in self.hunks)
-
-    @property
-    def only_wording(self) -> bool:
-        return bool(self.hunk) and only_wording(self.removed, self.added)
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else self.file
-
-
-def cut(changes: Iterable[FileChange]) -> list[RevertUnit]:
-    units = []
-    for change in changes:
-        in_place = change.old_path == change.new_path and change.hunks
-        units += (
-            [RevertUnit(change, hunk) for hunk in change.hunks]
-            if in_place
-            else [RevertUnit(change)]
-        )
-    return units
-
-
-def rank(
-    units: Sequence[RevertUnit], attempt: Attempt, frames: Sequence[Frame]
-) -> list[RevertUnit]:
-    """A guess, by stack frames and by words that a piece shares with the failure.
-
-    It orders the experiments. It stands as the answer only where none could run.
-    """
-    near, far = _vocabulary(attempt)
-    terms = [_terms(f"{unit.removed}\n{unit.added}") for unit in units]
-    spread = Counter(term for each in terms for term in each)
-
-    def score(index: int) -> float:
-        unit, named = units[index], _terms(units[index].file.rpartition(".")[0])
-        stack = sum(
-            (20 if unit.holds(frame) else 4) / (1 + depth / 4)
-            for depth, frame in enumerate(frames)
-            if frame.file == unit.file
-        )
-        shared = sum((2 if term in near else 0.5) / spread[term] for term in terms[index] & far)
-        lines = f"{unit.removed}\n{unit.added}".split("\n")
-        dull = unit.file.endswith(_STYLES) or all(map(_INERT.match, lines))
-        total = 1 + stack + min(shared, 8) + 3 * len(named & near) + len(named & far)
-        return 0 if is_prose(unit.file) else total / (4 if dull and not stack else 1)
-
-    return [units[index] for index in sorted(range(len(units)), key=score, reverse=True)]
-
-
-def _vocabulary(attempt: Attempt) -> tuple[set[str], set[str]]:
-    """The words of the failure itself, and those of the whole test."""
-    steps = [step for step in (failing_step(attempt), last_action(attempt)) if step]
-    since = min((step.number for step in steps), default=0)
-    near = [step.title for step in steps] + [signal.text for signal in signals(attempt)]
-    near += [r.url for r in attempt.network if r.step >= since and r.kind in ("fetch", "xhr")]
-    near.append((attempt.failure and attempt.failure.expected) or "")
-    far = [f"{step.title} {step.file} {step.url}" for step in attempt.steps]
-    return _terms(" ".join(near)), _terms(" ".join(near + far))
-
-
-def _terms(text: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:20_000])
-    return {word.removesuffix("s") for word in words(spaced) if len(word) > 2} - {"the", "and"}
-
-
-_SCHEMA = re.compile(r"\b(?:create|alter|drop)\s+(?:unique\s+)?(?:table|index|view)\b", re.I)
-_ROW = re.compile(r"\binsert\s+into\b[^?$:]*\bvalues\s*\([^?$]*\)", re.I)
-_FIGURE = re.compile(r"(?<![\w.])\d[\d_]*(?:[.,]\d+)?")
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//).*|/\*.*?\*/", re.MULTILINE)
-
-
-def changes_records(unit: RevertUnit, head: Checkout, *, started: bool) -> bool:
-    """A script that seeds is code too: where it keeps the app from starting, the code is wrong."""
-    lines = [line for line in f"{unit.removed}\n{unit.added}".split("\n") if line.strip()]
-    if unit.file == head.project.document.file:  # a test is now given another credential
-        return started and "${secrets." in unit.added
-    if any(map(_SCHEMA.search, lines)):
-        return False
-    if not started and not unit.file.endswith(TABLES + STRUCTURED):
-        return False
-    return is_records(unit.file, head) or (bool(lines) and all(map(_ROW.search, lines)))
-
-
-def announced_figure(units: Sequence[RevertUnit], story: str) -> str | None:
-    """Such as "21 to 28", if the pieces change nothing but figures and `story` names each new one.
-
-    Units do not matter (0.25 is "25%"), so a figure that only changes its unit is not announced.
-    """
-    told = set(map(_digits, _FIGURE.findall(story)))
-    swaps = []
-    for unit in units:
-        old, new = _COMMENT.sub("", unit.removed), _COMMENT.sub("", unit.added)
-        if _FIGURE.sub("0", old).split() != _FIGURE.sub("0", new).split():
-            return None
-        pairs = zip(_FIGURE.findall(old), _FIGURE.findall(new), strict=False)
-        swaps += [(a, b) for a, b in pairs if a != b]
-    if swaps and all(_digits(a) != _digits(b) and _digits(b) in told for a, b in swaps):
-        return ", ".join(dict.fromkeys(f"{a} to {b}" for a, b in swaps))
-    return None
-
-
-def _digits(figure: str) -> str:
-    return re.sub(r"\D", "", figure).strip("0")
-
-
-Files = dict[str, tuple[str, bytes | None]]
-"""The mode and content of each; no content for one that is not there."""
+__all__ = ["RevertUnit", "announced_figure", "changes_records", "cut", "rank", "reverted"]
 
 
 @contextmanager
 def reverted(
-    comparison: Comparison, units: Iterable[RevertUnit], runner: Runner
+    comparison: Comparison, units: Iterable[RevertUnit], _runner: object = None
 ) -> Iterator[Project]:
-    """In place, so that what `install` fetched is kept. It runs again, since it may also build."""
-    files = _without(comparison, list(units))
-    saved = {file: _state(comparison.head, file) for file in files}
-    try:
-        _write(comparison, files, runner)
+    """Head's project without `units`. It is edited in place, so that its packages are kept."""
+    head, files = comparison.head, _files(comparison, units)
+    paths = [head.top / path for path in files]
+    with temporary_folder() as aside, ExitStack() as undo:
+        undo.callback(head.copy.edited, paths)
+        for number, path in enumerate(sorted(files)):
+            undo.enter_context(_replaced(comparison, path, files[path], aside / str(number)))
+        head.copy.edited(paths)
         yield _project(comparison, files)
+
+
+def _files(comparison: Comparison, units: Iterable[RevertUnit]) -> dict[str, list[Hunk]]:
+    """The files to take from base, by git's path. Where hunks are given, only those are taken."""
+    git_path = comparison.checkouts.git_path
+    changes: dict[str, FileChange] = {}
+    hunks: defaultdict[str, list[Hunk]] = defaultdict(list)
+    for unit in units:
+        changes[unit.file] = unit.change
+        hunks[unit.file] += [unit.hunk] if unit.hunk else []
+    files: dict[str, list[Hunk]] = {}
+    for file, change in changes.items():
+        for path in map(git_path, change.paths):
+            if path in comparison.submodules:
+                files |= {inner: [] for inner in comparison.submodules[path]}
+            else:
+                files[path] = hunks[file] if len(hunks[file]) < len(change.hunks) else []
+    return files
+
+
+@contextmanager
+def _replaced(comparison: Comparison, path: str, hunks: list[Hunk], aside: Path) -> Iterator[None]:
+    """Put base's version of a file in place of head's, which waits at `aside`."""
+    top, old = comparison.head.top, comparison.old_files.folder / path
+    target, has_old = top / path, path in comparison.old_files.files
+    # The app may have left a link in place of a folder, which must not be followed.
+    has_new = target.parent.resolve() == target.parent and os.path.lexists(target)
+    made = [folder for folder in target.parents if not folder.is_dir()]
+    stamp = target.lstat().st_mtime if has_new else 0
+    if has_new:
+        target.rename(aside)
+    try:
+        if has_old:
+            shutil.copy2(old, place_of(top, path), follow_symlinks=False)
+            if hunks and not old.is_symlink() and aside.is_file() and not aside.is_symlink():
+                target.write_bytes(_applied(old.read_bytes(), aside.read_bytes(), hunks))
+            touch(target, after=stamp)
+            stamp = target.lstat().st_mtime
+        yield
     finally:
-        _write(comparison, saved, runner)
-
-
-def _write(comparison: Comparison, files: Files, runner: Runner) -> None:
-    top = comparison.head.top
-    for file, (mode, data) in files.items():
-        path = comparison.checkouts.git_path(file)
-        # Caches such as Python's go by size and whole seconds, and would miss a quick edit.
-        last = (top / path).lstat().st_mtime if os.path.lexists(top / path) else 0
-        stamp = max(time.time(), last + 1)
-        write_file(top, path, mode, data)
-        if data is not None:
-            os.utime(top / path, (stamp, stamp), follow_symlinks=False)
-    runner.forget_install(comparison.head.project.root)
+        if has_old or has_new:
+            remove_tree(place_of(top, path))
+        if has_old and made:
+            remove_tree(made[-1])
+        if has_new:
+            touch(aside.rename(place_of(top, path)), after=stamp)
 
 
 def _project(comparison: Comparison, files: Iterable[str]) -> Project:
     project = comparison.head.project
-    if project.document.file not in files:
+    if comparison.checkouts.config not in files:
         return project
     try:
         return load_project(project.root / project.document.file)
     except UserError:  # half of an edit to the settings
         return project
-
-
-def _state(head: Checkout, file: str) -> tuple[str, bytes | None]:
-    path = head.project.root / file
-    if path.is_symlink() and path.parent.resolve().is_relative_to(head.top):
-        return LINK, os.fsencode(path.readlink())
-    return EXECUTABLE if os.access(path, os.X_OK) else FILE, head.read(file)
-
-
-def _without(comparison: Comparison, units: list[RevertUnit]) -> Files:
-    repo = comparison.checkouts.repo
-    files: Files = {}
-    assert comparison.base
-    for change in dict.fromkeys(unit.change for unit in units):
-        hunks = [unit.hunk for unit in units if unit.change == change and unit.hunk]
-        path = comparison.checkouts.git_path(change.old_path or change.path)
-        entry = repo.entries(comparison.base, path).get(path)
-        if entry and entry.mode == SUBMODULE:
-            continue
-        if change.new_path:
-            files.setdefault(change.new_path, (FILE, None))
-        if entry and change.old_path:
-            old = repo.run("cat-file", "blob", entry.oid)
-            if len(hunks) < len(change.hunks) and hunks:
-                old = _applied(old, comparison.head.read(change.path) or b"", hunks)
-            files[change.old_path] = entry.mode, old
-    return files
 
 
 def _applied(old: bytes, new: bytes, reverted: list[Hunk]) -> bytes:

@@ -1,13 +1,18 @@
 """Two commits, and what lies between them."""
 
+import filecmp
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from runner.suite.loader import Test
-from triage.policy.wording import SourceHunk, is_prose, passages
-from triage.vcs.checkout import Checkout, Checkouts
+from triage.vcs.checkout import Checkout, Checkouts, Export
 from triage.vcs.diff import FileChange, changed_files
 from triage.vcs.git import GitError
+from triage.vcs.source import SourceHunk, is_prose, passages
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class Comparison:
         cls, checkouts: Checkouts, base: str | None, head: str | None, base_name: str
     ) -> "Comparison":
         changes = changed_files(checkouts.repo, base, head) if base else []
+        if head is None:
+            checkouts.changes = changes
         local = [change.relative_to(checkouts.folder) for change in changes]
         return cls(checkouts, checkouts.at(head), base, base_name, local)
 
@@ -51,6 +58,40 @@ class Comparison:
         head = self.head.commit or "HEAD"
         messages = self.checkouts.repo.messages(self.base, head) if self.base else ""
         return "\n".join([messages, *(p.added for p in self.passages if is_prose(p.file))])
+
+    @cached_property
+    def old_files(self) -> Export:
+        """Base's version of each changed file."""
+        assert self.base
+        return self.checkouts.export(self.base, set(map(self.checkouts.git_path, self.paths)))
+
+    @cached_property
+    def submodules(self) -> dict[str, list[str]]:
+        """The files that differ within each changed submodule, all by git's path."""
+        old, top, git_path = self.old_files, self.head.top, self.checkouts.git_path
+        files = old.files | set(map(git_path, self.head.files))
+        found = {}
+        for path in set(map(git_path, self.paths)) - files:
+            inner = [file for file in files if file.startswith(f"{path}/")]
+            same = filecmp.cmpfiles(old.folder, top, inner, shallow=False)[0]
+            found[path] = [] if path in old.unfetched else sorted(set(inner) - set(same))
+        return found
+
+    @contextmanager
+    def watching(self) -> Iterator[set[str]]:
+        """Surrounds a run on head. Yields a set that is then filled with the changed files that
+        neither the app, its install nor its build opened."""
+        root, unused = self.head.project.root, set[str]()
+        files = {
+            Path(os.path.normpath(root / change.path)): change.path
+            for change in self.app_changes
+            # A file that is gone leaves no trace, and we read the settings ourselves.
+            if change.new_path == (change.old_path or change.new_path)
+            and change.path != self.head.project.document.file
+        }
+        with self.head.copy.watching(files) as used:
+            yield unused
+        unused |= {file for path, file in files.items() if path not in used}
 
     def old_name(self, file: str) -> str:
         return next((c.old_path for c in self.changes if c.new_path == file and c.old_path), file)

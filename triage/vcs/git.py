@@ -1,9 +1,10 @@
-"""Git, as a program. Nothing here changes the repository, and a bare one will do."""
+"""Runs git. Nothing here changes the repository, and most of it works on a bare one."""
 
 import os
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from runner.app.process import without_repository
@@ -13,11 +14,15 @@ FILE, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
 TRUNKS = ("main", "master", "trunk")
 
-_QUIET = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+_QUIET = (
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.fsmonitor=false"),
+    *("-c", "core.splitIndex=false"),
+)
 
 
 class GitError(UserError):
-    """Git refused, and the message is its own."""
+    """A git command failed. The message is git's own."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +64,9 @@ class Repo:
         except FileNotFoundError:
             raise UserError("git is not on PATH. Install it") from None
 
-    def run(self, *args: str, env: Mapping[str, str] | None = None) -> bytes:
+    def run(self, *args: str, env: Mapping[str, str] | None = None, input: bytes = b"") -> bytes:
         with self.popen(*args, env=env) as git:
-            output, complaint = git.communicate()
+            output, complaint = git.communicate(input)
         if git.returncode:
             raise GitError(f"git {args[0]}: {' '.join(os.fsdecode(complaint).split())}")
         return output
@@ -72,6 +77,19 @@ class Repo:
     def names(self, command: str, *args: str) -> list[str]:
         """The output of a command that takes `-z`."""
         return os.fsdecode(self.run(command, "-z", *args)).split("\0")[:-1]
+
+    @cached_property
+    def git_folder(self) -> Path:
+        """The one that holds the objects, which linked work trees share."""
+        return (self.path / self.line("rev-parse", "--git-common-dir")).resolve()
+
+    def branch(self) -> str | None:
+        """The branch that is checked out, if any."""
+        return self.line("branch", "--show-current") or None
+
+    def has_changes(self) -> bool:
+        """Whether the working tree differs from HEAD, by an untracked file too."""
+        return bool(self.run("status", "--porcelain", "--untracked-files=normal"))
 
     def resolve(self, ref: str) -> str:
         """The id of the commit that `ref` names."""

@@ -8,33 +8,26 @@ import re
 import shutil
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from runner.app.copy import PACKAGES, Copy
+from runner.app.copy import Copy
+from runner.app.install import PACKAGES
 from runner.evidence.secrets import dotenv_secrets, is_dotenv
+from triage.vcs.builds import DATA, Builds, LeftOut
 from triage.vcs.git import GitError, Repo
 
 CACHES = {
     *("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox"),
-    *(".cache", ".vite", ".intently", ".git"),
+    *(".cache", ".vite", ".intently", ".git", ".turbo", ".parcel-cache", ".angular"),
 }
 MAX_COPIED_BYTES = 100_000_000
-"""Of one folder's ignored files, smallest first. Those that the repository names come on top."""
+"""Of the ignored files below one top folder, smallest first. Named files come on top."""
+LEAST_BYTES = 4096
 MOST_NAMES = 200
 MAX_SETTINGS_BYTES = 200_000
-BUILD_FOLDERS = {
-    *("dist", "build", "out", "target", "obj", "_build", "_site", "generated", "compiled"),
-    *(".next", ".nuxt", ".output", ".svelte-kit", "staticfiles"),
-}
-CODE = {
-    *(".html", ".htm", ".css", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".map", ".wasm"),
-    *(".py", ".pyc", ".php", ".rb", ".go", ".class", ".jar", ".war", ".dll", ".so", ".node", ".mo"),
-}
-DATA = {".db", ".sqlite", ".sqlite3", ".log", ".key", ".pem", ".crt", ".env"}
-SETTINGS = re.compile(r"(?<![a-z])(env|local|config|settings|secrets?|credentials)(?![a-z])", re.I)
 EDITABLE = re.compile(r"__editable__|\.(pth|egg-link)$")
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/etc", "/nix", "/snap", "/System", "/Applications")
 DEVICES = ("/dev", "/proc", "/sys")
@@ -53,46 +46,55 @@ class IgnoredFiles:
     repo: Repo
     copy: Copy
     out: Path
+    builds: Builds
+    commit: str | None
+    """What the copy is of. None for the working tree."""
     _packages: list[Path] = field(default_factory=list)
-    _data: dict[str, Path] = field(default_factory=dict)
-    """The sources that are not code, by stem: `menu.json` may have been made from `menu.csv`."""
+    _dotenvs: list[Path] = field(default_factory=list)
+    """Those that git tracks."""
     _links: dict[Path, Path] = field(default_factory=dict)
     """Each link in the copy, with the place of its original."""
 
-    def lend(
-        self, paths: Collection[str], sources: Collection[str], *, built: bool, packages: bool
-    ) -> None:
-        """Add the ignored files to a copy that holds git's `paths`.
+    def lend(self, paths: Collection[str], repos: Iterable[Repo], *, packages: bool) -> None:
+        """Add the ignored files of `repos` to a copy that holds git's `paths`.
 
-        What was `built` from the working tree is head's code, so no other commit may have it, and
-        head only if it is newer than all `sources`. An install command fetches its own `packages`.
+        Without `packages`, folders such as `node_modules` are left to the install command.
         """
         self._links = {self.copy.top / path: self.repo.path / path for path in paths}
-        by_age = sorted((self.repo.path / source for source in sources), key=_modified)
-        self._data = {source.stem: source for source in by_age if source.suffix not in CODE}
-        newest = by_age[-1] if built and by_age else None
-        for folder, files in self._ignored(packages).items():
-            self._copy_some(folder, self._without_stale(files, newest))
-        for path in paths:
-            if is_dotenv(file := self.copy.top / path):
-                self._adapt(file)
-        self._turn_links_inwards()
+        self._dotenvs = [file for file in self._links if is_dotenv(file)]
+        by_top_folder: defaultdict[Path, list[Path]] = defaultdict(list)
+        left_out: list[LeftOut] = []
+        for folder, files in self._ignored(repos, packages).items():
+            unfit = self.builds.unfit(files, for_working_tree=self.commit is None)
+            top_folder = self.repo.path.joinpath(*folder.relative_to(self.repo.path).parts[:1])
+            by_top_folder[top_folder] += set(files).difference(*(each.files for each in unfit))
+            left_out += unfit
+        for folder, files in by_top_folder.items():
+            self._copy_some(folder, files)
+        for each in left_out:
+            self._note_left_out(each)
+        self._lead_inwards()
         self.copy.before_start = self._before_start
 
     def _before_start(self) -> None:
         """Packages are the slow part, so a check that starts no app does without them."""
-        self._turn_links_inwards()  # again, since a revert may have written one
+        self._lead_inwards()  # again, since a revert may have written a link or a `.env`
         while self._packages:
             self._copy_packages(self._packages.pop())
             self._turn_links_inwards()
 
-    def _ignored(self, packages: bool) -> dict[Path, list[Path]]:
+    def _lead_inwards(self) -> None:
+        for file in self._dotenvs:
+            self._adapt(file)
+        self._turn_links_inwards()
+
+    def _ignored(self, repos: Iterable[Repo], packages: bool) -> dict[Path, list[Path]]:
         """The ignored files, by the folder that git ignores, or that they lie in."""
         listing = ("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
         listed: list[Path] = []
         found: defaultdict[Path, list[Path]] = defaultdict(list)
         seen = set()
-        for entry in (self.repo.path / name for name in self.repo.names(*listing)):
+        for entry in (repo.path / name for repo in repos for name in repo.names(*listing)):
             for file in self._files(entry, listed):
                 if file not in seen:  # git may list a folder and its files as well
                     seen.add(file)
@@ -117,27 +119,20 @@ class IgnoredFiles:
                 for each in inner:
                     yield from self._files(each, packages)
 
-    def _without_stale(self, files: list[Path], newest: Path | None) -> list[Path]:
-        """Leave out a build that is older than the `newest` source, or any if there is none."""
-        built = {file for file in files if _is_built(file.relative_to(self.repo.path), file)}
-        if built and newest and max(map(_modified, built)) >= _modified(newest):
-            return files
-        if built and newest:
-            self._warn_of_stale(built, newest)
-        kept = []
-        for file in (file for file in files if file not in built):
-            source = self._data.get(file.stem)
-            if source and _may_be_made(file) and _modified(file) < _modified(source):
-                self._warn_of_stale([file], source)
-            else:
-                kept.append(file)
-        return kept
-
-    def _warn_of_stale(self, files: Collection[Path], source: Path) -> None:
-        self.copy.warnings.append(
-            f"{self._shown(files)} was left out of the check: git ignores it, and it is older than "
-            f"{self._shown([source])}. If the app needs it, build it again, or in `app.install`"
+    def _note_left_out(self, left_out: LeftOut) -> None:
+        if self.commit:
+            where = f"the copy of commit {self.commit[:7]}"
+            advice = "If the app needs it, have `app.build` make it"
+        else:
+            where = "the check"
+            advice = "If the app needs it, build it again, or have `app.build` make it"
+        text = (
+            f"{self._shown(left_out.files)} was left out of {where}: git ignores it, and "
+            f"{left_out.why}. {advice}"
         )
+        place = self._place(min(left_out.files))
+        missing = [path for path in (place, *place.parents) if not path.exists()]
+        self.copy.left_out[text] = missing[-1] if missing else None
 
     def _copy_some(self, folder: Path, files: list[Path]) -> None:
         room, left = MAX_COPIED_BYTES, []
@@ -150,11 +145,12 @@ class IgnoredFiles:
         for file in named:
             self._copy_file(file)
         if missing := set(left) - named:
-            self.copy.warnings.append(
+            text = (
                 f"{len(missing):,} of the files in {self._shown([folder])} were left out of the "
                 f"check, such as {min(missing).name}: together they are over "
                 f"{MAX_COPIED_BYTES // 1_000_000} MB. Name one in the settings to have it copied"
             )
+            self.copy.left_out[text] = self._place(min(missing))
 
     def _named(self, files: list[Path]) -> set[Path]:
         """Those whose names stand in a file of the repository."""
@@ -300,21 +296,6 @@ def _holds_packages(path: Path) -> bool:
     return path.is_dir() and (path.name in PACKAGES or (path / "pyvenv.cfg").exists())
 
 
-def _is_built(name: Path, file: Path) -> bool:
-    """Whether an ignored file is code, or lies in a build's folder. `name` is from the root."""
-    if is_dotenv(name) or name.suffix in DATA:
-        return False
-    if BUILD_FOLDERS & set(name.parts if file.is_dir() else name.parts[:-1]):
-        return True
-    is_program = not name.suffix and os.access(file, os.X_OK)
-    return _may_be_made(file) and (is_program or name.suffix in CODE)
-
-
-def _may_be_made(file: Path) -> bool:
-    """Whether it may have been made from a source, unlike a database or a developer's settings."""
-    return file.is_file() and file.suffix not in DATA and not SETTINGS.search(file.name)
-
-
 def _is_part_of_the_machine(path: Path) -> bool:
     if any(map(path.is_relative_to, DEVICES)):
         return True
@@ -328,9 +309,6 @@ def _is_part_of_the_machine(path: Path) -> bool:
     return not stat.S_ISREG(mode) or (bool(mode & stat.S_IXUSR) and path.suffix not in DATA)
 
 
-def _modified(path: Path) -> int:
-    return path.lstat().st_mtime_ns if os.path.lexists(path) else 0
-
-
 def _size(path: Path) -> int:
-    return path.lstat().st_size if os.path.lexists(path) else 0
+    """The room that it takes on a disk, where even an empty file takes some."""
+    return max(path.lstat().st_size if os.path.lexists(path) else 0, LEAST_BYTES)
