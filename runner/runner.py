@@ -3,23 +3,28 @@
 import asyncio
 import os
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from runner.app.certificate import accepting_certificate
 from runner.app.copy import copy_holding
 from runner.app.host import Host
 from runner.app.lifecycle import AppDidNotStart, running
 from runner.app.local import LocalHost
+from runner.app.outgoing import Outgoing, Server, servers_named_in
 from runner.browser.headers import sending_headers
 from runner.browser.launch import Browsers, open_browsers
 from runner.browser.pending import LongPolls
 from runner.errors import UserError, require_web_address
 from runner.evidence.pictures import PORTRAITS, portrait_name
 from runner.evidence.redact import Redactor
-from runner.evidence.secrets import declared_names, dotenv_secrets, is_dotenv
+from runner.evidence.secrets import dotenv_secrets, is_dotenv, suite_texts
 from runner.locking import changed_locks
 from runner.model import KEY, open_model
 from runner.result import ModelUsage, Result, TestResult, Versions
@@ -29,7 +34,7 @@ from runner.suite.loader import Test
 from runner.suite.lock import Lock
 from runner.suite.project import Project
 from runner.suite.settings import AppSettings, Settings
-from runner.suite.variables import UnsetVariable, Variables
+from runner.suite.variables import UnsetVariable, Variables, secret_names
 
 __all__ = ["Options", "Runner", "SuiteRun", "open_runner"]
 
@@ -44,7 +49,6 @@ class SuiteRun:
     tests: list[TestResult]
     locks: dict[str, Lock] = field(default_factory=dict)
     """The locks that differ from those that were loaded, by script file. None is written yet."""
-    start_seconds: float = 0
 
 
 class Runner:
@@ -66,15 +70,18 @@ class Runner:
         self.model = open_model(settings.model, self.redactor)
         self._started = time.monotonic()
         self._installed: set[Path] = set()
+        self._first_start: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._servers: set[Server] = set()
+        """Those that any suite so far uses, so that base and head get the same variables."""
+        self._started_at = datetime.now(UTC)
+        self._project_name = ""
+        self._url: str | None = None
         self._known: set[Path] = set()
         self._warnings: list[str] = []
         self._long_polls = LongPolls()
 
     def redact(self, text: str) -> str:
         return self.redactor(text)
-
-    def forget_install(self, root: Path) -> None:
-        self._installed.discard(root)
 
     def result(self, tests: list[TestResult]) -> Result:
         for heal in (heal for test in tests for heal in test.heals):
@@ -84,6 +91,9 @@ class Runner:
         # What a copy lacks of the working tree matters only as the possible cause of a failure.
         lacking = self._warnings if any(test.failure for test in tests) else []
         return Result(
+            project=self._project_name,
+            url=self._url and self.redact(self._url),
+            started_at=self._started_at,
             # Again, since a later attempt may have shown an earlier text to hold a token.
             tests=[self.redactor.scrub(test) for test in tests],
             warnings=list(map(self.redact, dict.fromkeys(lacking))),
@@ -99,25 +109,37 @@ class Runner:
         """A fresh copy of the app. Raises `AppDidNotStart`."""
         self._learn(project, tests)
         settings = self._app_settings(project, options)
-        launching = asyncio.create_task(self.browsers.get())
-        install = project.root not in self._installed
+        if options.purpose == "run":
+            self._url = settings.url
+        # A walk's steps are not known ahead, and it may be the first to use a server.
+        servers: set[Server] = {"mail", "stub"} if options.purpose == "walk" else self._servers
+        outgoing = Outgoing()
+        beside = partial(outgoing.serving, servers, self.host.variables if settings.url else None)
+        root, launching = project.root, asyncio.create_task(self.browsers.get())
         try:
-            async with running(
-                settings, project.root, self.host, options.env, install=install
-            ) as app:
-                self._installed.add(project.root)
-                async with sending_headers(await launching, app.url, app.headers):
-                    yield RunContext(
-                        project,
-                        app,
-                        self.browsers,
-                        self.host.variables,
-                        self.redactor,
-                        self.model,
-                        self.out,
-                        options,
-                        self._long_polls,
-                    )
+            async with AsyncExitStack() as stack:
+                start = partial(running, settings, root, self.host, options.env, beside=beside)
+                app = None
+                async with self._first_start[root]:  # other copies wait for its `install`
+                    if root not in self._installed:
+                        app = await stack.enter_async_context(start(install=True))
+                        self._installed.add(root)
+                app = app or await stack.enter_async_context(start(install=False))
+                browser = await launching
+                await stack.enter_async_context(sending_headers(browser, app.url, app.headers))
+                await stack.enter_async_context(accepting_certificate(browser, app))
+                yield RunContext(
+                    project,
+                    app,
+                    self.browsers,
+                    self.host.variables,
+                    self.redactor,
+                    self.model,
+                    self.out,
+                    options,
+                    self._long_polls,
+                    outgoing,
+                )
         except AppDidNotStart:
             await launching  # a missing browser is the user's first thing to mend
             raise
@@ -128,20 +150,13 @@ class Runner:
         self, project: Project, tests: Sequence[Test], options: Options | None = None
     ) -> SuiteRun:
         options = options or Options()
+        self._project_name = self._project_name or project.root.name
         run = Schedule(self.start, self._tell, project, tests, options)
-        run.skip()
-        started, start_seconds = time.monotonic(), 0.0
-        if not tests or len(run.results) < len(tests):
-            try:
-                async with self.start(project, tests, options) as run_context:
-                    start_seconds = time.monotonic() - started
-                    await run.first_attempts(run_context)
-            except AppDidNotStart as problem:
-                run.fail_the_rest(problem)
+        await run.first_attempts()
         await run.guesses()
         outcomes = [(tests[index], outcome) for index, outcome in sorted(run.outcomes.items())]
         results = [run.results[index] for index in range(len(tests))]
-        return SuiteRun(results, changed_locks(outcomes, update=options.update), start_seconds)
+        return SuiteRun(results, changed_locks(outcomes, update=options.update))
 
     def _tell(self, result: TestResult) -> None:
         self.redactor.scrub(result)
@@ -150,9 +165,12 @@ class Runner:
 
     def _learn(self, project: Project, tests: Sequence[Test]) -> None:
         names = {name for test in tests for name in test.secret_names}
+        self._servers |= servers_named_in({s.document.text for t in tests for s in t.scripts})
         if project.root not in self._known:
             self._known.add(project.root)
-            names |= declared_names(project)
+            texts = suite_texts(project)
+            names |= secret_names(texts)
+            self._servers |= servers_named_in(texts)
             self._learn_files(project)
         for name in names:
             self.redactor.add(self.host.variables.get(name, ""))

@@ -1,8 +1,9 @@
 """The order of a run's attempts: all tests with what is known, then the guesses one by one."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -14,12 +15,20 @@ from runner.suite.loader import Test
 from runner.suite.project import Project
 from runner.verify import Verifier, fail_afterwards, prove_guarded
 
-OpenStage = Callable[[Project, Sequence[Test], Options], AbstractAsyncContextManager[RunContext]]
+StartApp = Callable[[Project, Sequence[Test], Options], AbstractAsyncContextManager[RunContext]]
+Work = Callable[[RunContext, int, deque[int]], Awaitable[None]]
+"""Runs a test on a copy of the app, and then as many of the queue as may follow it there."""
+
+CANNOT_RESET = AppDidNotStart(
+    "The test has `fresh: true`, but an app that already runs cannot be reset. "
+    "Use `app.start`, or leave this test out of the run",
+    "",
+)
 
 
 @dataclass
 class Schedule:
-    run_context: OpenStage
+    start: StartApp
     tell: Callable[[TestResult], None]
     project: Project
     tests: Sequence[Test]
@@ -32,33 +41,75 @@ class Schedule:
     """Tests for whose input a shared step made no write. The other tests tell what that means."""
     wrote: set[StepId] = field(default_factory=set)
     """The locked steps whose write succeeded in some test."""
+    not_started: AppDidNotStart | None = None
 
-    def skip(self) -> None:
+    async def first_attempts(self) -> None:
+        """Attempt each test once, on one copy of the app or on one for each worker."""
+        app, queue = self.project.settings.app, deque[int]()
+        is_ours = not (self.options.url or app.url)
         for index, test in enumerate(self.tests):
             if test.script.skip:
                 self.report(index, _result(test, None, []))
+            elif test.script.fresh and not is_ours:
+                self.finish(index, _not_started(CANNOT_RESET, self.options.purpose), [])
+            else:
+                queue.append(index)
+        if not self.tests:
+            with suppress(AppDidNotStart):
+                async with self.start(self.project, [], self.options):
+                    return
+        if app.independent and is_ours:
+            side_by_side = deque(i for i in queue if not self.tests[i].script.alone)
+            afterwards = deque(i for i in queue if self.tests[i].script.alone)
+            async with _tasks() as busy:
+                for _ in range(self._workers):
+                    busy.add(asyncio.create_task(self._work_through(side_by_side)))
+        else:
+            afterwards = deque(i for i in queue if self.tests[i].script.fresh)
+            if shared := deque(i for i in queue if not self.tests[i].script.fresh):
+                await self._on_new_copy(shared, self._share)
+        await self._work_through(afterwards)
+        for index, (outcome, attempts) in sorted(self.undecided.items()):
+            self.finish(index, outcome, attempts)
 
-    def fail_the_rest(self, problem: AppDidNotStart) -> None:
-        for index in [index for index in range(len(self.tests)) if index not in self.results]:
-            self.finish(index, _not_started(problem, self.options.purpose), [])
+    @property
+    def _workers(self) -> int:
+        return self.options.workers or self.project.settings.workers
 
-    async def first_attempts(self, run_context: RunContext) -> None:
-        workers = self.options.workers or self.project.settings.workers
-        busy: set[asyncio.Task[None]] = set()
-        try:
-            for index, test in enumerate(self.tests):
-                if index not in self.results:
-                    await _until_fewer(busy, 1 if test.script.alone else workers)
-                    busy.add(asyncio.create_task(self._first_attempt(run_context, index)))
-                    if test.script.alone:
-                        await _until_fewer(busy, 1)
-            await _until_fewer(busy, 1)
-            for index, (outcome, attempts) in sorted(self.undecided.items()):
-                self.finish(index, outcome, attempts)
-        finally:
-            for task in busy:
-                task.cancel()
-            await asyncio.gather(*busy, return_exceptions=True)
+    async def _share(self, run_context: RunContext, first: int, queue: deque[int]) -> None:
+        """Run tests side by side on one copy, but for those that need it to themselves."""
+        async with _tasks() as busy:
+            for index in (first, *queue):
+                test = self.tests[index]
+                alone = test.script.alone or test.reads_outgoing
+                await _until_fewer(busy, 1 if alone else self._workers)
+                busy.add(asyncio.create_task(self._first_attempt(run_context, index)))
+                if alone:
+                    await _until_fewer(busy, 1)
+
+    async def _work_through(self, queue: deque[int]) -> None:
+        """Be one worker with its own copy, which starts anew for each `fresh` test."""
+        while queue:
+            await self._on_new_copy(queue, self._until_fresh)
+
+    async def _until_fresh(self, run_context: RunContext, first: int, queue: deque[int]) -> None:
+        await self._first_attempt(run_context, first)
+        while queue and not self.tests[queue[0]].script.fresh:
+            await self._first_attempt(run_context, queue.popleft())
+
+    async def _on_new_copy(self, queue: deque[int], work: Work) -> None:
+        """Start a copy for the queue's first test. Once one has not started, no other is tried."""
+        first = queue.popleft()
+        if self.not_started is None:
+            try:
+                async with self.start(self.project, self.tests, self.options) as run_context:
+                    return await work(run_context, first, queue)
+            except AppDidNotStart as problem:
+                self.not_started = problem
+        queue.appendleft(first)
+        while queue:
+            self.finish(queue.popleft(), _not_started(self.not_started, self.options.purpose), [])
+        return None
 
     async def _first_attempt(self, run_context: RunContext, index: int) -> None:
         test, may_guess = self.tests[index], self.options.guess
@@ -89,7 +140,7 @@ class Schedule:
         if plan.omit:
             options = replace(options, trace=False, portraits=False, guess=False)
         try:
-            async with self.run_context(self.project, [test], options) as run_context:
+            async with self.start(self.project, [test], options) as run_context:
                 return await attempt_test(run_context, test, plan)
         except AppDidNotStart as problem:
             return _not_started(problem, plan.purpose)
@@ -122,6 +173,22 @@ def _judge_shared_steps(outcome: Outcome, wrote: set[StepId]) -> None:
             f"here {failure.actual}. `--update` locks that"
         )
     return None
+
+
+@asynccontextmanager
+async def _tasks() -> AsyncIterator[set[asyncio.Task[None]]]:
+    """A set of tasks that are awaited at the end. The first error cancels the others.
+
+    A `TaskGroup` would wrap that error in a group, which no caller expects.
+    """
+    busy: set[asyncio.Task[None]] = set()
+    try:
+        yield busy
+        await _until_fewer(busy, 1)
+    finally:
+        for task in busy:
+            task.cancel()
+        await asyncio.gather(*busy, return_exceptions=True)
 
 
 async def _until_fewer(busy: set[asyncio.Task[None]], limit: int) -> None:

@@ -7,18 +7,8 @@ from itertools import product
 from runner.browser.inspector import Candidate, Query, Wants
 from runner.heal.locate import Found, by_words
 from runner.steps.session import Session
+from runner.vocabulary import ROLE_NAMES
 
-ROLE_WORDS = {
-    **{role: role for role in ("button", "link", "checkbox", "switch", "tab", "option", "slider")},
-    **{role: role for role in ("image", "heading", "row", "cell")},
-    "textbox": "field",
-    "radio": "radio button",
-    "combobox": "dropdown",
-    "listbox": "list",
-    "menuitem": "menu item",
-    "treeitem": "item",
-    "file": "file field",
-}
 LONGEST_WORDS = 80
 _PATH = """(el) => {
   const parts = [];
@@ -62,7 +52,7 @@ def _needs_row(target: Candidate) -> bool:
 
 
 def _names(session: Session, target: Candidate) -> Iterator[str]:
-    role = ROLE_WORDS.get(target.role)
+    role = ROLE_NAMES.get(target.role)
     if name := _written(session, target.name.rstrip(" :*")):
         yield name
         if role:

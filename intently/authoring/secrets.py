@@ -6,8 +6,8 @@ from typing import Any
 from intently.authoring.walk import Written
 from runner.browser.inspector import Candidate
 from runner.evidence.secrets import declared_names
-from runner.suite.lint import SECRET_FIELD
 from runner.suite.project import Project
+from runner.vocabulary import SECRET_FIELD
 
 SHORTEST_VALUE = 8
 """A shorter one is replaced only where it is a key's whole value: it may be an ordinary word."""

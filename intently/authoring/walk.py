@@ -1,15 +1,9 @@
 """A walk through a live app, and the draft of a test that its steps make."""
 
-import asyncio
-import re
-import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import unquote, urlsplit
-
-from playwright.async_api import Error
 
 from intently.authoring.yaml_text import yaml_text
 from runner.errors import UserError
@@ -17,50 +11,16 @@ from runner.result import Attempt, Failure
 from runner.runner import Options, Runner
 from runner.steps.attempt import begin, play_section
 from runner.steps.context import AttemptPlan, Outcome
-from runner.steps.expectations import answered
 from runner.steps.session import Session
+from runner.steps.settle import route_of as route_of
+from runner.steps.settle import settle
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Loader, Test
 from runner.suite.lock import NO_LOCK, Lock, LockEntry
 from runner.suite.project import Project
 from runner.suite.steps import Do, Verb
 
-RECORD = re.compile(r"(?<=/)(\d+|[0-9a-f-]{16,})(?=/|$)")
-
-
-def route_of(url: str) -> str:
-    """Its path with `*` for ids, and the route after `#` where a single-page app has one."""
-    parts = urlsplit(url)
-    inner = f"#{parts.fragment.partition('?')[0]}" if parts.fragment[:1] in ("/", "!") else ""
-    return RECORD.sub("*", unquote((parts.path or "/") + inner))
-
-
-RESTLESS_SECONDS = 1.5
-"""How long a page that keeps moving, as one with a clock does, is waited for."""
-BLANK_SECONDS = 3
-PAUSE = 0.05
-_MOVING = """() => document.getAnimations().some(
-  (each) => each.playState === "running" && each.effect?.getComputedTiming().endTime < 2000)"""
-
-
-async def come_to_rest(session: Session) -> None:
-    """Until requests are answered, fades have ended, and the text stays the same."""
-    await answered(session)
-    started, earlier = time.monotonic(), None
-    while True:
-        passage = await session.look(session.inspector.read())
-        moving = True
-        with suppress(Error):  # between documents
-            moving = await session.look(session.page.evaluate(_MOVING))
-        shown = bool(passage.text) and not passage.loading
-        longest = RESTLESS_SECONDS if shown else min(BLANK_SECONDS, session.timeout)
-        if (shown and not moving and passage.text == earlier) or (
-            time.monotonic() - started > longest
-        ):
-            return
-        earlier = passage.text
-        await asyncio.sleep(PAUSE)
-
+come_to_rest = settle
 
 Written = dict[str, Any]
 """A step's keys and values. A `do` step also has `steps`, which go into the lock."""
@@ -104,7 +64,7 @@ class Draft:
             if isinstance(step, Do) and "steps" in written
         }
         lock = Lock(steps=self.lock.steps | compiled) if compiled else self.lock
-        return replace(test, locks={**test.locks, self.file: lock})
+        return test.with_locks({self.file: lock})
 
 
 def _shown(step: Mapping[str, Any]) -> Written:

@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from runner.browser.driver import driver
-from runner.browser.inspector import SELECTOR_ENGINE
+from runner.browser.isolated_world import SELECTOR_ENGINE
 from runner.errors import UserError, did_you_mean
 from runner.suite.settings import Screen
 
@@ -30,6 +30,8 @@ NO_DIRECT_UDP = [
 ]
 INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "TZ", "DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY")
 INHERITED_PREFIXES = ("XDG_", "LC_", "LD_", "FONTCONFIG_")
+LONGEST_TMPDIR = 60
+"""Chromium makes a socket below it, and a socket's path may have only 107 bytes."""
 
 
 def find_browser(engine: str = "chromium", *, headed: bool = False) -> Path | None:
@@ -62,6 +64,12 @@ def _missing(engine: str) -> str:
     )
 
 
+def overridden(settings: Screen, by: Screen) -> Screen:
+    """The settings with a test's own on top. Its device brings its own viewport."""
+    given = {key: value for key, value in by if value is not None}
+    return settings.model_copy(update={"viewport": None} | given if by.device else given)
+
+
 class Browsers:
     def __init__(self, playwright: Playwright, engine: str, headed: bool) -> None:
         self._playwright = playwright
@@ -80,23 +88,27 @@ class Browsers:
                 self._browser = await self._launch()
             return self._browser
 
-    def context_options(self, *screens: Screen) -> dict[str, Any]:
-        """Later screens override earlier ones."""
+    def context_options(self, screen: Screen) -> dict[str, Any]:
         options: dict[str, Any] = {"viewport": {"width": 1280, "height": 800}, "locale": "en-US"}
-        for screen in screens:
-            if screen.device:
-                devices = {name.lower(): known for name, known in self._playwright.devices.items()}
-                if screen.device.lower() not in devices:
-                    mend = did_you_mean(screen.device, devices, "Use a name such as `Pixel 7`")
-                    raise UserError(f"unknown device `{screen.device}`. {mend}")
-                options |= devices[screen.device.lower()]
-                options.pop("default_browser_type", None)
-            if screen.viewport:
-                width, height = map(int, screen.viewport.split("x"))
-                options["viewport"] = {"width": width, "height": height}
-            given = {"locale": screen.locale, "timezone_id": screen.timezone}
-            options |= {key: value for key, value in given.items() if value}
-        return options
+        if screen.device:
+            devices = {name.lower(): known for name, known in self._playwright.devices.items()}
+            if screen.device.lower() not in devices:
+                mend = did_you_mean(screen.device, devices, "Use a name such as `Pixel 7`")
+                raise UserError(f"unknown device `{screen.device}`. {mend}")
+            options |= devices[screen.device.lower()]
+            options.pop("default_browser_type", None)
+        if screen.viewport:
+            width, height = map(int, screen.viewport.split("x"))
+            options["viewport"] = {"width": width, "height": height}
+        if screen.geolocation:
+            options["geolocation"] = screen.geolocation.model_dump()
+        permissions = [*(screen.permissions or []), *options.keys() & {"geolocation"}]
+        given = {
+            "locale": screen.locale,
+            "timezone_id": screen.timezone,
+            "permissions": permissions,
+        }
+        return options | {key: value for key, value in given.items() if value}
 
     async def close(self) -> None:
         if self._browser:
@@ -108,12 +120,7 @@ class Browsers:
             browser: Browser = await getattr(self._playwright, self._engine).launch(
                 executable_path=find_browser(self._engine, headed=self._headed),
                 headless=not self._headed,
-                # It shows a stranger's pages, so it gets none of our keys.
-                env={
-                    name: value
-                    for name, value in os.environ.items()
-                    if name in INHERITED or name.startswith(INHERITED_PREFIXES) or _is_proxy(name)
-                },
+                env=_environment(),
                 # WebRTC would otherwise go round the sandbox's proxy.
                 args=NO_DIRECT_UDP if self._engine == "chromium" else [],
                 handle_sigint=False,
@@ -135,8 +142,18 @@ class Browsers:
         )
 
 
-def _is_proxy(name: str) -> bool:
-    return name.lower().endswith("_proxy")
+def _environment() -> dict[str, str | float | bool]:
+    """The browser's variables. It shows a stranger's pages, so it gets none of our keys."""
+    env: dict[str, str | float | bool] = {
+        name: value
+        for name, value in os.environ.items()
+        if name in INHERITED
+        or name.startswith(INHERITED_PREFIXES)
+        or name.lower().endswith("_proxy")
+    }
+    if len(os.fsencode(os.environ.get("TMPDIR", ""))) > LONGEST_TMPDIR:
+        del env["TMPDIR"]
+    return env
 
 
 @asynccontextmanager

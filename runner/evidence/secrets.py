@@ -44,8 +44,8 @@ SECONDS = 5
 STORAGE = "[localStorage, sessionStorage].flatMap(storage => Object.entries(storage))"
 
 
-def declared_names(project: Project) -> set[str]:
-    """The `${secrets.X}` of the settings and of every test and flow, valid or not."""
+def suite_texts(project: Project) -> list[str]:
+    """The text of the settings and of every test and flow, valid or not."""
     files = {p.relative_to(project.root).as_posix() for p in project.tests_folder.rglob("*.y*ml")}
     with suppress(UserError):
         files.update(project.script_files())
@@ -54,7 +54,12 @@ def declared_names(project: Project) -> set[str]:
         with suppress(UserError, ReaderError, UnicodeError):
             data = project.read(file)
             texts.append(data.decode(encoding_of(data), errors="replace"))
-    return secret_names(texts)
+    return texts
+
+
+def declared_names(project: Project) -> set[str]:
+    """The `${secrets.X}` of the settings and of every test and flow."""
+    return secret_names(suite_texts(project))
 
 
 def is_dotenv(path: Path) -> bool:

@@ -3,20 +3,20 @@
 import asyncio
 import copy
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import AsyncExitStack, suppress
-from typing import Any
 
 from playwright.async_api import Error
 
 from runner.browser import errors as app_errors
 from runner.requests import is_own
-from runner.result import AppError, Attempt, Failure
+from runner.result import AppError, Attempt, Failure, StepRecord
 from runner.steps import evidence
-from runner.steps.context import AttemptPlan, Outcome, RunContext
+from runner.steps.context import AttemptPlan, LoginState, Outcome, RunContext
 from runner.steps.effects import conclude
-from runner.steps.player import play
-from runner.steps.session import Session, StepFailed, open_session
+from runner.steps.player import describe, observe, play
+from runner.steps.session import Session, StepFailed
+from runner.steps.users import record_reused, sign_in
 from runner.suite.loader import Test
 from runner.suite.steps import Verb
 from runner.suite.variables import UnsetVariable
@@ -33,7 +33,7 @@ async def attempt_test(run_context: RunContext, test: Test, plan: AttemptPlan) -
             if isinstance(session, Outcome):
                 return session
             if session.attempt.passed:
-                await play_section(session, test.script.steps)
+                await _play_own_steps(session)
                 await _teardown(session)
             await _judge_the_app(session)
             await _collect(session)
@@ -64,23 +64,28 @@ async def begin(
             session = await _open(stack, run_context, test, plan)
             if not session.attempt.passed:
                 return session
-            await play_section(session, test.login.steps)
-            if not session.attempt.passed:
-                await _judge_the_app(session)
-                await _collect(session)
-                login.failed = session.outcome
-                return copy.deepcopy(login.failed)
-            login.state = await session.context.storage_state(indexed_db=True)
-            await session.page.goto("about:blank")
-            session.typed.clear()
-            return session
-    return await _open(stack, run_context, test, plan, login.state)
+            await _until_failure(session, sign_in(session, test.login, login, play))
+            if session.attempt.passed:
+                return session
+            await _judge_the_app(session)
+            await _collect(session)
+            login.failed = session.outcome
+            return copy.deepcopy(login.failed)
+    session = await _open(stack, run_context, test, plan, login.state)
+    if session.attempt.passed:
+        record_reused(session, login)
+    return session
 
 
 async def _open(
-    stack: AsyncExitStack, run_context: RunContext, test: Test, plan: AttemptPlan, state: Any = None
+    stack: AsyncExitStack,
+    run_context: RunContext,
+    test: Test,
+    plan: AttemptPlan,
+    login: LoginState | None = None,
 ) -> Session:
-    session = await stack.enter_async_context(open_session(run_context, test, plan, state))
+    session = Session(stack, run_context, test, plan)
+    await session.add_user(test.script.login, login)
     try:
         for written in (run_context.project.settings.vars, test.row, test.script.vars):
             session.variables.define(written)
@@ -91,11 +96,39 @@ async def _open(
     return session
 
 
+async def _play_own_steps(session: Session) -> None:
+    """Play the test's steps, and list those that a failure kept from running."""
+    steps, attempt, first = session.test.script.steps, session.attempt, session.number()
+    session.observed = True
+    await play_section(session, steps)
+    session.observed = False
+    if not attempt.passed:
+        ran = {(record.file, record.line, record.title) for record in attempt.steps[first:]}
+        left = [step for step in steps if (step.place.file, step.place.line, step.title) not in ran]
+        attempt.not_reached = [
+            StepRecord(number=number, status="skipped", **describe(step))
+            for number, step in enumerate(left, session.number() + 1)
+        ]
+
+
 async def play_section(session: Session, steps: Sequence[Verb]) -> None:
     """Play `steps`. A failure is put into the session's attempt, with what the page showed."""
-    try:
-        await play(session, steps)
+    await _until_failure(session, _play_to_the_end(session, steps))
+
+
+async def _play_to_the_end(session: Session, steps: Sequence[Verb]) -> None:
+    await play(session, steps)
+    current = session.user
+    for user in [current, *(user for user in session.users if user is not current)]:
+        session.user = user
         await conclude(session, last=True)
+    session.user = current
+    await observe(session)
+
+
+async def _until_failure(session: Session, playing: Awaitable[None]) -> None:
+    try:
+        await playing
     except StepFailed as failed:
         cause = failed
         if session.action and session.action.heal and failed.failure.kind != "browser":
@@ -140,20 +173,23 @@ async def _listen(session: Session, seconds: float) -> None:
     if (left := session.acted_at + seconds - time.monotonic()) > 0:
         await asyncio.sleep(left)
         await session.traffic.settle(session.run_context.timeout)
-    with suppress(Error, TimeoutError):  # events come in order, so the answer follows them
-        await asyncio.wait_for(session.page.evaluate("0"), 1)
+    for user in session.users:
+        with suppress(Error, TimeoutError):  # events come in order, so the answer follows them
+            await asyncio.wait_for(user.page.evaluate("0"), 1)
 
 
 def _errors(session: Session) -> list[AppError]:
     app_url, redact = session.run_context.app.url, session.run_context.redact
     thrown = [
         AppError(step=each.step, kind="exception", text=each.headline)
-        for each in session.tabs.uncaught.values()
+        for user in session.users
+        for each in user.tabs.uncaught.values()
         if app_errors.is_own_exception(each.stack, each.thrown_at, app_url)
     ]
     answered = [
         app_errors.server_error(each.step, each.request.method, each.request.url, each.status)
-        for each in session.traffic.exchanges
+        for user in session.users
+        for each in user.traffic.exchanges
         if each.status and each.status >= 500
         if not each.mocked and is_own(each.request.url, app_url)
     ]
@@ -167,8 +203,11 @@ async def _collect(session: Session) -> None:
     attempt = session.attempt
     attempt.errors = _errors(session)
     attempt.warnings += [f"step {error.step}: {error}" for error in attempt.errors]
+    dismissed = {step: kind for user in session.users for step, kind in user.tabs.dismissed.items()}
     for record in attempt.steps:
-        record.dismissed = session.tabs.dismissed.get(record.number)
+        record.dismissed = dismissed.get(record.number)
+        if len(session.users) == 1:
+            record.user = None
     await evidence.collect(session)
     for request in attempt.network:
         request.own = request.own or is_own(request.url, session.run_context.app.url)

@@ -11,11 +11,12 @@ from typing import Any
 from playwright.async_api import BrowserContext
 
 from runner.app.lifecycle import App
+from runner.app.outgoing import Outgoing
 from runner.browser.launch import Browsers
-from runner.browser.traffic import LongPolls
+from runner.browser.pending import LongPolls
 from runner.evidence.redact import Redactor
 from runner.model import Model
-from runner.result import Attempt, Failure, Heal, Purpose
+from runner.result import Attempt, Failure, Heal, Purpose, StepRecord
 from runner.suite.loader import Test
 from runner.suite.lock import LockEntry
 from runner.suite.project import Project
@@ -44,7 +45,9 @@ class Options:
     env: Mapping[str, str] = field(default_factory=dict)
     """More variables for the app's commands."""
     around: Callable[[Test, BrowserContext], AbstractAsyncContextManager[None]] | None = None
-    """Wraps each attempt, from when its first page is open and still blank."""
+    """Wraps each user's browser, from when its first page is open and still blank."""
+    observe: Callable[[Any], Awaitable[None]] | None = None
+    """Called with the `Session` before each action of the test's own steps, and after the last."""
     pause: Callable[[Failure], Awaitable[None]] | None = None
     """Called at a failing step, while its page is still open."""
 
@@ -108,12 +111,21 @@ class Outcome:
     """Shared steps that made no write for this test's input. Each fails if no other test's did."""
 
 
+@dataclass(frozen=True)
+class LoginState:
+    storage: Any
+    """Cookies, local storage and IndexedDB, as Playwright saves them."""
+    session_storage: Mapping[str, list[list[str]]]
+    """The names and values of each origin."""
+
+
 @dataclass
 class Login:
     """A named login runs once. The session stays in memory and is never written."""
 
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    state: Any = None
+    state: LoginState | None = None
+    steps: list[StepRecord] = field(default_factory=list)
     failed: Outcome | None = None
 
 
@@ -128,6 +140,7 @@ class RunContext:
     out: Path
     options: Options
     long_polls: LongPolls
+    outgoing: Outgoing
     logins: defaultdict[str, Login] = field(default_factory=lambda: defaultdict(Login))
 
     @property

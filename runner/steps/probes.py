@@ -1,17 +1,18 @@
-"""The verbs that reach behind the page: `call`, `run` and `mock`."""
+"""The verbs that go around the page's controls: `call`, `run`, `script` and `mock`."""
 
+import asyncio
 import json
 import time
-from typing import Any
 
 from playwright.async_api import Error, Route
 
 from runner.browser.headers import origin_of
+from runner.evidence.redact import well_formed
 from runner.result import Request
 from runner.steps.expectations import output_problem
 from runner.steps.matching import is_route, json_difference, match_address, split_route
 from runner.steps.session import Session, StepFailed, unmet
-from runner.suite.steps import Call, Mock, Probe, Run
+from runner.suite.steps import Call, Mock, Probe, Run, Script
 
 SESSION_HEADERS = ("authorization", "x-csrf-token", "x-csrftoken", "x-xsrf-token")
 """Where a single-page app keeps its session, besides cookies."""
@@ -32,7 +33,7 @@ async def call(session: Session, step: Call) -> None:
 
 
 async def _call_once(session: Session, step: Call, method: str, url: str) -> StepFailed | None:
-    body = None if step.body is None else _encoded(session, step.body)
+    body = None if step.body is None else session.variables.expand_body(step.body)
     headers = _session_headers(session, url) | ({"content-type": body[1]} if body else {})
     headers |= {name.lower(): session.variables.expand(v) for name, v in step.headers.items()}
     shown = session.traffic.relative(url)
@@ -48,6 +49,7 @@ async def _call_once(session: Session, step: Call, method: str, url: str) -> Ste
             method=method,
             headers=headers,
             data=body and body[0].encode(),
+            ignore_https_errors=session.run_context.app.trusts(url),
             max_redirects=0,  # a redirect would carry the headers to another site
             timeout=session.navigation_timeout * 1000,
         )
@@ -88,6 +90,32 @@ async def run(session: Session, step: Run) -> None:
         raise problem
 
 
+async def script(session: Session, step: Script) -> None:
+    """Run the script once, since it may change something."""
+    try:
+        async with asyncio.timeout(session.timeout):
+            value = await session.page.evaluate(session.variables.expand_script(step.js))
+    except TimeoutError:
+        message = f"The script took more than {session.timeout:g} s"
+        raise unmet("js", message, "a value", "none") from None
+    except Error as error:
+        if session.page.is_closed():
+            raise
+        thrown = error.message.splitlines()[0].partition(": ")[2]
+        raise unmet("js", f"The script failed: {thrown}", "a value", thrown) from None
+    if value is False and not step.checks:
+        session.warn("the script gave false, which nothing checks. Add `json: true`")
+    as_text = isinstance(value, str) and "json" not in step.checks
+    try:
+        output = value if as_text else json.dumps(value, ensure_ascii=False, default=str)
+    except ValueError:
+        output = "a value that holds itself"
+    if problem := _output_problem(
+        session, step, "The script's value", well_formed(output).encode()
+    ):
+        raise problem
+
+
 def _output_problem(session: Session, step: Probe, what: str, output: bytes) -> StepFailed | None:
     if "json" in step.checks:
         expected = session.variables.expand_all(step.json_)
@@ -104,7 +132,7 @@ def _output_problem(session: Session, step: Probe, what: str, output: bytes) -> 
 
 async def mock(session: Session, step: Mock) -> None:
     route, app_url = session.variables.expand(step.words), session.run_context.app.url
-    body, kind = _encoded(session, "" if step.body is None else step.body)
+    body, kind = session.variables.expand_body("" if step.body is None else step.body)
 
     async def answer(intercepted: Route) -> None:
         if not is_route(route, intercepted.request.method, intercepted.request.url, app_url):
@@ -120,11 +148,3 @@ async def mock(session: Session, step: Mock) -> None:
     await session.context.route(
         lambda url: match_address(pattern, url, app_url) is not None, answer
     )
-
-
-def _encoded(session: Session, body: Any) -> tuple[str, str]:
-    value = session.variables.expand_all(body)
-    if isinstance(value, str):
-        kind = "html" if value.startswith("<") else "plain"
-        return value, f"text/{kind}; charset=utf-8"
-    return json.dumps(value, ensure_ascii=False), "application/json"

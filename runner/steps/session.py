@@ -1,29 +1,29 @@
-"""One visit: a fresh browser context, and what the steps so far have left behind."""
+"""One attempt while it runs: its users' browsers, its variables and its record so far."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextlib import AsyncExitStack, contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
-from playwright.async_api import BrowserContext, Error, Locator, Page
+from playwright.async_api import BrowserContext, Locator, Page, Response
 
-from runner.browser.inspector import PAGE_SCRIPT, PageInspector
+from runner.app.outgoing import NOT_STUBBED, Outbox
+from runner.browser.inspector import PageInspector
 from runner.browser.tabs import Tabs
-from runner.browser.traffic import NOTE_READ_BODIES, Traffic
-from runner.errors import UserError
+from runner.browser.traffic import Traffic
 from runner.evidence.pictures import EvidenceFolder, photograph
-from runner.evidence.secrets import watch_tokens
 from runner.heal.fingerprint import Normalizer
 from runner.result import Attempt, Failure, FailureKind, StepRecord
-from runner.steps.context import AttemptPlan, Outcome, RunContext, StepId
+from runner.steps.action_record import ActionRecord
+from runner.steps.codes import renew_codes
+from runner.steps.context import AttemptPlan, LoginState, Outcome, RunContext, StepId
+from runner.steps.user_browser import UserBrowser, open_browser
 from runner.suite.loader import Test
 from runner.suite.lock import LockEntry
-from runner.suite.steps import Step
+from runner.suite.steps import VERBS, Action, Probe, Step
 from runner.suite.variables import Variables
-
-if TYPE_CHECKING:
-    from runner.steps.effects import ActionRecord
 
 T = TypeVar("T")
 
@@ -49,32 +49,86 @@ def unmet(key: str, message: str, expected: Any, actual: Any) -> StepFailed:
 
 
 class Session:
+    """What a step's handler works with. `page`, `traffic` and their like are the current user's."""
+
+    user: UserBrowser
+    """The browser that steps act in. `add_user` sets it."""
+
     def __init__(
-        self, run_context: RunContext, test: Test, plan: AttemptPlan, context: BrowserContext
+        self, stack: AsyncExitStack, run_context: RunContext, test: Test, plan: AttemptPlan
     ) -> None:
+        """`stack` closes the attempt's browsers."""
         self.run_context = run_context
         self.test = test
         self.plan = plan
-        self.context = context
         self.attempt = Attempt(purpose=plan.purpose)
         self.outcome = Outcome(self.attempt)
         self.folder = EvidenceFolder.for_attempt(run_context.out, test.file)
         self.variables = Variables(run_context.outside)
-        self.tabs = Tabs(context, self.number, self.warn)
-        self.traffic = Traffic(context, run_context.app.url, self.number, run_context.long_polls)
-        self.inspector = PageInspector(lambda: self.tabs.page)
+        self.users: list[UserBrowser] = []
+        self.failed_user: UserBrowser | None = None
+        """The browser in which the attempt failed. A teardown may go on in another."""
+        self.outbox = Outbox(self._last_cause)
         self.typed: list[str] = []
         self.acted_at = time.monotonic()
         self.action: ActionRecord | None = None
-        """The last action, until the next one closes its account."""
-        self.past_actions: list[ActionRecord] = []
-        self.past_deeds = self.past_actions
+        """The last action, until its effect has been judged."""
         self.step_timeout: float | None = None
         """The running step's own `timeout`, if it has one."""
+        self.code_names: set[str] = set()
+        """The `totp.X` that the running step uses."""
+        self.clock_offset = 0.0
+        """Seconds by which `clock` steps have moved the browsers' time."""
+        self.observed = False
+        """The test's own steps are running, and `Options.observe` is called for them."""
+        self.last_action: StepRecord | None = None
+        """The latest action among the test's own steps, which a login's are not."""
         self.renamed: dict[str, LockEntry] = {}
         """Fields that a guess found by their id or name, by the words that they had."""
         self.log_marks = [run_context.app.log.size()]
         """The size of the app's log at the start, and then as each step began."""
+        self._stack = stack
+        stack.enter_context(run_context.outgoing.recording(self.outbox))
+
+    async def add_user(self, name: str | None, login: LoginState | None = None) -> None:
+        """Open a browser for one more user, and act in it from now on."""
+        self.user = await self._stack.enter_async_context(
+            open_browser(self.run_context, self.test, name, login, self.number, self.warn)
+        )
+        self.users.append(self.user)
+        self._set_step_timeout(self.step_timeout)
+        if self.run_context.outgoing.stub_url:
+            self.context.on("response", partial(self._excuse_stubbed_error, self.traffic))
+        if self.clock_offset:
+            await self.context.clock.set_system_time(time.time() + self.clock_offset)
+
+    def _excuse_stubbed_error(self, traffic: Traffic, response: Response) -> None:
+        """Count a 5xx as the test's own doing if a `stub` failed the app while it was asked."""
+        if response.status >= 500:
+            took = time.time() - response.request.timing["startTime"] / 1000
+            answers = [r.answer for r in self.outbox.requests if r.at >= time.monotonic() - took]
+            if any(a is not NOT_STUBBED and (a.status or 500) >= 400 for a in answers):
+                traffic.mark_mocked(response.request)
+
+    @property
+    def context(self) -> BrowserContext:
+        return self.user.context
+
+    @property
+    def tabs(self) -> Tabs:
+        return self.user.tabs
+
+    @property
+    def traffic(self) -> Traffic:
+        return self.user.traffic
+
+    @property
+    def inspector(self) -> PageInspector:
+        return self.user.inspector
+
+    @property
+    def past_actions(self) -> list[ActionRecord]:
+        return self.user.past_actions
 
     @property
     def page(self) -> Page:
@@ -92,7 +146,7 @@ class Session:
     @property
     def navigation_timeout(self) -> float:
         """Seconds that the running step waits for a document."""
-        return self.step_timeout or NAVIGATION_SECONDS
+        return self.step_timeout or max(NAVIGATION_SECONDS, self.run_context.timeout)
 
     @contextmanager
     def deadline(self, seconds: float | None) -> Iterator[None]:
@@ -105,12 +159,27 @@ class Session:
             self._set_step_timeout(outer)
 
     def _set_step_timeout(self, seconds: float | None) -> None:
-        if seconds != self.step_timeout:
-            self.step_timeout = seconds
-            self.context.set_default_timeout(max(self.timeout, ACTION_SECONDS) * 1000)
+        self.step_timeout = seconds
+        for user in self.users:
+            user.context.set_default_timeout(max(self.timeout, ACTION_SECONDS) * 1000)
 
     def number(self) -> int:
         return len(self.attempt.steps)
+
+    def _last_cause(self) -> int:
+        """The number of the latest step that could have made the app's server send something."""
+        causes = (r for r in self.attempt.steps[::-1] if issubclass(VERBS[r.verb], Action | Probe))
+        return next((record.number for record in causes), 0)
+
+    def begin_record(self, **fields: Any) -> StepRecord:
+        """Add the record of the step that runs next."""
+        self.attempt.steps.append(StepRecord(number=self.number() + 1, **fields))
+        self.log_marks.append(self.run_context.app.log.size())
+        self.record.user = self.user.name
+        return self.record
+
+    async def renew_codes(self) -> None:
+        await renew_codes(self.code_names, self.variables, self.run_context.redact)
 
     def warn(self, message: str) -> None:
         self.attempt.warnings.append(f"step {self.number()}: {message}")
@@ -135,7 +204,7 @@ class Session:
         return await photograph(self.page, self.inspector, self.run_context.redact, around)
 
     async def look(self, question: Awaitable[T]) -> T:
-        """A question waits while a document is on its way; otherwise silence means a hung page."""
+        """Await a question to the page. Silence is a hang, unless a document is on its way."""
         asking = asyncio.ensure_future(question)
         try:
             while True:
@@ -154,6 +223,7 @@ class Session:
     async def before_gesture(self) -> None:
         """Wait for what the page's controls may still lack, then mark the start of an action."""
         await self.traffic.wait_for_handlers(self.timeout)
+        await self.renew_codes()
         self.traffic.begin_action()
 
     async def arrive(self) -> bool:
@@ -168,7 +238,7 @@ class Session:
         return waited
 
     async def polling(self) -> AsyncIterator[bool]:
-        """Turns until the deadline, each saying whether it is the last. A new page restarts it."""
+        """Yield until the deadline, True on the last turn. A new document restarts the time."""
         await self.arrive()
         deadline, pause, restarts = time.monotonic() + self.timeout, 0.01, 3
         while True:
@@ -180,44 +250,3 @@ class Session:
             pause = min(pause * 1.5, 0.15)
             if await self.arrive() and restarts:
                 deadline, restarts = time.monotonic() + self.timeout, restarts - 1
-
-
-@asynccontextmanager
-async def open_session(
-    run_context: RunContext, test: Test, plan: AttemptPlan, state: Any = None
-) -> AsyncIterator[Session]:
-    """`state` is a login's cookies and storage."""
-    options = run_context.browsers.context_options(
-        run_context.project.settings.browser, test.script.browser
-    )
-    if proxy := run_context.app.box.proxy:
-        options["proxy"] = {"server": proxy, "bypass": "<-loopback>"}
-    async with AsyncExitStack() as stack:
-        context = await (await run_context.browsers.get()).new_context(
-            storage_state=state, **options
-        )
-        stack.push_async_callback(_close, context)
-        watch_tokens(context, run_context.redact)
-        context.set_default_timeout(max(run_context.timeout, ACTION_SECONDS) * 1000)
-        session = Session(run_context, test, plan, context)
-        if run_context.options.trace:
-            session.traffic.keeps_answers = True
-            # No screencast: its frames could show a secret.
-            await context.tracing.start(snapshots=True, title=test.name)
-        await context.add_init_script(PAGE_SCRIPT)
-        await context.add_init_script(NOTE_READ_BODIES)
-        try:
-            await context.new_page()
-        except Error as error:
-            if "timezone" in error.message.lower() or "locale" in error.message.lower():
-                problem = error.message.splitlines()[0].rpartition("): ")[2]
-                raise UserError(f"{test.file}: `browser` is not valid: {problem}") from None
-            raise
-        if run_context.options.around:
-            await stack.enter_async_context(run_context.options.around(test, context))
-        yield session
-
-
-async def _close(context: BrowserContext) -> None:
-    with suppress(Error, TimeoutError):
-        await asyncio.wait_for(context.close(), HUNG_SECONDS)

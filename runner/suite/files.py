@@ -62,12 +62,16 @@ class TestFile(StepFile):
     """Why the test is not run. It is never counted as passed. With `false`, it runs."""
     alone: bool = False
     """No other test runs beside this one."""
+    fresh: bool = False
+    """It starts on an app whose data was just reset, and no other test shares that copy."""
     login: Words | None = None
     """One of the settings' `logins`, whose session the test starts with."""
     errors: ErrorPolicy | None = None
     """Overrides the settings' `errors`."""
     browser: Screen = Screen()
-    """Overrides the settings' viewport, device, locale or time zone."""
+    """Overrides the settings' `browser`, key by key."""
+    devices: list[Words] = []
+    """Devices as Playwright names them, such as `Pixel 7`. The test runs once on each."""
     vars: dict[Name, str] = {}
     """Values that the steps can use as `${name}`."""
     data: list[dict[Name, str]] = []
@@ -81,6 +85,13 @@ class TestFile(StepFile):
         if reason and REFERENCE.match(reason):
             raise ValueError("is a reason, not a condition. Write why, or remove it")
         return None if reason is None or reason.lower() in _NOT_SKIPPED else reason
+
+    @field_validator("devices")
+    @classmethod
+    def _are_distinct(cls, devices: list[str]) -> list[str]:
+        if len({device.lower() for device in devices}) < len(devices):
+            raise ValueError("names a device twice. Remove one")
+        return devices
 
     def sections(self) -> dict[str, Sequence[Step]]:
         return {"steps": self.steps, "teardown": self.teardown}

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from runner.errors import Place, UserError
+from runner.errors import Place, UserError, did_you_mean
 from runner.suite.files import Flow, StepFile, is_flow
 from runner.suite.loader import Loader, Test, beside
 from runner.suite.project import Project
-from runner.suite.steps import Action, Do, Expect, Fill, Step, Use, walk
+from runner.suite.steps import Action, Do, Expect, Fill, Mail, Step, Use, User, walk
 from runner.suite.yamlfile import LINE_BREAK, Document
+from runner.vocabulary import SECRET_FIELD
 
 CREDENTIAL = re.compile(
     r"\b(gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abprs]-[\w-]{10,}|sk-[\w-]{20,}|[sr]k_live_\w{10,}"
     r"|(AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}|glpat-[\w-]{20,}|eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,})"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY|://[^/\s:@$]+:[^/\s@$]{6,}@"
 )
-SECRET_FIELD = re.compile(r"passw|passphrase|secret|token|api.?key|密码", re.IGNORECASE)
 CUT_SHORT = re.compile(r"[ \t]+(#\S+)")
 """A comment, as people write one, has a space after its `#`."""
 
@@ -45,7 +45,7 @@ def lint(project: Project, paths: Sequence[Path] = ()) -> Findings:
                 test = loader.tests(file)[0]
                 findings.tests += 1
                 skipped += test.script.skip is not None
-                found += [*_in_script(test.script), *_in_test(test)]
+                found += [*_in_script(test.script), *_in_test(test), *_in_users(test, project)]
         except UserError as error:
             findings.errors.append(str(error))
     if not paths and not findings.errors and skipped == findings.tests:
@@ -112,6 +112,15 @@ def _in_test(test: Test) -> Iterator[Remark]:
             yield step.place, "no exact check follows this `do`, so it is never locked. Add one"
 
 
+def _in_users(test: Test, project: Project) -> Iterator[Remark]:
+    """A misspelt login would be a visitor who is not signed in, for whom an absence holds."""
+    logins = project.settings.logins
+    for step in test.all_steps():
+        is_visitor = isinstance(step, User) and step.words not in logins
+        if is_visitor and (mend := did_you_mean(step.words, logins)):
+            yield step.place, f"`{step.words}` is no login, so it is a new visitor. {mend}"
+
+
 def _flattened(steps: Sequence[Step], flows: Mapping[str, Flow]) -> Iterator[Step]:
     for step in walk(steps):
         yield step
@@ -120,4 +129,4 @@ def _flattened(steps: Sequence[Step], flows: Mapping[str, Flow]) -> Iterator[Ste
 
 
 def _until_action(steps: Sequence[Step]) -> Iterator[Step]:
-    return takewhile(lambda step: not isinstance(step, Action | Do), steps)
+    return takewhile(lambda step: not isinstance(step, Action | Do | Mail | User), steps)

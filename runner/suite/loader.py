@@ -4,15 +4,16 @@ import json
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from runner.errors import Place, UserError, did_you_mean
 from runner.suite.files import Flow, StepFile, TestFile, is_flow, is_yaml, lock_file, parse_script
 from runner.suite.lock import NO_LOCK, Lock, parse_lock
 from runner.suite.project import Project
-from runner.suite.steps import Block, Remember, Run, Step, Upload, Use
+from runner.suite.settings import Screen
+from runner.suite.steps import Block, Condition, Mail, Remember, Run, Step, Stub, Upload, Use, User
 from runner.suite.variables import OUTSIDE, SHELL_NAMES, references, secret_names
 
 MAX_FLOW_DEPTH = 10
@@ -21,7 +22,7 @@ MAX_STEPS = 5_000
 
 @dataclass(frozen=True)
 class Test:
-    """One test file, or one data row of it. It needs nothing more from the checkout's YAML."""
+    """One test file, for one data row and one device. It needs no more of the checkout's YAML."""
 
     script: TestFile
     name: str
@@ -34,6 +35,12 @@ class Test:
     uploads: frozenset[str] = frozenset()
     link_targets: frozenset[str] = frozenset()
     """Where those of its files that are links, or lie in a linked folder, really are."""
+    logins: Mapping[str, str] = field(default_factory=dict)
+    """The flow's file for each login that its `user` steps may name."""
+    device: str | None = None
+    """One of its `devices`."""
+    reads_outgoing: bool = False
+    """It looks at what the app's server sends, or stubs that, so it cannot share the app."""
 
     @property
     def file(self) -> str:
@@ -42,6 +49,20 @@ class Test:
     @property
     def scripts(self) -> list[StepFile]:
         return [self.script, *self.flows.values()]
+
+    @property
+    def screen(self) -> Screen:
+        """What it overrides of the browser's settings."""
+        browser = self.script.browser
+        return browser.model_copy(update={"device": self.device}) if self.device else browser
+
+    def with_locks(self, locks: Mapping[str, Lock]) -> "Test":
+        return replace(self, locks={**self.locks, **locks})
+
+    def all_steps(self) -> Iterator[Step]:
+        """The steps of the test and of every flow that it reaches."""
+        for script in self.scripts:
+            yield from script.all_steps()
 
     @property
     def inputs(self) -> set[str]:
@@ -99,10 +120,24 @@ class Loader:
         locks = {file: self.lock(file) for file in (script.file, *reach.flows)}
         name = script.name or Path(script.file).stem
         files = {*locks, *map(lock_file, locks), *reach.uploads}
+        devices: Sequence[str | None] = script.devices or (None,)
         targets = frozenset(map(self.project.real_name, files)) - files
         return [
-            Test(script, title, row, login, reach.flows, locks, frozenset(reach.uploads), targets)
+            Test(
+                script,
+                f"{title} [{device}]" if device else title,
+                row,
+                login,
+                reach.flows,
+                locks,
+                frozenset(reach.uploads),
+                targets,
+                reach.logins,
+                device,
+                reach.reads_outgoing,
+            )
             for title, row in _rows(name, script.data)
+            for device in devices
         ]
 
     def flow(self, file: str, asked_at: Place) -> Flow:
@@ -163,9 +198,7 @@ class Loader:
             mend = did_you_mean(script.login, settings.logins, "Add it to `logins` in the settings")
             place = script.document.place(("login",))
             raise UserError(f"unknown login `{script.login}`. {mend}", place)
-        place = self.project.document.place(("logins", script.login))
-        file = posixpath.normpath(f"{settings.tests}/{settings.logins[script.login]}")
-        return reach.enter(file, {}, place, set(self.globals), ())
+        return reach.enter_login(script.login)
 
 
 class _Reach:
@@ -175,7 +208,10 @@ class _Reach:
         self.loader = loader
         self.flows: dict[str, Flow] = {}
         self.uploads: set[str] = set()
+        self.logins: dict[str, str] = {}
+        self.reads_outgoing = False
         self.count = 0
+        self._in_login = False
 
     def follow(
         self, steps: Iterable[Step], known: set[str], params: set[str], stack: tuple[str, ...]
@@ -186,6 +222,10 @@ class _Reach:
                 raise UserError(f"the test is over the limit of {MAX_STEPS:,} steps", step.place)
             shell = SHELL_NAMES if isinstance(step, Run) else set()
             _check_names(step.written() | {"steps": None}, known | params | shell, step.place)
+            if isinstance(step, Stub) or (isinstance(step, Condition) and step.sent):
+                self.reads_outgoing = True
+            if isinstance(step, Mail) and not self._in_login:  # it runs once, for its own address
+                self.reads_outgoing = True
             if isinstance(step, Block):
                 self.follow(step.steps, known, params, stack)
             elif isinstance(step, Remember):
@@ -197,6 +237,24 @@ class _Reach:
             elif isinstance(step, Use):
                 file = beside(step.place.file, step.words)
                 self.enter(file, step.values, step.place, known, stack)
+            elif isinstance(step, User):
+                self._user(step)
+
+    def _user(self, step: User) -> None:
+        if self._in_login:
+            raise UserError("a login signs in one user. Move this `user` to the test", step.place)
+        for name in self.loader.project.settings.logins:
+            if name not in self.logins and (name == step.words or "${" in step.words):
+                self.logins[name] = self.enter_login(name).file
+
+    def enter_login(self, name: str) -> Flow:
+        project = self.loader.project
+        place = project.document.place(("logins", name))
+        file = posixpath.normpath(f"{project.settings.tests}/{project.settings.logins[name]}")
+        self._in_login = True
+        flow = self.enter(file, {}, place, set(self.loader.globals), ())
+        self._in_login = False
+        return flow
 
     def enter(
         self,
@@ -247,7 +305,9 @@ def _check_names(value: object, known: set[str], place: Place) -> None:
     for name in references(value):
         if name not in known and not OUTSIDE.fullmatch(name):
             last = name.rpartition(".")[2]
-            near = [*known, f"env.{last}", f"secrets.{last}"] if "." in name else known
+            near = (
+                [*known, f"env.{last}", f"secrets.{last}", f"totp.{last}"] if "." in name else known
+            )
             otherwise = "Define it under `vars`, use `${env.X}`, or write `$${` for a literal `${`"
             mend = did_you_mean(name, near, otherwise)
             raise UserError(f"unknown variable `${{{name}}}`. {mend}", place)

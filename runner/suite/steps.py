@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
@@ -50,6 +52,8 @@ class Step(Written):
     """It can change the page, the app's data or what later steps see. Otherwise it only looks."""
     judges: ClassVar[bool] = False
     """It states something that must be true."""
+    only_moves: ClassVar[bool] = False
+    """It is an action that moves about in the app, and is not meant to change anything."""
     sets_field: ClassVar[bool] = False
     """It changes a form's control, whose value may only be sent by a later step."""
     bypasses_page: ClassVar[bool] = False
@@ -127,6 +131,7 @@ class Open(Action):
     """Go to a path of the app, or a URL."""
 
     verb = "open"
+    only_moves = True
     words: Annotated[Words, AfterValidator(_address)] = Field(alias="open")
 
 
@@ -157,6 +162,7 @@ class Hover(Targeted):
     """Move the pointer over the target."""
 
     verb = "hover"
+    only_moves = True
     model_may_use = True
     words: Words = Field(alias="hover")
 
@@ -220,6 +226,7 @@ class ScrollTo(Targeted):
     """Scroll the page or the list until the target is in view."""
 
     verb = "scroll_to"
+    only_moves = True
     words: Words = Field(alias="scroll_to")
 
 
@@ -235,6 +242,7 @@ class Go(Action):
     """Use the browser's own buttons: `back`, `forward` or `reload`."""
 
     verb = "go"
+    only_moves = True
     words: Literal["back", "forward", "reload"] = Field(alias="go")
 
 
@@ -242,6 +250,7 @@ class Tab(Action):
     """Switch to the open tab with this title or path; `*` matches anything."""
 
     verb = "tab"
+    only_moves = True
     words: Words = Field(alias="tab")
 
 
@@ -271,7 +280,7 @@ class ExpectedRequest(Written):
 EXACT_KEYS = (
     *("text", "no_text", "url", "title", "field", "value", "element", "state", "count", "shows"),
     *("attribute", "items", "column", "requests", "dialog_text", "download", "clipboard"),
-    "reloaded",
+    *("reloaded", "sent"),
 )
 """The keys of a condition that check something. The others say where, or for how long."""
 
@@ -337,6 +346,8 @@ class Condition(Step):
     """A column's heading. With `in` and `shows` it names one cell, and with `items` all of them."""
     requests: Annotated[list[ExpectedRequest], Field(min_length=1)] | None = None
     """Requests that the page made since the last action, in this order."""
+    sent: Annotated[list[ExpectedRequest], Field(min_length=1)] | None = None
+    """As `requests`, for what the app's server sent to `$INTENTLY_STUB_URL`."""
     dialog_text: Words | None = None
     """Text in the native dialog that the last action raised."""
     download: Words | None = None
@@ -449,6 +460,15 @@ class Run(Probe):
     """The exit status that it must have."""
 
 
+class Script(Probe):
+    """Run JavaScript in the page, for what no other step can do. Its value is the output."""
+
+    verb = "script"
+    words: Words = Field(alias="script")
+    js: Words
+    """An expression, statements or a function. A promise is waited for, and a throw fails."""
+
+
 class Mock(Step):
     """From here on, answer the page's matching requests instead of the server."""
 
@@ -458,6 +478,70 @@ class Mock(Step):
     """The status to answer with, or `offline` for a connection that fails."""
     body: JsonValue = None
     """What to answer: text as it is, anything else as JSON."""
+
+
+class Stub(Step):
+    """From here on, answer the matching requests of the app's server to `$INTENTLY_STUB_URL`."""
+
+    verb = "stub"
+    words: Route = Field(alias="stub")
+    status: Annotated[int, Field(ge=200, le=599)] | Literal["offline"] = 200
+    """The status to answer with, or `offline` for a connection that fails."""
+    body: JsonValue = None
+    """What to answer: text as it is, anything else as JSON."""
+
+
+class Mail(Step):
+    """Wait for a message that came during this test, and open it as a page."""
+
+    verb = "mail"
+    judges = True
+    words: Words = Field(alias="mail")
+    to: Words
+    """One of the message's recipients; `*` matches anything."""
+    subject: Words | None = None
+    """The message's subject; `*` matches anything."""
+
+    @property
+    def checks(self) -> dict[str, Any]:
+        return self._given("to", "subject")
+
+
+class User(Step):
+    """From here on, act in this login's own browser. Any other name is a new visitor."""
+
+    verb = "user"
+    words: Words = Field(alias="user")
+
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+
+
+def parse_clock(text: str) -> datetime | timedelta:
+    """The time to set, or the duration to jump. Raises `ValueError`."""
+    if re.fullmatch(r"\+( *[0-9]{1,5} ?[smhd]){1,4}", text):
+        parts = re.findall(r"(\d+) ?([smhd])", text)
+        return sum((timedelta(**{_UNITS[unit]: int(n)}) for n, unit in parts), timedelta())
+    with suppress(ValueError):
+        if (moment := datetime.fromisoformat(text)).year > 1970:
+            return moment
+    raise ValueError(
+        "must be a time after 1970, such as `2027-03-01 09:00`, "
+        "or a jump in s, m, h or d, such as `+30m`"
+    )
+
+
+def _clock(text: str) -> str:
+    if "${" not in text:
+        parse_clock(text)
+    return text
+
+
+class Clock(Step):
+    """Set the browser's clock, which then runs on, or jump ahead as in `+30m`."""
+
+    verb = "clock"
+    words: Annotated[Words, AfterValidator(_clock)] = Field(alias="clock")
 
 
 class Block(Condition):
@@ -516,7 +600,22 @@ AnyTargeted = (
     | ScrollTo
 )
 AnyAction = Open | AnyTargeted | Press | Go | Tab
-Verb = AnyAction | Do | Expect | If | While | Use | Remember | Call | Run | Mock
+AnyProbe = Call | Run | Script
+Verb = (
+    AnyAction
+    | Do
+    | Expect
+    | If
+    | While
+    | Use
+    | Remember
+    | AnyProbe
+    | Mock
+    | Stub
+    | Mail
+    | User
+    | Clock
+)
 """Every kind of step. End a `match` over it in `assert_never`, so that mypy finds a new verb."""
 
 VERBS: dict[str, type[Verb]] = {kind.verb: kind for kind in get_args(Verb)}

@@ -1,5 +1,9 @@
-"""`${name}`, `${env.X}`, `${secrets.X}` and `${unique}`. `$${` stands for a literal `${`."""
+"""Variables: `${name}`, `${env.X}`, `${secrets.X}`, `${totp.X}` and `${unique}`.
 
+`$${` stands for a literal `${`.
+"""
+
+import json
 import re
 import secrets
 import string
@@ -9,7 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")
-OUTSIDE = re.compile(r"(env|secrets)\.([A-Za-z_]\w*)")
+OUTSIDE = re.compile(r"(env|secrets|totp)\.([A-Za-z_]\w*)")
 SHELL_QUOTED = re.compile(r"""^(?:[^'"\\]|\\.?|'[^']*'|"(?:[^"\\]|\\.)*")*""", re.DOTALL)
 """A command up to a quote that is still open."""
 SHELL_NAMES = {"PORT", "INTENTLY_DATA"}
@@ -17,7 +21,11 @@ SHELL_NAMES = {"PORT", "INTENTLY_DATA"}
 
 
 class UnsetVariable(Exception):
-    pass
+    """A variable has no value that a step could use."""
+
+
+class CodeName(str):
+    """A name such as `totp.X`, held in place of its code, which would be stale by its use."""
 
 
 class Untyped(str):
@@ -35,7 +43,9 @@ def references(value: Any) -> Iterator[str]:
 
 
 def secret_names(value: Any) -> set[str]:
-    return {name[8:] for name in references(value) if name.startswith("secrets.")}
+    """The environment variables that `value` uses as secrets."""
+    names = (name.partition(".") for name in references(value))
+    return {name for kind, _, name in names if kind in ("secrets", "totp")}
 
 
 def substitute(text: str, value_of: Callable[[str], str]) -> str:
@@ -54,8 +64,21 @@ class Variables:
     outside: Mapping[str, str]
     values: dict[str, str] = field(default_factory=lambda: {"unique": new_unique()})
     params: Mapping[str, str] = field(default_factory=dict)
+    codes: dict[str, str] = field(default_factory=dict)
+    """The one-time code of each `totp.X` that the running step uses."""
+
+    def code_name(self, name: str) -> str | None:
+        """The `totp.X` that a name stands for, if any."""
+        held = self.params.get(name, self.values.get(name))
+        return held if isinstance(held, CodeName) else name if name.startswith("totp.") else None
 
     def value(self, name: str) -> str:
+        if code_name := self.code_name(name):
+            if code_name not in self.codes:
+                raise UnsetVariable(
+                    f"${{{code_name}}} lasts only a moment. Use it in a step, or as a whole value"
+                )
+            return self.codes[code_name]
         if outside := OUTSIDE.fullmatch(name):
             # CI systems give a secret that does not exist as an empty string.
             found = self.outside.get(outside[2])
@@ -78,6 +101,22 @@ class Variables:
         if isinstance(value, str):
             return Untyped(self.expand(value)) if any(references(value)) else self.expand(value)
         return value
+
+    def expand_body(self, body: Any) -> tuple[str, str]:
+        """A body and its content type: text as it is, anything else as JSON."""
+        value = self.expand_all(body)
+        if isinstance(value, str):
+            kind = "html" if value.startswith("<") else "plain"
+            return value, f"text/{kind}; charset=utf-8"
+        return json.dumps(value, ensure_ascii=False), "application/json"
+
+    def expand_script(self, text: str) -> str:
+        """JavaScript whose values are escaped, so that none can end a string or run as code."""
+
+        def escaped(character: re.Match[str]) -> str:
+            return f"\\u{{{ord(character[0]):x}}}"
+
+        return substitute(text, lambda name: re.sub(r"[^\w.-]", escaped, self.value(name)))
 
     def expand_address(self, text: str) -> str:
         """A value cannot add a parameter or end the path, unless the address starts with it."""
@@ -106,8 +145,14 @@ class Variables:
 
     def define(self, written: Mapping[str, str]) -> None:
         for name, text in written.items():
-            self.values[name] = self.expand(text)
+            self.values[name] = self._code_in(text) or self.expand(text)
+
+    def _code_in(self, text: str) -> CodeName | None:
+        whole = REFERENCE.fullmatch(text)
+        name = self.code_name(whole[2]) if whole and not whole[1] else None
+        return CodeName(name) if name else None
 
     def inside_flow(self, written: Mapping[str, str]) -> "Variables":
         """Remembered values stay shared, so that a flow can hand one back."""
-        return replace(self, params=self.expand_all(dict(written)))
+        params = {key: self._code_in(v) or self.expand_all(v) for key, v in written.items()}
+        return replace(self, params=params)

@@ -1,0 +1,48 @@
+"""Waits for a page to come to rest, before its content is shown or compared."""
+
+import asyncio
+import re
+import time
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
+
+from playwright.async_api import Error
+
+from runner.steps.expectations import answered
+from runner.steps.session import Session
+
+RECORD = re.compile(r"(?<=/)(\d+|[0-9a-f-]{16,})(?=/|$)")
+
+
+def route_of(url: str) -> str:
+    """An address's path with `*` for ids, and a single-page app's route after `#`."""
+    parts = urlsplit(url)
+    inner = f"#{parts.fragment.partition('?')[0]}" if parts.fragment[:1] in ("/", "!") else ""
+    return RECORD.sub("*", unquote((parts.path or "/") + inner))
+
+
+RESTLESS_SECONDS = 1.5
+"""How long a page that keeps moving, as one with a clock does, is waited for."""
+BLANK_SECONDS = 3
+PAUSE = 0.05
+_MOVING = """() => document.getAnimations().some(
+  (each) => each.playState === "running" && each.effect?.getComputedTiming().endTime < 2000)"""
+
+
+async def settle(session: Session) -> None:
+    """Wait until requests are answered, fades have ended, and the text stays the same."""
+    await answered(session)
+    started, earlier = time.monotonic(), None
+    while True:
+        passage = await session.look(session.inspector.read())
+        moving = True
+        with suppress(Error):  # between documents
+            moving = await session.look(session.page.evaluate(_MOVING))
+        shown = bool(passage.text) and not passage.loading
+        longest = RESTLESS_SECONDS if shown else min(BLANK_SECONDS, session.timeout)
+        if (shown and not moving and passage.text == earlier) or (
+            time.monotonic() - started > longest
+        ):
+            return
+        earlier = passage.text
+        await asyncio.sleep(PAUSE)
