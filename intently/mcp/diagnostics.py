@@ -1,10 +1,12 @@
-"""What goes on behind a walk's page: console, network and the app's log."""
+"""What a walk's page does not show: console, network, the app's log and what its server sent."""
 
 from collections.abc import Iterator
 
 from runner.browser.traffic import CALLS, Exchange
-from runner.report.wording import capped, is_trouble
+from runner.report.plain_text import capped
+from runner.report.view import is_trouble
 from runner.result import Request
+from runner.steps.mail import subject_of
 from runner.steps.session import Session
 
 MOST_LINES = 30
@@ -36,6 +38,23 @@ def network(session: Session) -> str:
 def log(session: Session) -> str:
     text = session.run_context.redact(session.run_context.app.log.read())
     return text[-LOG_CHARACTERS:] or "The app printed nothing."
+
+
+def sent(session: Session, after: int = -1) -> list[str]:
+    """The mail and the requests that the app's server sent, since the step numbered `after`."""
+    outbox, base = session.outbox, session.run_context.outgoing.stub_url or ""
+    lines = [
+        f'The app sent mail to {", ".join(message.recipients)}: "{subject_of(message)}"'
+        for message, step in outbox.messages.items()
+        if step > after
+    ]
+    lines += [
+        f"The app sent {request.method} {request.url.removeprefix(base)} to the stub server "
+        f"→ {request.answer.status or 'offline'} {request.body}"
+        for request in outbox.requests
+        if request.step > after
+    ]
+    return [session.run_context.redact.cut(line.strip(), 300) for line in lines[-MOST_LINES:]]
 
 
 def troubles(session: Session, after: int) -> list[str]:

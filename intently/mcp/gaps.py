@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager
 
 from playwright.async_api import BrowserContext, Frame, Page, Request
 
-from intently.authoring.walk import route_of
 from runner.browser.headers import origin_of
 from runner.coverage.bodies import bodies
 from runner.coverage.browser import BrowserCoverage
 from runner.coverage.server import NoLcov, add_records, measurement
 from runner.coverage.sources import Coverage, Sources, Usage
 from runner.runner import Options, Runner
+from runner.steps.settle import route_of
 from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.selection.changes import is_dependency_file, sort_changes

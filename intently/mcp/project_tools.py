@@ -25,7 +25,7 @@ Url = Annotated[str | None, Field(description="An app that already runs, instead
 
 class Judging:
     def __init__(self, sessions: SessionManager) -> None:
-        self._desk = sessions
+        self._sessions = sessions
 
     async def run(
         self,
@@ -37,20 +37,27 @@ class Judging:
         url: Url = None,
     ) -> str:
         """Run tests on a fresh copy of the app, and lock their new steps if they pass."""
-        project = self._desk.project()
+        project = self._sessions.project()
         names = [test] if isinstance(test, str) else test or []
         paths = [project.root / file_for(project, name, or_folder=True) for name in names]
         loaded = load_tests(project, paths, rebuild_locks=update)
         chosen = choose_tests(project, loaded)
-        runner = await self._desk.runner(project)
+        runner = await self._sessions.runner(project)
         suite = await runner.run(project, chosen, Options(url=url, update=update))
         write_locks(project, suite.locks)
         locks = capped([f"Wrote {lock_file(file)}" for file in suite.locks], MOST_LINES, "")
-        return "\n".join([result_text(runner.result(suite.tests), self._desk.scratch), *locks])
+        return "\n".join(
+            [
+                result_text(
+                    runner.result(suite.tests), self._sessions.scratch, self._sessions.config
+                ),
+                *locks,
+            ]
+        )
 
     async def lint(self) -> str:
         """Validate the settings and every test, with no browser. Use it after editing a file."""
-        found = lint(self._desk.project())
+        found = lint(self._sessions.project())
         counts = f"{found.tests} valid, {len(found.errors)} errors, {len(found.warnings)} warnings"
         return "\n".join([counts, *capped([*found.errors, *found.warnings], MOST_LINES, "")])
 
@@ -59,11 +66,11 @@ class Judging:
         each failure whether the product, the test, the data or the infrastructure is to blame,
         with suspect lines and any fix. It changes no file, and can take minutes.
         """
-        project = self._desk.project()
-        await self._desk.end_walk()
+        project = self._sessions.project()
+        await self._sessions.end_walk()
         options = CheckOptions(url=url, map_file=kept_map(project.root))
-        result = await check(Change.of(project, base), self._desk.scratch, options)
-        return result_text(result, self._desk.scratch)
+        result = await check(Change.of(project, base), self._sessions.scratch, options)
+        return result_text(result, self._sessions.scratch, self._sessions.config)
 
     async def gaps(
         self,
@@ -74,6 +81,6 @@ class Judging:
         """Run every test while measuring it, and list what none of them reaches: pages that the app
         links to and, with `base`, changed files and lines.
         """
-        project = self._desk.project()
+        project = self._sessions.project()
         tests = choose_tests(project, load_tests(project))
-        return await find_gaps(await self._desk.runner(project), project, tests, base)
+        return await find_gaps(await self._sessions.runner(project), project, tests, base)

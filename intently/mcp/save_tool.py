@@ -30,7 +30,7 @@ COMMENT = re.compile(r"(?m)(^\W*#|\s#(?=\s|$))(?! yaml-language-server)")
 
 class Saving:
     def __init__(self, sessions: SessionManager) -> None:
-        self._desk = sessions
+        self._sessions = sessions
 
     async def save(
         self,
@@ -56,7 +56,7 @@ class Saving:
         """Replay the walk twice from a clean start and, only if both pass, write the test and its
         lock. This ends the walk. If a replay fails, you can call it again with other arguments.
         """
-        sessions = self._desk
+        sessions = self._sessions
         if sessions.draft is None:
             raise UserError("there is no walk to save. Call `start`, and then `step`")
         project = sessions.project()
@@ -108,12 +108,12 @@ class Saving:
     ) -> list[list[Written]]:
         """What stands in the place of each step of the walk."""
         places = [[step] for step in walked.steps]
-        self._desk.learn_secrets(secret_names(list(swap.values())))
+        self._sessions.learn_secrets(secret_names(list(swap.values())))
         for number, given in sorted(swap.items()):
             _require(walked, number)
             places[number - 1] = []
             for step in given if isinstance(given, list) else [given]:
-                places[number - 1].append(with_names(step, self._desk.values))
+                places[number - 1].append(with_names(step, self._sessions.values))
                 so_far = changed(walked, steps=list(chain(*places[:number])), teardown=[])
                 refuse_unfit(so_far.load(project).script.steps[-1])
         return places

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from intently.authoring.secrets import takes_secret
-from intently.authoring.walk import come_to_rest
 from runner.browser.inspector import Candidate, Query
 from runner.errors import UserError
 from runner.steps.session import Session
+from runner.steps.settle import settle
 
 SURVEYED = 390
 BRIEF_TEXT, BRIEF_CONTROLS = 1_000, 50
@@ -43,7 +43,7 @@ async def snapshot(
     session: Session, references: References, within: str | None = None, *, brief: bool
 ) -> str:
     """Where a `brief` one has to leave controls out, it keeps those that are new."""
-    await come_to_rest(session)
+    await settle(session)
     redact, within = session.run_context.redact, session.expand(within)
     passage = await session.look(session.inspector.read(within=within))
     if within and not passage.scoped:
@@ -106,7 +106,9 @@ def _controls(
         if control.value and (control.takes_text or control.tag == "select"):
             parts.append("= (filled)" if takes_secret(control) else f'= "{cut(control.value, 60)}"')
         parts += [f"[{state}]" for state in STATES if getattr(control, state)]
-        return " ".join(parts) + " [on hover]" * (not control.seen)
+        if not control.seen:
+            parts.append("[on hover]")
+        return " ".join(parts)
 
     for where, group in groupby(controls, key=place):
         yield f"  {where}: " + "; ".join(map(described, group))

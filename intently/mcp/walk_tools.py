@@ -22,13 +22,13 @@ from runner.runner import NOTES
 from runner.steps.actions import TARGETED
 from runner.steps.expectations import sees_something
 from runner.suite.files import is_flow
-from runner.suite.lint import SECRET_FIELD
 from runner.suite.loader import Loader
 from runner.suite.project import Project
 from runner.suite.steps import VERBS, Action, Do, Expect, Fill, Run, Step, Targeted, verb_of
 from runner.suite.steps import walk as nested
 from runner.suite.variables import references, secret_names
 from runner.text import has_phrase
+from runner.vocabulary import SECRET_FIELD
 
 
 @dataclass
@@ -94,7 +94,7 @@ class Stepper:
         if verb not in TARGETED:
             raise UserError(f"`ref` goes with {', '.join(TARGETED)}. Elsewhere, use words")
         target = self.sessions.references.element(str(given["ref"]))
-        rest = {key: value for key, value in given.items() if key not in (verb, "ref", "in")}
+        rest = {key: value for key, value in given.items() if key not in (verb, "ref", "in", "nth")}
         words, within = _text(given[verb] or ""), given.get("in") and _text(given["in"])
         walk.check({verb: words or "it"} | ({"in": within} if within else {}) | rest)
         if await walk.session.inspector.is_checked(target.frame, target.ref) is None:
@@ -191,21 +191,29 @@ class Walking:
         A step is one verb with its exact keys, as in a test file:
         {"open": "/cart"}  {"click": "Save"}  {"press": "Enter"}
         {"fill": "Email", "with": "ada@example.com"}  {"select": "Country", "option": "Japan"}
-        {"check": "Agree"}, and uncheck, hover, double_click, upload + file, drag + to
+        {"check": "Agree"}, and uncheck, hover, double_click, right_click, scroll_to, upload + file,
+        drag + to  {"go": "back"}, or forward, reload  {"tab": "a title or path"}
         {"expect": "The order is placed", "text": "Thank you", "url": "/orders/*"}
 
         A target is a control's name or label, with its role if need be: "the Delete link". Beside
         it: "in": text of the row, card, form or dialog that it is in; "dialog": "accept" or
         "dismiss", for a native confirm; "ref": "e12" from the page's list, where words fail (the
-        test then gets words that find that element).
+        test then gets words that find that element); "nth": 2 or "last", among equal matches.
+        `*` in a target matches anything. Any step takes "timeout", in seconds.
         `expect` is a sentence with one or more of: text, no_text, url, title, field + value,
-        element + state (visible, hidden, enabled, disabled, checked…) or count, dialog_text,
-        download, requests ([{"request": "POST /api/x", "status": 200}], since the last action).
+        element + state (visible, hidden, enabled, disabled, checked…) or count, shows or
+        attribute ({"href": "/x"}), items (a text for each row), column + in + shows, dialog_text,
+        download, clipboard, reloaded, requests ([{"request": "POST /api/x", "status": 200}], since
+        the last action), sent (the same, from the app's server). "for": 2 makes it last 2 s.
         "in" narrows it. `text` finds whole words anywhere in the visible text, in any case.
         Values may hold ${secrets.NAME} (an environment variable, never shown) and ${unique} (new
         on each run). Steps wait by themselves. Also: {"use": "_flow.yaml"},
         {"remember": "the order", "as": "id", "text": "Order *"},
         {"call": "GET /api/x", "json": {…}}, {"mock": "GET /api/x", "status": 500},
+        {"stub": "POST /sms", "status": 201} (a mock for the app's server), {"user": "bob"} (that
+        login's or a new visitor's own browser), {"clock": "+30m"} or "2027-03-01 09:00",
+        {"mail": "the link", "to": "ada@example.com", "subject": "Sign in *"} (opens it as a page),
+        {"script": "what it does", "js": "…", "json": …}, ${totp.NAME} (a one-time code),
         {"do": "an instruction", "steps": [its actions]}.
         """
         walk, lines = self._sessions.walk, []
@@ -233,7 +241,7 @@ class Walking:
 
     async def look(
         self,
-        at: Literal["page", "screenshot", "console", "network", "log", "steps"] = "page",
+        at: Literal["page", "screenshot", "console", "network", "log", "sent", "steps"] = "page",
         within: Annotated[
             str | None,
             Field(alias="in", description="Only the row, form, section or dialog with this text."),
@@ -242,13 +250,16 @@ class Walking:
         """Look at the open page, without changing it.
 
         page: its text and controls, more fully than `step` shows them. console, network: the latest
-        lines. log: what the app printed. steps: the walk so far, numbered.
+        lines. log: what the app printed. sent: its mail, and its requests to the stub server.
+        steps: the walk so far, numbered.
         """
         if at == "steps":
             return answers.numbered((self._sessions.draft or self._sessions.walk.draft).steps)
         session = self._sessions.walk.session
         if at == "page":
             return await snapshot(session, self._sessions.references, within, brief=False)
+        if at == "sent":
+            return "\n".join(diagnostics.sent(session)) or "The app's server sent nothing."
         if at == "screenshot":
             picture = await session.photograph()
             return Image(data=picture, format="jpeg") if picture else "The page gave no picture."
@@ -286,7 +297,8 @@ class Walking:
     async def _page(self, after: int) -> str:
         session = self._sessions.walk.session
         page = await snapshot(session, self._sessions.references, brief=True)
-        return "\n".join([*diagnostics.troubles(session, after), "", page])
+        unseen = [*diagnostics.troubles(session, after), *diagnostics.sent(session, after)]
+        return "\n".join([*unseen, "", page])
 
 
 def _not_kept(left: int) -> str:
