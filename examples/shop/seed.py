@@ -17,6 +17,10 @@ COUPONS = [
 ]
 MEMBERS = [
     (1, "ada@example.com", "Ada", scramble("oolong-every-day")),
+    (2, "sam@example.com", "Sam", scramble("oolong-every-day")),
+]
+SECOND_FACTORS = [
+    (2, "ON2GKZLQEB2GKYJAONUG64BB"),
 ]
 ORDERS = [
     (1001, 1, "2 × Assam", "12 Orchard Lane", 2350, "Delivered"),
@@ -28,4 +32,5 @@ with db.connect() as connection:
     connection.executemany("insert into teas values (?, ?, ?, ?, ?, ?, ?)", TEAS)
     connection.executemany("insert into coupons values (?, ?)", COUPONS)
     connection.executemany("insert into members values (?, ?, ?, ?)", MEMBERS)
+    connection.executemany("insert into second_factors values (?, ?)", SECOND_FACTORS)
     connection.executemany("insert into orders values (?, ?, ?, ?, ?, ?)", ORDERS)

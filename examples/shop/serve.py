@@ -19,6 +19,7 @@ if not os.environ.get("CARRIER_URL"):
     threading.Thread(target=carrier.serve_forever, daemon=True).start()
     os.environ["CARRIER_URL"] = f"http://127.0.0.1:{carrier.server_port}"
 
+os.environ.setdefault("SHOP_URL", f"http://localhost:{port}")
 server = make_server(port)
 logging.info("The shop is at http://127.0.0.1:%d", port)
 server.serve_forever()

@@ -2,7 +2,7 @@
 
 import secrets
 
-from shop import db, passwords
+from shop import db, passwords, second_factor
 from shop.api import Refusal, Request
 
 
@@ -28,6 +28,7 @@ def sign_in(request: Request) -> db.Row:
     member = db.first("select * from members where email = ?", request.body["email"].lower())
     if member is None or not passwords.matches(request.body["password"], member["password"]):
         raise Refusal(401, "Wrong email or password.")
+    second_factor.check(member["id"], request.body.get("code", ""))
     request.session = secrets.token_urlsafe(24)
     db.write("insert into sessions values (?, ?)", request.session, member["id"])
     return show(request)

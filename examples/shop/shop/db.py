@@ -14,6 +14,8 @@ create table teas (id integer primary key, name, kind, notes, cents, colour, sto
 create table coupons (code primary key, percent);
 create table members (id integer primary key, email unique, name, password);
 create table sessions (token primary key, member);
+create table second_factors (member primary key, secret);
+create table invitations (token primary key, email);
 create table orders (id integer primary key, member, summary, address, cents, status);
 """
 

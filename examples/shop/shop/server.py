@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from shop import accounts, cart, catalogue, orders, shipping
+from shop import accounts, cart, catalogue, invitations, orders, shipping
 from shop.api import Refusal, Request
 
 WEB = Path(__file__).parent.parent / "web"
@@ -20,6 +20,8 @@ ROUTES = {
     "DELETE /api/session": accounts.sign_out,
     "GET /api/me": accounts.show,
     "POST /api/members": accounts.join,
+    "POST /api/invitations": invitations.invite,
+    "POST /api/invitations/accept": invitations.accept,
     "GET /api/orders": orders.history,
     "POST /api/orders": orders.place,
     "POST /api/orders/cancel": orders.cancel,
