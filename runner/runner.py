@@ -13,7 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from runner.app.certificate import accepting_certificate
-from runner.app.copy import copy_holding
+from runner.app.copy import Copy, copy_holding
 from runner.app.host import Host
 from runner.app.lifecycle import AppDidNotStart, running
 from runner.app.local import LocalHost
@@ -77,7 +77,7 @@ class Runner:
         self._project_name = ""
         self._url: str | None = None
         self._known: set[Path] = set()
-        self._warnings: list[str] = []
+        self._copies: list[Copy] = []
         self._long_polls = LongPolls()
 
     def redact(self, text: str) -> str:
@@ -89,7 +89,8 @@ class Runner:
                 portrait = f"{PORTRAITS}/{portrait_name(heal.file, heal.title, heal.old)}"
                 heal.old.picture = portrait if (self.out / portrait).exists() else None
         # What a copy lacks of the working tree matters only as the possible cause of a failure.
-        lacking = self._warnings if any(test.failure for test in tests) else []
+        failed = any(test.failure for test in tests)
+        lacking = [warning for copy in self._copies for warning in copy.warnings] if failed else []
         return Result(
             project=self._project_name,
             url=self._url and self.redact(self._url),
@@ -185,7 +186,7 @@ class Runner:
                 values |= dotenv_secrets(project.read(file.name))
         if copy := copy_holding(project.root):
             values |= copy.secrets
-            self._warnings += copy.warnings
+            self._copies.append(copy)
         for value in values:
             self.redactor.add(value, declared=False)
 
