@@ -22,7 +22,7 @@ def _source(*parts: str) -> str:
 
 _FIRST = ("dom", "phrases", "view", "sight", "names", "scope", "describe", "reach", "questions")
 """The parts that others use as they load. The rest follow, and may add questions of their own."""
-_APART = ("engine", "properties")
+_APART = ("engine", "properties", "clipboard")
 _ALL = {f.name[:-3] for f in (files(__package__) / "js").iterdir() if f.name.endswith(".js")}
 _PARTS = (*_FIRST, *sorted(_ALL.difference(_FIRST, _APART)))
 _START = f"() => {{ {_source(*_PARTS)}\n return {{ ask, askLater }}; }}"
@@ -30,7 +30,8 @@ _INSTALLED = 'globalThis[Symbol.for("intently")]'
 
 SELECTOR_ENGINE = f"({_source('engine')})({_START}, {json.dumps(STALE)})"
 PAGE_SCRIPT = _source("properties")
-"""The one part that has to run in the page's own world, before the page's scripts."""
+"""Reports what an isolated world cannot read. It runs in the page's world, before its scripts."""
+CLIPBOARD_SCRIPT = _source("clipboard")
 
 
 class DocumentGone(Exception):
