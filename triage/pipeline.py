@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from triage.diagnose.experiments import LINGER, CannotRun, Experiments
 from triage.diagnose.findings import Triage
 from triage.diagnose.originals import try_originals
 from triage.diagnose.same_signature import TestRun
+from triage.gaps.compare import Comparer, open_comparer
+from triage.gaps.new_tests import try_new_tests
 from triage.plan import CheckPlan, make_plan
 from triage.policy.guard import FixRefused
 from triage.policy.settings import quarantine
@@ -36,13 +39,16 @@ async def check(change: Change, out: Path, options: CheckOptions) -> Result:
         plan = await asyncio.to_thread(make_plan, checkouts, change, options)
         project = plan.comparison.head.project
         async with open_runner(project.settings, out, options.host, options.progress) as runner:
-            result = await _judge(plan, runner, out, options)
+            with open_comparer(runner, plan.comparison, options) as comparer:
+                result = await _judge(plan, runner, comparer, options)
     result.shard = options.shard and str(parse_shard(options.shard))
     result.seconds = round(time.monotonic() - started, 2)
     return result
 
 
-async def _judge(plan: CheckPlan, runner: Runner, out: Path, options: CheckOptions) -> Result:
+async def _judge(
+    plan: CheckPlan, runner: Runner, comparer: Comparer | None, options: CheckOptions
+) -> Result:
     comparison, warnings = plan.comparison, list(plan.warnings)
     for name in plan.secrets:
         runner.redactor.add(runner.host.variables.get(name, ""))
@@ -52,6 +58,8 @@ async def _judge(plan: CheckPlan, runner: Runner, out: Path, options: CheckOptio
     if plan.tests:
         watch = plan.server.watch if plan.server else None
         first = Options(url=options.url, update=True, around=watch, linger=LINGER)
+        if comparer:
+            first = replace(first, observe=comparer.on_head.take)
         suite = await runner.run(comparison.head.project, plan.tests, first)
         results, locks = suite.tests, suite.locks
         doubt = await asyncio.to_thread(plan.server.doubt) if plan.server else None
@@ -63,11 +71,14 @@ async def _judge(plan: CheckPlan, runner: Runner, out: Path, options: CheckOptio
     )
     warnings += await try_originals(experiments, comparison, plan.weakened)
     outcomes = [TestRun(test, result) for test, result in zip(plan.tests, results, strict=True)]
-    triage = Triage(experiments, comparison, outcomes, options.history, out)
+    triage = Triage(experiments, comparison, outcomes, options.history, runner.out)
     await triage.run()
     await _picture_old_elements(experiments, plan, outcomes)
+    weak = await try_new_tests(experiments, comparison, outcomes, warnings)
+    differences = await comparer.differences(outcomes, locks, warnings) if comparer else []
 
     result = runner.result(results)
+    result.weak, result.differences = weak, differences
     if doubt and not any(test.blocks for test in results):
         raise UserError(runner.redact(f"this change was not tested: {doubt}"))
     try:

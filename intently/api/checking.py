@@ -5,6 +5,7 @@ from collections.abc import Callable
 from intently.api import FilePath, as_path
 from runner.errors import require_web_address
 from runner.report import prepare_out, write_reports
+from runner.report.commands import Commands
 from runner.result import Result, TestResult
 from runner.suite.project import load_project
 from triage import pipeline
@@ -18,6 +19,7 @@ async def check(
     *,
     run_all: bool = False,
     accept_weakened: bool = False,
+    compare: bool = False,
     url: str | None = None,
     map_file: FilePath | None = None,
     shard: str | None = None,
@@ -36,11 +38,12 @@ async def check(
         url=url,
         run_all=run_all,
         accept_weakened=accept_weakened,
+        compare=compare,
         map_file=as_path(map_file) or kept_map(project.root),
         shard=shard,
         progress=progress,
         note=note,
     )
     result = await pipeline.check(change, folder, options)
-    write_reports(result, folder)
+    write_reports(result, folder, Commands.here(folder, as_path(config)))
     return result

@@ -15,7 +15,7 @@ from runner.app.local import LocalHost
 from runner.app.scratch import temporary_folder
 from runner.browser.headers import origin_of
 from runner.errors import Place, UserError
-from runner.report.wording import printable
+from runner.report.plain_text import printable
 from runner.runner import open_runner
 from runner.steps.session import StepFailed
 from runner.suite.project import Project

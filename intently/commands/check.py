@@ -29,6 +29,10 @@ def command(
             "--accept-weakened", help="Accept this change's weakenings. They are still listed."
         ),
     ] = False,
+    compare: Annotated[
+        bool,
+        typer.Option("--compare", help="Also list what passing tests see differently from base."),
+    ] = False,
     url: Url = None,
     map_file: Map = None,
     shard: Shard = None,
@@ -45,6 +49,7 @@ def command(
         base,
         run_all=run_all,
         accept_weakened=accept_weakened,
+        compare=compare,
         url=url,
         map_file=map_file,
         shard=shard,
@@ -56,4 +61,4 @@ def command(
     result = run_async(checking)
     if result.selection and not result.tests and not shard:
         typer.echo(f"No test ran: no change since {base} affects one. --all runs them.", err=True)
-    finish(result, out, json, junit)
+    finish(result, out, json, junit, config)

@@ -20,7 +20,7 @@ def command(
 
     from intently.api.running import choose_tests
     from intently.export.exporter import export
-    from runner.report.wording import printable
+    from runner.report.plain_text import printable
     from runner.suite.loader import load_tests
     from runner.suite.project import load_project
 

@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Turn a recording into a test, by replaying it against the app."""
     from intently.authoring.importer import NotImported, import_recording
-    from runner.report.wording import printable
+    from runner.report.plain_text import printable
     from runner.suite.project import load_project
 
     try:

@@ -1,0 +1,3 @@
+version: 1
+app:
+  start: $PYTHON serve.py $INTENTLY_DATA

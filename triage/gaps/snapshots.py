@@ -1,0 +1,123 @@
+"""Records what each action of a test led to: the page's text, its requests and its look."""
+
+import asyncio
+import json
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+
+from playwright.async_api import Error
+from runner.steps.settle import route_of, settle
+
+from runner.browser.traffic import CALLS, Exchange
+from runner.requests import is_own, is_write
+from runner.result import StepRecord
+from runner.steps.session import Session, StepFailed
+
+SECONDS = 20
+"""A page that takes longer to settle and be pictured has no snapshot."""
+POLL_SECONDS = 0.25
+"""A read that comes again this much later, with no action between, is the round of a poll."""
+
+
+@dataclass(frozen=True)
+class StyledElement:
+    tag: str
+    text: str
+    styles: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The page as an action left it, just before the next action or the end of the test."""
+
+    step: StepRecord
+    text: str
+    requests: list[str]
+    """Each request to the app since the last snapshot, and each field of its body, sorted."""
+    elements: list[StyledElement]
+    picture: Path
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One run of one action of one test. It is the same on base and on head."""
+
+    test_file: str
+    test_name: str
+    step_file: str
+    line: int
+    earlier_runs: int
+
+
+class Snapshots(dict[Moment, Snapshot]):
+    """The snapshots of one run of a suite. Give `take` to the runner as `observe`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    async def take(self, session: Session) -> None:
+        """Keep a snapshot of the session's page. Whatever goes wrong here never fails the test."""
+        step = session.last_action
+        if step is None or session.plan.omit:
+            return
+        with suppress(Error, StepFailed, TimeoutError):
+            async with asyncio.timeout(SECONDS):
+                self[_moment(session, step)] = await self._snapshot(session, step)
+
+    async def _snapshot(self, session: Session, step: StepRecord) -> Snapshot:
+        await settle(session)
+        inspector, redact = session.inspector, session.run_context.redact
+        text = (await inspector.read()).text
+        answers, _ = await inspector.ask_all("styles", {"within": None})
+        elements = [StyledElement(**each) for _, answer in answers for each in answer["elements"]]
+        picture = self._folder / f"{uuid.uuid4().hex}.png"
+        await session.page.screenshot(
+            path=picture,
+            scale="css",
+            animations="disabled",
+            mask=await inspector.showing(redact.find) if redact.secrets or redact.tokens else [],
+        )
+        requests = _describe_requests(session, step.number)
+        return Snapshot(step, redact(text), sorted(map(redact, requests)), elements, picture)
+
+
+def _moment(session: Session, step: StepRecord) -> Moment:
+    earlier = session.attempt.steps[: step.number - 1]
+    runs = sum((other.file, other.line) == (step.file, step.line) for other in earlier)
+    return Moment(session.test.file, session.test.name, step.file, step.line, runs)
+
+
+def _describe_requests(session: Session, first_step: int) -> Iterator[str]:
+    """Scripts, styles and pictures count only where they fail, since builds rename them."""
+    exchanges = session.traffic.exchanges
+    for exchange in exchanges:
+        request = exchange.request
+        if exchange.step < first_step or not is_own(request.url, session.run_context.app.url):
+            continue
+        failed = (exchange.status or 0) >= 400 and not request.url.endswith("/favicon.ico")
+        if (request.resource_type in CALLS or failed) and not _is_poll(exchange, exchanges):
+            route = f"{request.method} {route_of(request.url)}"
+            yield f"{route} → {exchange.status}" if exchange.status else route
+            for name, value in body_fields(exchange.body).items():
+                yield f"{route} with {name}={json.dumps(value, ensure_ascii=False)}"
+
+
+def _is_poll(exchange: Exchange, exchanges: Sequence[Exchange]) -> bool:
+    return not is_write(exchange.request.method) and any(
+        (other.signature, other.period) == (exchange.signature, exchange.period)
+        and exchange.started - other.started > POLL_SECONDS
+        for other in exchanges
+    )
+
+
+def body_fields(body: str) -> dict[str, Any]:
+    """The fields of a JSON object or a form. Any other body has none."""
+    with suppress(ValueError):
+        fields = json.loads(body)
+        return fields if isinstance(fields, dict) else {}
+    return {} if any(map(str.isspace, body)) else dict(parse_qsl(body))
