@@ -12,9 +12,10 @@ from runner.report import PATCH
 from runner.result import Result, TestResult
 from runner.runner import Options, Runner, open_runner
 from runner.shards import parse_shard
+from runner.steps.attempt import LINGER
 from runner.suite.lock import Lock
 from triage.change import Change, CheckOptions
-from triage.diagnose.experiments import LINGER, CannotRun, Experiments
+from triage.diagnose.experiments import CannotRun, Experiments
 from triage.diagnose.findings import Triage
 from triage.diagnose.originals import try_originals
 from triage.diagnose.same_signature import TestRun
@@ -35,7 +36,10 @@ async def check(change: Change, out: Path, options: CheckOptions) -> Result:
     out.mkdir(parents=True, exist_ok=True)
     (out / PATCH).unlink(missing_ok=True)
     repo = Repo.open(change.repo)
-    with open_checkouts(repo, change.config, out, local=change.head is None) as checkouts:
+    local = change.head is None
+    with open_checkouts(
+        repo, change.config, out, local=local, installs=options.installs
+    ) as checkouts:
         plan = await asyncio.to_thread(make_plan, checkouts, change, options)
         project = plan.comparison.head.project
         async with open_runner(project.settings, out, options.host, options.progress) as runner:
