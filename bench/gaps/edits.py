@@ -8,6 +8,7 @@ PAGES, CSS = f"{ADMIN}/templates/admin", f"{ADMIN}/static/admin/css/base.css"
 BASE, HISTORY = f"{PAGES}/base.html", f"{PAGES}/object_history.html"
 CONFIRM = f"{PAGES}/delete_selected_confirmation.html"
 SHOP_CSS, ME = "web/shop.css", 'await get("me");'
+MESSAGE = "{{ action.get_change_message }}"
 
 SHOP_VISIBLE = {
     "text: heading": ("web/index.html", "plainly sold", "plainly sould"),
@@ -71,12 +72,12 @@ DJANGO_INVISIBLE = {
     "comment": (BASE, "</body>", "<!-- The end --></body>"),
     "meta": (BASE, "</head>", '<meta name="author" content="Us"></head>'),
     "class": (HISTORY, "<table>", '<table class="history">'),
-    "wrapper": (HISTORY, "{{ action.get_change_message }}", "<span>{{ action.get_change_message }}</span>"),
+    "wrapper": (HISTORY, MESSAGE, f"<span>{MESSAGE}</span>"),
     "hidden field": (CONFIRM, "{% csrf_token %}", '{% csrf_token %}<input type="hidden">'),
     "colour spelled otherwise": (CSS, "--body-fg: #333", "--body-fg: #333333"),
     "unused colour": (CSS, "--message-warning-bg: #ffc", "--message-warning-bg: #fc0"),
     "docstring": (f"{ADMIN}/actions.py", "Built-in, globally-available", "Built-in"),
-}  # fmt: skip
+}
 
 EDITS = {"shop": (SHOP_VISIBLE, SHOP_INVISIBLE), "django": (DJANGO_VISIBLE, DJANGO_INVISIBLE)}
 TESTS = {"shop": ("cart", "checkout"), "django": ("bulk-delete", "edit-user")}

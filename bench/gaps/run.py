@@ -116,9 +116,8 @@ def summarize(rows):
         green = [row for row in rows if row["kind"] == kind and row["green"]]
         shown = sum(bool(row["differences"]) for row in green)
         entries = sum(len(row["differences"]) for row in green)
-        print(
-            f"| {kind} | {len(green)} | {shown} | {entries} | {sum(bool(r['peer']) for r in green)} |"
-        )
+        peer = sum(bool(row["peer"]) for row in green)
+        print(f"| {kind} | {len(green)} | {shown} | {entries} | {peer} |")
     for label, wanted in (("with differences", True), ("without", False)):
         if costs := [r["cost"] for r in rows if r["cost"] and bool(r["differences"]) == wanted]:
             spread = f"{min(costs):.1f}–{max(costs):.1f}, n={len(costs)}"

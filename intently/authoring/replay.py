@@ -11,13 +11,14 @@ from playwright.async_api import Error, Frame, Locator
 from intently.authoring.naming import LONGEST_WORDS, literal, name_target
 from intently.authoring.recording import Event, Recorded, is_typing
 from intently.authoring.secrets import takes_secret
-from intently.authoring.walk import Walk, Written, come_to_rest, route_of
+from intently.authoring.walk import Walk, Written
 from runner.browser.headers import origin_of
 from runner.browser.inspector import Candidate, Match, Query, Wants
 from runner.errors import UserError
 from runner.heal.locate import Found, by_words
 from runner.steps.actions import TARGETED
 from runner.steps.session import Session
+from runner.steps.settle import route_of, settle
 
 MARK = "data-intently-recorded"
 _MARK_CONTROL = f"""(el) => {{
@@ -204,7 +205,7 @@ class Replay:
         written = {"expect": f"The page is {route}", "url": route}
         if failure := await self.walk.attempt(written):
             raise Stuck(f"it led elsewhere. {failure.message}")
-        await come_to_rest(session)
+        await settle(session)
         if event.title and event.title == await session.look(session.page.title()):
             written |= {
                 "expect": f"The page is {literal(event.title)}",
@@ -217,7 +218,7 @@ class Replay:
         self.walk.draft.steps.append(written)
 
     async def _find(self, step: Recorded) -> Candidate:
-        await come_to_rest(self.walk.session)
+        await settle(self.walk.session)
         self.last = await find_recorded(self.walk.session, step)
         if self.last is None:
             raise Stuck("its element is not on the page")

@@ -13,7 +13,7 @@ from runner.steps.context import AttemptPlan, StepId
 from runner.steps.session import Session
 from runner.suite.loader import Test
 from runner.suite.project import Project
-from runner.suite.steps import Press, ScrollTo, Step, Targeted
+from runner.suite.steps import Action, Step, Targeted
 from triage.gaps.proposals import (
     Candidate,
     Readings,
@@ -203,9 +203,8 @@ def _actions(test: Test, attempt: Attempt) -> Iterator[tuple[int, StepId]]:
 
 def _works_a_control(step: Step) -> bool:
     """A step that only moves about, such as a reload, is there for the checks that follow it."""
-    if isinstance(step, Targeted):
-        return not step.optional and not isinstance(step, ScrollTo)
-    return isinstance(step, Press)
+    optional = isinstance(step, Targeted) and step.optional
+    return isinstance(step, Action) and not step.only_moves and not optional
 
 
 def _as_yaml(candidate: Candidate) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from runner.app.lifecycle import AppDidNotStart
+from runner.errors import UserError
 from runner.repeat import join_runs
 from runner.requests import is_write
 from runner.result import WeakStep
@@ -42,7 +43,7 @@ async def try_new_tests(
                     await audit.add(run.test)
     except TimeoutError:
         warnings.append("`triage.budget` ran out before each new test was repeated and audited")
-    except AppDidNotStart as problem:
+    except (AppDidNotStart, UserError) as problem:
         warnings.append(f"The new tests were not audited: {problem}")
     warnings += audit.warnings
     return audit.weak

@@ -8,11 +8,11 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from playwright.async_api import Error
-from runner.steps.settle import route_of, settle
 
 from runner.browser.inspector import Query
 from runner.requests import is_own, is_write
 from runner.steps.session import Session, StepFailed
+from runner.steps.settle import route_of, settle
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Test
 from runner.suite.steps import Block, Use

@@ -11,12 +11,12 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from playwright.async_api import Error
-from runner.steps.settle import route_of, settle
 
 from runner.browser.traffic import CALLS, Exchange
 from runner.requests import is_own, is_write
 from runner.result import StepRecord
 from runner.steps.session import Session, StepFailed
+from runner.steps.settle import route_of, settle
 
 SECONDS = 20
 """A page that takes longer to settle and be pictured has no snapshot."""

@@ -8,12 +8,12 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from playwright.async_api import BrowserContext, Error, Request, Response, Route
-from runner.steps.settle import route_of
 
 from runner.browser.traffic import CALLS
 from runner.requests import is_own, is_write
 from runner.result import StepRecord
 from runner.steps.session import Session
+from runner.steps.settle import route_of
 from runner.suite.loader import Test
 
 LATE_SECONDS = 3
