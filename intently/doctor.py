@@ -30,7 +30,9 @@ async def examine(config: Path | None, *, needs_project: bool) -> list[Probe]:
     except UserError as error:
         async with open_browsers("chromium") as browsers:
             probes.append(await _browser(browsers))
-        return probes + [Probe("settings", False, str(error))] * needs_project
+        if needs_project:
+            probes.append(Probe("settings", False, str(error)))
+        return probes
     with temporary_folder() as out:
         async with open_runner(project.settings, out) as runner:
             browser = await _browser(runner.browsers)
@@ -61,7 +63,7 @@ def _tests(project: Project) -> Iterator[Probe]:
         yield Probe("tests", False, none)
         return
     unlocked = {lock_file(f) for test in tests for f, lock in test.locks.items() if lock is NO_LOCK}
-    note = f", {len(unlocked)} with no lock yet; `intently run` writes them" * bool(unlocked)
+    note = f", {len(unlocked)} with no lock yet; `intently run` writes them" if unlocked else ""
     yield Probe("tests", True, f"{len({test.file for test in tests})} valid{note}")
     unset = sorted(name for name in _outside_names(project, tests) if not os.environ.get(name))
     yield Probe("variables", not unset, f"set {', '.join(unset)}" if unset else "none is missing")

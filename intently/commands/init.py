@@ -40,11 +40,11 @@ def command(
         raise UserError("--start starts the app and --url names one that runs. Give one of them")
     if url and not url.startswith(("http://", "https://")):
         raise UserError("--url must start with http:// or https://")
-    from intently.init.project import Wishes, init
-    from runner.report.wording import printable
+    from intently.init.project import InitOptions, init
+    from runner.report.plain_text import printable
 
     def say(word: str, what: str) -> None:
         typer.echo(typer.style(f"{word:>8}  ", fg=COLOURS.get(word, "green")) + printable(what))
 
-    done = run_async(init(Wishes(config, start, url, workflow, not no_agents), say))
+    done = run_async(init(InitOptions(config, start, url, workflow, not no_agents), say))
     raise typer.Exit(0 if done else 1)

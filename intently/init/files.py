@@ -1,4 +1,4 @@
-"""Adding to a repository without taking anything from it. Each outcome is reported."""
+"""Writes the files of `init` without losing anything of the user's, and reports each one."""
 
 import json
 import os
@@ -8,9 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-_NOT_DATA = re.compile(r'"(?:\\.|[^"\\])*"|(//[^\r\n]*|/\*.*?\*/|^\ufeff)', re.DOTALL)
-_LAST_COMMA = re.compile(r'"(?:\\.|[^"\\])*"|(,)(?=\s*[}\]])')
 
 
 class _LeftAlone(Exception):
@@ -25,7 +22,7 @@ class Files:
     """Called with what was done, in a word, and to which file."""
 
     def create(self, path: Path, text: str, *, ours: bool = False) -> None:
-        """A file that is `ours` is generated, and so is brought up to date."""
+        """Write a file that is missing. One that is `ours` is generated, and also updated."""
         with self._trying(path):
             exists = os.path.lexists(path)
             if path.is_file() and path.read_bytes() == text.encode():
@@ -36,7 +33,7 @@ class Files:
                 self._write(path, text, "updated" if exists else "wrote")
 
     def append(self, path: Path, text: str, present: Callable[[str], bool]) -> None:
-        """`present` says whether the file has it already, and raises `ValueError` if unsure."""
+        """Add `text` to a file, unless `present` finds it there or raises `ValueError`."""
         with self._trying(path, f"Add this to it:\n{text}"):
             old = path.read_bytes().decode() if path.exists() else ""
             if not present(old):
@@ -44,17 +41,24 @@ class Files:
                 self._write(path, old + _as_in(old, gap + text), "added to" if old else "wrote")
 
     def add_json(self, path: Path, key: str, entries: dict[str, Any]) -> None:
-        """Put the `entries` that are missing into the object at `key`. Comments and layout stay."""
+        """Put the `entries` that are missing into the object at `key`.
+
+        A file with comments would lose them, so it is left alone and the entries are printed.
+        """
         with self._trying(path, f"Add this to it: {json.dumps({key: entries})}"):
-            old = path.read_bytes().decode() if path.exists() else ""
-            if not old.strip():
-                self._write(path, json.dumps({key: entries}, indent=2) + "\n", "wrote")
+            old = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
+            if all(json.dumps(name, ensure_ascii=False) in old for name in (key, *entries)):
                 return
-            value = json.loads(_blanked(old))
+            try:
+                value = json.loads(old.strip() or "{}")
+            except ValueError:
+                raise _LeftAlone("it is not plain JSON") from None
             if not isinstance(value, dict) or not isinstance(value.get(key, {}), dict):
                 raise _LeftAlone("it is not laid out as expected")
-            if missing := {k: v for k, v in entries.items() if k not in value.get(key, {})}:
-                self._write(path, _inserted(old, value, key, missing), "added to")
+            value[key] = value.get(key, {}) | entries | value.get(key, {})
+            indent = found[1] if (found := re.search(r'^([ \t]+)"', old, re.MULTILINE)) else "  "
+            text = json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
+            self._write(path, _as_in(old, text), "added to" if old else "wrote")
 
     def _write(self, path: Path, text: str, done: str) -> None:
         real = path.resolve()
@@ -80,30 +84,8 @@ class Files:
             self.say("skipped", f"{_shown(path)}: {why}. {by_hand}".strip())
 
 
-def _inserted(text: str, value: dict[str, Any], key: str, entries: dict[str, Any]) -> str:
-    blank = _blanked(text)
-    inside = key in value
-    unit = found[1] if (found := re.search(r'^([ \t]+)"', blank, re.MULTILINE)) else "  "
-    body = json.dumps(entries if inside else {key: entries}, indent=unit)[1:-2]
-    addition = body.replace("\n", "\n" + unit * inside)
-    addition += "," if (value[key] if inside else value) else "\n" + unit * inside
-    wanted = value | {key: entries | value.get(key, {})}
-    for brace in re.finditer(rf'"{re.escape(key)}"\s*:\s*\{{' if inside else r"\{", blank):
-        edited = text[: brace.end()] + _as_in(text, addition) + text[brace.end() :]
-        with suppress(ValueError):
-            if json.loads(_blanked(edited)) == wanted:
-                return edited
-    raise _LeftAlone("it is not laid out as expected")
-
-
-def _blanked(text: str) -> str:
-    """An editor's JSON with its comments and trailing commas turned into spaces."""
-    for pattern in (_NOT_DATA, _LAST_COMMA):
-        text = pattern.sub(lambda found: " " * len(found[0]) if found[1] else found[0], text)
-    return text
-
-
 def _as_in(file: str, addition: str) -> str:
+    """`addition`, with the line ends that `file` has."""
     return addition.replace("\n", "\r\n") if "\r\n" in file else addition
 
 

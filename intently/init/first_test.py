@@ -16,11 +16,15 @@ MOST_WORDS = 8
 
 
 class NoFirstTest(Exception):
-    """Says why."""
+    """No first test could be written. The message says why."""
+
+
+class AppNotStarted(NoFirstTest):
+    """The reason is that the app did not start."""
 
 
 async def write_first_test(project: Project, pages: Sequence[str], preface: str) -> str:
-    """Returns its file."""
+    """Write a test that opens the first of `pages` with any text, and return its file."""
     draft = Draft(file_for(project, "first-page"), {"name": "The first page opens"})
     with temporary_folder() as out:
         async with open_runner(project.settings, out) as runner:
@@ -29,7 +33,7 @@ async def write_first_test(project: Project, pages: Sequence[str], preface: str)
                     draft.steps = await _steps(walk, pages)
             except AppDidNotStart as error:
                 log = runner.redact(error.log).splitlines()[-LOG_LINES:]
-                raise NoFirstTest("\n    ".join([runner.redact(str(error)), *log])) from None
+                raise AppNotStarted("\n    ".join([runner.redact(str(error)), *log])) from None
             if failure := (await keep(runner, project, draft, preface=preface)).failure:
                 raise NoFirstTest(
                     f"The first page differs from one start to the next: {failure.message}"

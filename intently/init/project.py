@@ -11,9 +11,8 @@ from intently.authoring.secrets import declared_secrets
 from intently.authoring.yaml_text import yaml_text
 from intently.init import tools
 from intently.init.files import Files
-from intently.init.first_test import NoFirstTest, write_first_test
+from intently.init.first_test import AppNotStarted, NoFirstTest, write_first_test
 from intently.init.recipes import Recipe, find_recipe
-from intently.init.tools import install_for_agents, skill_file
 from runner.errors import UserError
 from runner.runner import NOTES
 from runner.suite.project import Project, load_project
@@ -27,11 +26,11 @@ NO_APP = """\
 #   url: http://localhost:3000    # instead of start: an app that already runs
 """
 NOT_THE_APP = ["/*.md", ".agents/", ".claude/", ".codex/", ".mcp.json", ".vscode/"]
-"""Markdown further down may be a page."""
+"""The `ignore` of new settings. Markdown below the top is not in it, since it may be a page."""
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     config: Path | None = None
     start: str | None = None
     url: str | None = None
@@ -39,30 +38,41 @@ class Wishes:
     agents: bool = True
 
 
-async def init(wishes: Wishes, say: Callable[[str, str], None]) -> bool:
-    """False if there is an app to test, and no first test could be written."""
-    path = _settings_path(wishes.config)
+@dataclass(frozen=True)
+class _Outcome:
+    next_step: str
+    app_works: bool
+    failed: bool = False
+
+
+async def init(options: InitOptions, say: Callable[[str, str], None]) -> bool:
+    """Set a project up. Returns False if it has an app, and no first test could be written."""
+    path = _settings_path(options.config)
     repo = None
     with suppress(UserError):
         repo = Repo.open(path.parent)
-    if not (wishes.config or wishes.start or wishes.url or path.exists()):
+    if not (options.config or options.start or options.url or path.exists()):
         _refuse_subfolder(path.parent, repo)
     files = Files(repo.path if repo else path.parent, say)
-    pages = _settle(files, path, wishes)
+    pages = _write_settings(files, path, options)
     project = load_project(path)
     secrets = tuple(declared_secrets(project))
     if not (project.tests_folder / NOTES).exists():
-        files.create(project.tests_folder / NOTES, skill_file("_notes"))
+        files.create(project.tests_folder / NOTES, tools.skill_file("_notes"))
     tools.point_editors(files, project)
-    if wishes.agents:
-        install_for_agents(files, project, secrets)
-        if not shutil.which("intently"):
-            say("note", "agents start `intently mcp`, and `intently` is not on PATH here")
-    if wishes.workflow:
+    if options.workflow:
         _write_workflow(files, repo, path, secrets)
     if whose := _whose_data(project.settings.app):
         say("data", whose)
-    return await _first_test(project, pages, say)
+    outcome = await _first_test(project, pages, say)
+    if options.agents and outcome.app_works:
+        tools.install_for_agents(files, project, secrets)
+        if not shutil.which("intently"):
+            say("note", "agents start `intently mcp`, and `intently` is not on PATH here")
+    elif options.agents:
+        say("skipped", "the files for coding agents, which are written once the app has started")
+    say("next", outcome.next_step)
+    return not outcome.failed
 
 
 def _whose_data(app: AppSettings) -> str | None:
@@ -88,7 +98,7 @@ def _settings_path(config: Path | None) -> Path:
 
 
 def _refuse_subfolder(folder: Path, repo: Repo | None) -> None:
-    """With no app here and one further up, this is the wrong folder, and not a second project."""
+    """Refuse a folder that has no app while one above it has: the user is in the wrong place."""
     tests, top = Settings().tests, repo.path if repo else folder.parent
     if find_recipe(folder, tests):
         return
@@ -103,9 +113,9 @@ def _refuse_subfolder(folder: Path, repo: Repo | None) -> None:
             )
 
 
-def _settle(files: Files, path: Path, wishes: Wishes) -> tuple[str, ...]:
+def _write_settings(files: Files, path: Path, options: InitOptions) -> tuple[str, ...]:
     """Write the settings, unless they are there. Returns the pages that the first test may open."""
-    given = {key: value for key, value in (("start", wishes.start), ("url", wishes.url)) if value}
+    given = {key: value for key, value in (("start", options.start), ("url", options.url)) if value}
     tests = Settings().tests
     if path.exists():
         if given:
@@ -118,6 +128,8 @@ def _settle(files: Files, path: Path, wishes: Wishes) -> tuple[str, ...]:
     text += yaml_text({"app": recipe.app}) if recipe else NO_APP
     if recipe and recipe.what:
         files.say("found", recipe.what)
+    for note in recipe.notes if recipe else ():
+        files.say("note", note)
     files.create(path, text + yaml_text({"ignore": NOT_THE_APP}))
     for name, content in (recipe.files if recipe else {}).items():
         files.create(path.parent / tests / name, content)
@@ -137,7 +149,7 @@ def _write_workflow(files: Files, repo: Repo | None, path: Path, secrets: tuple[
 
 
 def _default_branch(repo: Repo | None) -> str:
-    """The remote's, or else the usual one that exists: init may well be run on another branch."""
+    """The remote's default branch, or else `main` or `master`. The user may be on another."""
     if repo is None:
         return "main"
     with suppress(UserError):
@@ -148,22 +160,20 @@ def _default_branch(repo: Repo | None) -> str:
 
 async def _first_test(
     project: Project, pages: tuple[str, ...], say: Callable[[str, str], None]
-) -> bool:
-    app, settings = project.settings.app, project.document.file
+) -> _Outcome:
+    app, again = (
+        project.settings.app,
+        f"`app` in {project.document.file}, and run `intently init` again",
+    )
     if project.test_files():
-        say("next", "intently run")
-    elif not (app.start or app.url):
-        say(
-            "next", f"no app was recognised: set `app` in {settings}, and run `intently init` again"
-        )
-    else:
-        say("opening", f"the app, with: {app.start}" if app.start else "the app")
-        try:
-            file = await write_first_test(project, pages, tools.modeline(tools.FOLDER, "test"))
-        except NoFirstTest as why:
-            say("failed", str(why))
-            say("next", f"mend `app` in {settings}, and run `intently init` again")
-            return False
-        say("wrote", f"{file}, which passes")
-        say("next", "intently run")
-    return True
+        return _Outcome("intently run", app_works=True)
+    if not (app.start or app.url):
+        return _Outcome(f"no app was recognised: set {again}", app_works=False)
+    say("opening", f"the app, with: {app.start}" if app.start else "the app")
+    try:
+        file = await write_first_test(project, pages, tools.modeline(tools.FOLDER, "test"))
+    except NoFirstTest as why:
+        say("failed", str(why))
+        return _Outcome(f"mend {again}", not isinstance(why, AppNotStarted), failed=True)
+    say("wrote", f"{file}, which passes")
+    return _Outcome("intently run", app_works=True)

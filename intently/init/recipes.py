@@ -1,6 +1,7 @@
 """How to start the app, judged by the files of its folder."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Callable
@@ -20,10 +21,12 @@ class Recipe:
     """For the first test: the first of these that answers."""
     files: dict[str, str] = field(default_factory=dict)
     """What the commands need, by name in the tests folder."""
+    notes: tuple[str, ...] = ()
+    """What else the user could have chosen."""
 
 
 def find_recipe(root: Path, tests: str) -> Recipe | None:
-    """A server first: its package.json may be only for building its styles."""
+    """The first recipe that fits. Python comes first, since its package.json may be for styles."""
     finders: list[Callable[[], Recipe | None]] = [
         lambda: _django(root, tests),
         lambda: _python_server(root),
@@ -67,16 +70,25 @@ def _django(root: Path, tests: str) -> Recipe | None:
 
 
 def _python_server(root: Path) -> Recipe | None:
-    for name in ("app.py", "main.py", "wsgi.py", "app/main.py", "app/__init__.py"):
-        text = _text(root / name)
-        module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        python, install = _python(root)
-        if app := re.search(r"^(\w+)\s*=\s*FastAPI\(", text, re.MULTILINE):
-            start = f"{python} -m uvicorn {module}:{app[1]} --port $PORT"
-            return Recipe("a FastAPI app", install | {"start": start}, ("/", "/docs"))
-        if re.search(r"=\s*Flask\(", text):
-            start = f"{python} -m flask --app {module} run --port $PORT"
-            return Recipe("a Flask app", install | {"start": start})
+    python, install = _python(root)
+    modules = ("app.py", "main.py", "wsgi.py", "server.py", "__init__.py")
+    for folder in ("", "app/", "[!.]*/", "src/*/"):
+        for file in (file for name in modules for file in sorted(root.glob(folder + name))):
+            parts = file.relative_to(root).with_suffix("").parts
+            if parts[0] in ("tests", "test", "examples", "docs"):
+                continue
+            text, module = _text(file), ".".join(parts).removesuffix(".__init__")
+            in_src = parts[0] == "src" and not (root / "src/__init__.py").exists()
+            run = f"PYTHONPATH=src {python} -m" if in_src else f"{python} -m"
+            module = shlex.quote(module.removeprefix("src.") if in_src else module)
+            if app := re.search(
+                r"^(\w+)(?:: *[\w.]+)? *= *(?:fastapi\.)?FastAPI\(", text, re.MULTILINE
+            ):
+                start = f"{run} uvicorn {module}:{app[1]} --port $PORT"
+                return Recipe("a FastAPI app", install | {"start": start}, ("/", "/docs"))
+            if re.search(r"=\s*(?:flask\.)?Flask\(", text):
+                start = f"{run} flask --app {module} run --port $PORT"
+                return Recipe("a Flask app", install | {"start": start})
     return None
 
 
@@ -94,21 +106,25 @@ def _python(root: Path) -> tuple[str, dict[str, str]]:
     return f"{venv}/bin/python", {"install": f"test -d {venv} || ({make})"}
 
 
-_MANAGERS = {
-    "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
-    "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
-    "bun.lock": ("bun", "bun install --frozen-lockfile"),
-    "package-lock.json": ("npm", "npm ci"),
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
 }
+_SERVING = re.compile(r"(?:^|[:_-])(?:dev|develop|start|serve|server|preview)(?:$|[:_-])")
+"""The name of a script that may serve the app."""
 _DEV_SERVERS = {
     r"vite(?! build)": ("a Vite app", "--port $PORT --strictPort"),
-    r"next dev": ("a Next.js app", "--port $PORT"),
+    r"react-router dev|remix vite:dev": ("a React Router app", "--port $PORT --strictPort"),
+    r"next dev|next$": ("a Next.js app", "--port $PORT"),
     r"nux[ti] dev": ("a Nuxt app", "--port $PORT"),
     r"astro dev": ("an Astro site", "--port $PORT"),
     r"ng serve": ("an Angular app", "--port $PORT"),
     r"vue-cli-service serve|webpack serve|webpack-dev-server": ("a webpack app", "--port $PORT"),
 }
-"""By the end of the script. Any other server is expected to read `PORT`."""
+"""Matched at the end of a script. Any other server is expected to read `PORT`."""
 
 
 def _node(root: Path) -> Recipe | None:
@@ -122,31 +138,70 @@ def _node(root: Path) -> Recipe | None:
         raise UserError(
             "this is not a valid package.json. Mend it, or give --start", place
         ) from None
-    manager, install = next(
-        (
-            tools
-            for folder in _up_to_repository(root)  # a workspace has its lock file at the top
-            for lock, tools in _MANAGERS.items()
-            if (folder / lock).exists() and (folder == root or _is_workspace(folder))
-        ),
-        ("npm", "npm install --no-package-lock"),
-    )
-    needs = package.get("dependencies") or package.get("devDependencies")
+    workspaces = [folder for folder in _up_to_repository(root)[1:] if _is_workspace(folder)]
+    manager, install = _package_manager([root, *workspaces])
     # A clean install would wipe the node_modules that the user works with, here or at the top.
-    installed = "test -d node_modules"
-    for depth, folder in enumerate(_up_to_repository(root)):
-        if depth and _is_workspace(folder):
-            installed += f" || test -d {'../' * depth}node_modules"
-    app = {"install": f"{installed} || {install}"} if needs else {}
-    for name in ("dev", "start", "serve"):
-        for server, (what, flags) in _DEV_SERVERS.items():
-            if re.search(rf"(^|[\s/])({server})(\s[^&|;\"]*)?$", scripts.get(name, "")):
-                start = f"{manager} run {name} {'-- ' * (manager == 'npm')}{flags}"
-                return Recipe(what, app | {"start": start})
-    if chosen := next((name for name in ("start", "dev", "serve") if name in scripts), None):
-        quiet = "BROWSER=none " * ("react-scripts" in scripts[chosen])
-        return Recipe("an npm app", app | {"start": f"{quiet}{manager} run {chosen}"})
+    installed = [os.path.relpath(folder / "node_modules", root) for folder in (root, *workspaces)]
+    app = {}
+    if package.get("dependencies") or package.get("devDependencies") or _is_workspace(root):
+        app["install"] = " || ".join([*(f"test -d {path}" for path in installed), install])
+    if not (found := _serving_script(scripts)):
+        return None
+    name, what, flags = found
+    start = f"{manager} run {name}"
+    if flags:
+        start += f" -- {flags}" if manager == "npm" else f" {flags}"
+    if "react-scripts" in scripts[name]:
+        start = f"BROWSER=none {start}"
+    notes = []
+    if others := [other for other in scripts if other != name and _SERVING.search(other)]:
+        named = ", ".join(f"`{other}`" for other in others)
+        notes.append(
+            f"`app.start` runs the script `{name}`. Others that may serve the app: {named}"
+        )
+    if apps := _workspace_apps(root):
+        notes.append(
+            f"to test one package of this workspace, run `intently init` in {', '.join(apps)}"
+        )
+    return Recipe(what, app | {"start": start}, notes=tuple(notes))
+
+
+def _serving_script(scripts: dict[str, str]) -> tuple[str, str, str] | None:
+    """The script that serves the app, what kind of app that is, and the flags that set its port."""
+    others = [name for name in scripts if _SERVING.search(name) and name == shlex.quote(name)]
+    for names in (("dev", "start", "serve"), others):
+        for name in names:
+            for server, (what, flags) in _DEV_SERVERS.items():
+                if re.search(rf"(^|[\s/])({server})(\s[^&|;\"]*)?$", scripts.get(name, "")):
+                    return name, what, flags
+        if plain := next((name for name in ("start", "dev", "serve") if name in scripts), None):
+            return plain, "a Node.js app", ""
     return None
+
+
+def _package_manager(folders: list[Path]) -> tuple[str, str]:
+    """The manager of a package or its workspaces, and its install command."""
+    named = r'"packageManager"\s*:\s*"(npm|pnpm|yarn|bun)@'
+    declared = [found[1] for f in folders if (found := re.search(named, _text(f / "package.json")))]
+    locked = [tool for f in folders for lock, tool in _LOCKS.items() if (f / lock).exists()]
+    implied = ["pnpm" for folder in folders if (folder / "pnpm-workspace.yaml").exists()]
+    manager = [*declared, *locked, *implied, "npm"][0]
+    if manager == "npm":
+        return manager, "npm ci" if manager in locked else "npm install --no-package-lock"
+    return (
+        manager,
+        f"{manager} install --frozen-lockfile" if manager in locked else f"{manager} install",
+    )
+
+
+def _workspace_apps(root: Path) -> list[str]:
+    """The folders of a workspace whose packages have a script that serves."""
+    files = [*root.glob("[!.]*/package.json"), *root.glob("[!.]*/*/package.json")]
+    return sorted(
+        file.parent.relative_to(root).as_posix()
+        for file in (files if _is_workspace(root) else ())
+        if "node_modules" not in file.parts and re.search(r'"(dev|start|serve)"\s*:', _text(file))
+    )
 
 
 def _up_to_repository(root: Path) -> list[Path]:

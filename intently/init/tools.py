@@ -17,15 +17,15 @@ FOLDER = ".schemas"
 
 
 def modeline(schema_folder: str, kind: str) -> str:
-    """Any editor with the YAML language server follows it."""
+    """The comment that points any editor with the YAML language server to a schema."""
     return f"# yaml-language-server: $schema={schema_folder}/{kind}.json\n"
 
 
 def modeline_for(project: Project, file: str) -> str:
-    """Empty if the project has no schemas."""
+    """The schema comment for a test or flow. Empty if the project has no schemas."""
     schemas = project.tests_folder / FOLDER
     folder = posixpath.relpath(schemas, (project.root / file).parent)
-    return modeline(folder, "flow" if is_flow(file) else "test") * schemas.is_dir()
+    return modeline(folder, "flow" if is_flow(file) else "test") if schemas.is_dir() else ""
 
 
 def point_editors(files: Files, project: Project) -> None:

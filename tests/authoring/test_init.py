@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from intently.init.files import Files
-from intently.init.project import Wishes, init
+from intently.init.project import InitOptions, init
 from intently.init.recipes import find_recipe
 from runner.errors import UserError
 from tests.support.repo import GitRepo
@@ -24,9 +24,11 @@ def package(**scripts):
     return {"package.json": json.dumps({"scripts": scripts, "dependencies": {"a": "1"}})}
 
 
-def set_up(config, **wishes):
+def set_up(config, **options):
     said = []
-    done = asyncio.run(init(Wishes(config, **wishes), lambda *words: said.append(" ".join(words))))
+    done = asyncio.run(
+        init(InitOptions(config, **options), lambda *words: said.append(" ".join(words)))
+    )
     return done, "\n".join(said)
 
 
@@ -41,6 +43,10 @@ def set_up(config, **wishes):
         ({"web/manage.py": MANAGE, "uv.lock": ""}, "uv run python -B web/manage.py"),
         ({"app.py": "app = Flask(__name__)", "requirements.txt": ""}, ".venv/bin/python -m flask"),
         ({"app/main.py": "api = FastAPI()"}, "uvicorn app.main:api"),
+        ({"blog/__init__.py": "    app = Flask(__name__)"}, "flask --app blog run"),
+        ({"src/shop/main.py": "app: FastAPI = FastAPI()"}, "=src python3 -m uvicorn shop.main:app"),
+        (package(**{"dev:web": "vite"}), "npm run dev:web -- --port $PORT"),
+        (package(dev="nuxt dev") | {"pnpm-workspace.yaml": ""}, "pnpm run dev --port $PORT"),
     ],
 )
 def test_the_start_command_fits_the_files(tmp_path, files, start):
@@ -61,8 +67,9 @@ def test_what_the_user_has_stays_and_a_second_run_adds_nothing(tmp_path):
     repo = GitRepo(tmp_path / "repo")
     own = {
         "AGENTS.md": "# Ours\r\nBe kind.",
-        ".mcp.json": '{\n\t"mcpServers": {\n\t\t"db": {"command": "db"}\n\t}\n}\n',
-        ".vscode/settings.json": '\ufeff// { ours\n{\n  "url": "http://a", /* keep */\n}\n',
+        ".mcp.json": '{\n\t"mcpServers": {\n\t\t"db": {\n\t\t\t"command": "db"\n\t\t}\n\t}\n}\n',
+        ".vscode/settings.json": '{\r\n    "title": "Café"\r\n}\r\n',
+        "web/tests/intent/home.yaml": "steps: [open: /]\n",
         ".codex/config.toml": 'model = "any"\n',
         ".claude/skills/intently-fix/SKILL.md": "Our own way.",
         "web/intently.yaml": "vars: {key: '${secrets.KEY}'}\n",
@@ -100,7 +107,7 @@ def test_what_the_user_has_stays_and_a_second_run_adds_nothing(tmp_path):
         set_up(repo.path / "web", start="other")
 
 
-@pytest.mark.parametrize("text", ["{broken", "[]", '{"a": []}'])
+@pytest.mark.parametrize("text", ["{broken", "// ours\n{}", "[]", '{"a": []}'])
 def test_json_that_is_not_understood_is_left_with_advice(tmp_path, text):
     said = []
     write(tmp_path, {"a.json": text})
@@ -110,7 +117,7 @@ def test_json_that_is_not_understood_is_left_with_advice(tmp_path, text):
 
 
 def test_nothing_is_written_through_a_link_that_leads_out(tmp_path):
-    write(tmp_path, {"home/AGENTS.md": "Mine", "repo/a": ""})
+    write(tmp_path, {"home/AGENTS.md": "Mine", "repo/tests/intent/a.yaml": "steps: [open: /]"})
     (tmp_path / "repo/AGENTS.md").symlink_to("../home/AGENTS.md")
     (tmp_path / "repo/.claude").symlink_to("../home")
     assert "outside the repository" in set_up(tmp_path / "repo")[1]
@@ -118,10 +125,11 @@ def test_nothing_is_written_through_a_link_that_leads_out(tmp_path):
     assert (tmp_path / "home/AGENTS.md").read_text() == "Mine"
 
 
-def test_an_app_that_does_not_start_gets_no_test(tmp_path):
-    done, said = set_up(tmp_path, start="echo no database; exit 3", agents=False)
-    assert not done and "no database" in said
-    assert not list(tmp_path.glob("tests/intent/*.yaml")) and not (tmp_path / "AGENTS.md").exists()
+def test_an_app_that_does_not_start_gets_no_test_and_no_agents_files(tmp_path):
+    done, said = set_up(tmp_path, start="echo no database; exit 3")
+    assert not done and "no database" in said and "once the app has started" in said
+    assert not list(tmp_path.glob("tests/intent/*.yaml"))
+    assert {path.name for path in tmp_path.iterdir()} == {"intently.yaml", "tests", ".vscode"}
 
 
 @pytest.mark.parametrize("above", [{"intently.yaml": "version: 1"}, package(dev="vite")])
@@ -144,17 +152,17 @@ def test_a_first_check_says_why_no_test_ran(project):
 
 
 @pytest.mark.parametrize(
-    ("wishes", "words"),
+    ("options", "words"),
     [
         ({"start": "flask run"}, "so your own"),
         ({"start": "DB=$INTENTLY_DATA/db flask run"}, "in $INTENTLY_DATA. A guess"),
         ({"url": "http://localhost:1"}, "of the app at http://localhost:1"),
     ],
 )
-def test_it_says_whose_data_the_tests_will_touch(tmp_path, wishes, words):
+def test_it_says_whose_data_the_tests_will_touch(tmp_path, options, words):
     write(tmp_path, {"tests/intent/a.yaml": "steps: [open: /]"})
     said = {}
-    asyncio.run(init(Wishes(tmp_path, agents=False, **wishes), said.__setitem__))
+    asyncio.run(init(InitOptions(tmp_path, agents=False, **options), said.__setitem__))
     assert words in said["data"]
 
 
@@ -164,3 +172,20 @@ def test_a_package_of_a_workspace_is_installed_by_the_workspaces_manager(tmp_pat
     write(tmp_path, top | {"apps/web/package.json": web})
     install = find_recipe(tmp_path / "apps/web", "tests").app["install"]
     assert install.endswith("test -d ../../node_modules || pnpm install --frozen-lockfile")
+
+
+def test_the_manager_that_a_workspace_declares_beats_a_stray_lock_file(tmp_path):
+    top = json.dumps({"workspaces": ["apps/*"], "packageManager": "yarn@4.1.0"})
+    write(tmp_path, {".git/HEAD": "", "package.json": top, "yarn.lock": ""})
+    write(tmp_path / "apps/web", package(dev="vite") | {"package-lock.json": ""})
+    assert find_recipe(tmp_path / "apps/web", "tests").app["start"].startswith("yarn run dev")
+
+
+def test_the_other_scripts_and_packages_that_could_serve_are_named(tmp_path):
+    scripts = {"dev": "turbo dev", "dev:mock": "vite", "preview": "vite preview", "lint": "eslint"}
+    write(tmp_path, package(**scripts) | {"pnpm-workspace.yaml": ""})
+    write(tmp_path / "apps/web", package(dev="vite"))
+    write(tmp_path / "packages/ui", package(build="tsc"))
+    about_scripts, about_packages = find_recipe(tmp_path, "tests").notes
+    assert about_scripts.endswith("`dev`. Others that may serve the app: `dev:mock`, `preview`")
+    assert about_packages.endswith("in apps/web")
