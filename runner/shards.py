@@ -1,21 +1,29 @@
 """Splitting a suite over machines, and joining their results."""
 
+import codecs
+import json
 import re
 import shutil
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from runner.errors import UserError
+from runner.errors import Place, UserError
 from runner.evidence.pictures import EVIDENCE, PORTRAITS
 from runner.report import RESULT
-from runner.result import ModelUsage, Result, Selection
+from runner.result import ModelUsage, Result, Selection, TestResult
 from runner.suite.loader import Test
+from runner.suite.project import Project
 
 T = TypeVar("T")
+
+TIMES = ".times.json"
+"""In the tests folder: the seconds that each test file takes."""
+_Times = TypeAdapter(dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]])
 
 
 @dataclass(frozen=True)
@@ -34,13 +42,55 @@ def parse_shard(text: str) -> Shard:
     return Shard(int(found[1]), int(found[2]))
 
 
-def pick(tests: Sequence[Test], shard: Shard) -> list[Test]:
-    """By file, so that a test's data rows and its lock stay together.
+def pick(tests: Sequence[Test], shard: Shard, project: Project | None = None) -> list[Test]:
+    """The tests of one shard. Each file, longest first, goes to the shard with the least work.
 
     Give it the whole suite: shards may select differently, and no test may fall between them.
+    For the same reason the times come from a committed file, which every machine has alike.
     """
-    files = set(sorted({test.file for test in tests})[shard.index - 1 :: shard.total])
-    return [test for test in tests if test.file in files]
+    steps: Counter[str] = Counter()
+    for test in tests:  # by file, so that a test's data rows and its lock stay together
+        steps[test.file] += 0 if test.script.skip else len(test.script.steps)
+    times = _read_times(project) if project else {}
+    known = sorted(file for file in steps if file in times and steps[file])
+    per_step = (
+        sum(times[file] for file in known) / sum(steps[file] for file in known) if known else 1
+    )
+    cost = {file: times[file] if file in known else steps[file] * per_step for file in steps}
+    loads, ours = [0.0] * shard.total, set()
+    for file in sorted(cost, key=lambda file: (-cost[file], file)):
+        lightest = loads.index(min(loads))
+        loads[lightest] += cost[file]
+        if lightest == shard.index - 1:
+            ours.add(file)
+    return [test for test in tests if test.file in ours]
+
+
+def save_times(project: Project, results: Sequence[TestResult]) -> None:
+    """Record how long the files whose tests passed took. Other files keep their old times."""
+    times, failed = _read_times(project), {result.file for result in results if result.failure}
+    taken: defaultdict[str, float] = defaultdict(float)
+    for result in results:
+        if result.status != "skipped" and result.file not in failed:
+            taken[result.file] += result.seconds
+    times |= {file: max(round(seconds, 1), 0.1) for file, seconds in taken.items()}
+    kept = {file: times[file] for file in project.test_files() if file in times}
+    try:
+        (project.tests_folder / TIMES).write_text(json.dumps(kept, indent=2) + "\n")
+    except OSError as error:
+        place = Place(f"{project.settings.tests}/{TIMES}")
+        raise UserError(f"the times cannot be written: {error.strerror}", place) from None
+
+
+def _read_times(project: Project) -> dict[str, float]:
+    file = f"{project.settings.tests}/{TIMES}"
+    if not (project.root / file).exists():
+        return {}
+    try:
+        return _Times.validate_json(project.read(file).removeprefix(codecs.BOM_UTF8))
+    except ValidationError:
+        problem = "this is not a list of times. Delete it, and run `intently run --save-times`"
+        raise UserError(problem, Place(file)) from None
 
 
 def merge(folders: Sequence[Path], out: Path) -> Result:
@@ -77,7 +127,7 @@ def merge(folders: Sequence[Path], out: Path) -> Result:
 
 
 def _merge_fixes(whole: Result, parts: list[tuple[Path, Result]], out: Path) -> None:
-    """Two shards may have fixed one shared flow. The first one's version of a file stands."""
+    """Join the shards' fixes. Where two have fixed one shared flow, the first one's is used."""
     patch: dict[bytes, bytes] = {}
     for folder, part in parts:
         if fix := part.fix:
@@ -115,7 +165,7 @@ def _require_all(parts: list[Result]) -> None:
 
 
 def _selection(parts: list[Result]) -> list[Selection]:
-    """Shards may have had different maps. The reason stands that agrees with what ran."""
+    """For each file, the choice that agrees with what ran. Shards may have had different maps."""
     ran = {test.file for part in parts for test in part.tests}
     choices = [choice for part in parts for choice in part.selection]
     agreed = {choice.file: choice for choice in choices if choice.selected == (choice.file in ran)}

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from intently.api import FilePath, as_path
+from runner import shards
 from runner.errors import UserError, did_you_mean
 from runner.locking import write_locks
-from runner.report import prepare_out, write_reports
-from runner.report.wording import printable
+from runner.report import DEFAULT_OUT, RESULT, prepare_out, write_reports
+from runner.report.commands import Commands
+from runner.report.plain_text import printable
 from runner.result import Commits, Failure, Result, TestResult
 from runner.runner import Options, open_runner
-from runner.shards import parse_shard, pick
 from runner.suite.files import lock_file
 from runner.suite.loader import Test, load_tests
 from runner.suite.project import Project, load_project
@@ -28,6 +29,8 @@ async def run(
     tags: Sequence[str] = (),
     name: str | None = None,
     shard: str | None = None,
+    last_failed: bool = False,
+    save_times: bool = False,
     workers: int | None = None,
     trace: bool = False,
     headed: bool = False,
@@ -41,6 +44,12 @@ async def run(
     project = load_project(as_path(config))
     loaded = load_tests(project, [Path(path) for path in paths], rebuild_locks=update)
     tests = choose_tests(project, loaded, tags, name, shard)
+    warnings = []
+    if last_failed:
+        failed = _failed_last_time(tests, as_path(out) or project.root / DEFAULT_OUT)
+        if not failed:
+            warnings.append("None of these tests failed in the last run, so all of them ran")
+        tests = failed or tests
     folder = prepare_out(as_path(out), project.root)
     options = Options(
         url=url,
@@ -58,11 +67,15 @@ async def run(
         ) as runner:
             suite = await runner.run(project, tests, options)
             result = runner.result(suite.tests)
+        await commits  # before the locks change the working tree
+        if save_times:
+            shards.save_times(project, suite.tests)
         if not frozen:
             write_locks(project, suite.locks)
             result.written_locks = sorted(map(lock_file, suite.locks))
-    result.commits, result.shard = await commits, shard and str(parse_shard(shard))
-    write_reports(result, folder)
+    result.commits, result.shard = await commits, shard and str(shards.parse_shard(shard))
+    result.warnings += warnings
+    write_reports(result, folder, Commands.here(folder, as_path(config)))
     return result
 
 
@@ -73,7 +86,7 @@ def choose_tests(
     name: str | None = None,
     shard: str | None = None,
 ) -> list[Test]:
-    """A filter that leaves nothing is an error: a typo must not read as a pass."""
+    """Apply the filters. One that leaves no test is an error, since a typo must not pass."""
     if not tests:
         folder = project.settings.tests
         raise UserError(f"there is no test here. Tests are *.yaml files below {folder}/")
@@ -88,13 +101,31 @@ def choose_tests(
     ]
     if not chosen:
         raise UserError(f"no test's name has `{name}`")
-    return pick(chosen, parse_shard(shard)) if shard else chosen
+    return shards.pick(chosen, shards.parse_shard(shard), project) if shard else chosen
+
+
+def _failed_last_time(tests: list[Test], out: Path) -> list[Test]:
+    """Those that failed or were flaky in the result that lies in `out`."""
+    try:
+        last = Result.model_validate_json((out / RESULT).read_bytes())
+    except (OSError, ValueError):
+        raise UserError(f"--last-failed: {out} has no result of an earlier run") from None
+    failed = {(test.file, test.name) for test in last.having("failed") + last.having("flaky")}
+    # Where the name has changed since, the file's rows cannot be told apart.
+    renamed = {file for file, _ in failed - {(test.file, test.name) for test in tests}}
+    return [test for test in tests if (test.file, test.name) in failed or test.file in renamed]
 
 
 def _commits(project: Project) -> Commits | None:
     try:
         change = Change.of(project)
-        return Commits(head=Repo(change.repo).resolve("HEAD"), folder=change.folder)
+        repo = Repo(change.repo)
+        return Commits(
+            head=repo.resolve("HEAD"),
+            branch=repo.branch(),
+            uncommitted=repo.has_changes(),
+            folder=change.folder,
+        )
     except UserError:
         return None  # running tests needs no repository
 

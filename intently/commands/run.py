@@ -33,6 +33,12 @@ def command(
         str | None, typer.Option(metavar="TEXT", help="Only tests whose name has this text.")
     ] = None,
     shard: Shard = None,
+    last_failed: Annotated[
+        bool, typer.Option("--last-failed", help="Only tests that failed in the last run.")
+    ] = False,
+    save_times: Annotated[
+        bool, typer.Option("--save-times", help="Record the tests' times, which balance shards.")
+    ] = False,
     workers: Annotated[
         int | None, typer.Option(min=1, max=64, metavar="N", help="Tests at a time.")
     ] = None,
@@ -64,6 +70,8 @@ def command(
                 tags=tag or (),
                 name=name,
                 shard=shard,
+                last_failed=last_failed,
+                save_times=save_times,
                 workers=workers,
                 trace=trace,
                 headed=headed,
@@ -73,4 +81,4 @@ def command(
             )
             return result, folder
 
-    finish(*run_async(work()), json, junit)
+    finish(*run_async(work()), json, junit, config)

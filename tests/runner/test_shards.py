@@ -1,11 +1,18 @@
-"""Joining the results of shards."""
+"""Choosing the tests of a shard or a rerun, and joining the results of shards."""
+
+import asyncio
+import sys
+from pathlib import Path
 
 import pytest
 
+import intently
 from runner.errors import UserError
 from runner.report import RESULT, write_json
 from runner.result import Commits, Result, Selection, TestResult, Weakening
-from runner.shards import merge
+from runner.shards import TIMES, Shard, merge, pick, save_times
+from runner.suite.loader import load_tests
+from runner.suite.project import load_project
 
 
 def shard(folder, index, ran, selected, commit="a" * 40, base=None, weakened=()):
@@ -46,3 +53,43 @@ def test_a_weakening_survives_the_merge(tmp_path, accepted, conclusion):
     parts = [shard(tmp_path, 2, "", "a"), shard(tmp_path, 1, "a", "a", weakened=[weak])]
     whole = merge(parts, tmp_path)
     assert (whole.weakened, whole.conclusion) == ([weak], conclusion)
+
+
+def split(project, total):
+    loaded = load_project(project.root)
+    shards = [pick(load_tests(loaded), Shard(n + 1, total), loaded) for n in range(total)]
+    return ["".join(Path(test.file).stem for test in tests) for tests in shards]
+
+
+def test_shards_are_balanced_by_steps_and_then_by_saved_times(project):
+    project.settings(app={"start": "serve"})
+    for name, steps in {"a": 1, "b": 1, "c": 2, "d": 4}.items():
+        project.test(name, f"steps: [{', '.join(['open: /'] * steps)}]")
+    assert split(project, 2) == ["d", "abc"]
+    ran = [
+        TestResult(file=f"tests/intent/{name}.yaml", name=name, status="passed", seconds=seconds)
+        for name, seconds in {"a": 30, "b": 2, "d": 4, "gone": 99}.items()
+    ]
+    save_times(load_project(project.root), ran)
+    assert split(project, 2) == ["a", "bcd"]
+    assert sorted("".join(split(project, 7))) == list("abcd")
+    (project.root / "tests/intent" / TIMES).write_text("<<<<<<< HEAD")
+    with pytest.raises(UserError, match="--save-times"):
+        split(project, 2)
+
+
+def test_last_failed_runs_the_last_runs_failures_and_all_tests_if_it_had_none(project):
+    project.settings(app={"start": f"{sys.executable} -m http.server $PORT -b 127.0.0.1"})
+    project.test("good", "steps: [run: 'true']")
+    project.test("bad", "steps: [run: test -e mended]")
+
+    def run(**options):
+        result = asyncio.run(intently.run(config=project.root, **options))
+        return {Path(test.file).stem: test.status for test in result.tests}
+
+    with pytest.raises(UserError, match="no result of an earlier run"):
+        run(last_failed=True)
+    assert run() == {"bad": "failed", "good": "passed"}
+    (project.root / "mended").touch()
+    assert run(last_failed=True) == {"bad": "passed"}
+    assert run(last_failed=True) == {"bad": "passed", "good": "passed"}
