@@ -50,7 +50,7 @@ def test_a_run_from_install_to_stop_with_every_report(app):
         line.split("|")[-1].strip() for line in done.output.splitlines()
     }
     result = json.loads((app.root / "out/r.json").read_bytes())
-    assert (result["version"], result["conclusion"], result["usage.calls"]) == (1, "failure", 0)
+    assert (result["version"], result["conclusion"], result["usage"]["calls"]) == (1, "failure", 0)
     assert 'GET / HTTP/1.1" 200' in done["wrong"].attempts[0].steps[0].app_log
     suite = ElementTree.parse(app.root / "out/j.xml").getroot()
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["3", "1", "1"]
