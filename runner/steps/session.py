@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from playwright.async_api import BrowserContext, Locator, Page, Response
 
 from runner.app.outgoing import NOT_STUBBED, Outbox
+from runner.browser.clipboard import Clipboard
 from runner.browser.inspector import PageInspector
 from runner.browser.tabs import Tabs
 from runner.browser.traffic import Traffic
@@ -69,6 +70,7 @@ class Session:
         self.failed_user: UserBrowser | None = None
         """The browser in which the attempt failed. A teardown may go on in another."""
         self.outbox = Outbox(self._last_cause)
+        self.clipboard = Clipboard()
         self.typed: list[str] = []
         self.acted_at = time.monotonic()
         self.action: ActionRecord | None = None
@@ -93,7 +95,9 @@ class Session:
     async def add_user(self, name: str | None, login: LoginState | None = None) -> None:
         """Open a browser for one more user, and act in it from now on."""
         self.user = await self._stack.enter_async_context(
-            open_browser(self.run_context, self.test, name, login, self.number, self.warn)
+            open_browser(
+                self.run_context, self.test, name, login, self.clipboard, self.number, self.warn
+            )
         )
         self.users.append(self.user)
         self._set_step_timeout(self.step_timeout)

@@ -9,6 +9,7 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, Error, Page
 
+from runner.browser.clipboard import Clipboard
 from runner.browser.headers import origin_of
 from runner.browser.inspector import PageInspector
 from runner.browser.isolated_world import PAGE_SCRIPT
@@ -21,7 +22,7 @@ from runner.steps.action_record import ActionRecord
 from runner.steps.context import LoginState, RunContext
 from runner.suite.loader import Test
 from runner.suite.settings import Screen
-from runner.suite.steps import Clock
+from runner.suite.steps import Clock, Condition
 
 CLOSE_SECONDS = 10
 
@@ -69,6 +70,7 @@ async def open_browser(
     test: Test,
     name: str | None,
     login: LoginState | None,
+    clipboard: Clipboard,
     step: Callable[[], int],
     warn: Callable[[str], None],
 ) -> AsyncIterator[UserBrowser]:
@@ -82,6 +84,8 @@ async def open_browser(
             traffic = Traffic(context, run_context.app.url, step, run_context.long_polls)
             browser = UserBrowser(name, context, tabs, traffic, PageInspector(lambda: tabs.page))
             await _prepare(browser, run_context, test, screen)
+            if run_context.options.purpose == "walk" or _checks_clipboard(test):
+                await clipboard.watch(context)
             page = await context.new_page()
         except Error as error:
             if re.search("timezone|locale|permission", error.message, re.IGNORECASE):
@@ -94,6 +98,10 @@ async def open_browser(
         if run_context.options.around:
             await stack.enter_async_context(run_context.options.around(test, context))
         yield browser
+
+
+def _checks_clipboard(test: Test) -> bool:
+    return any(isinstance(step, Condition) and step.clipboard for step in test.all_steps())
 
 
 async def _new_context(
