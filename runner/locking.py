@@ -11,7 +11,10 @@ from runner.suite.project import Project
 
 
 def changed_locks(outcomes: Iterable[tuple[Test, Outcome]], *, update: bool) -> dict[str, Lock]:
-    """By script file. A failing test adds nothing, and an entry that hit is never rewritten."""
+    """The locks that a run changes, by the file of their test or flow.
+
+    A failing test adds nothing, and an entry that still found its element is never rewritten.
+    """
     scripts: dict[str, tuple[StepFile, Lock]] = {}
     fresh: dict[StepId, LockEntry] = {}
     failing = set()
@@ -42,7 +45,7 @@ def changed_locks(outcomes: Iterable[tuple[Test, Outcome]], *, update: bool) -> 
 
 
 def _in_order(script: StepFile, entries: Mapping[str, LockEntry]) -> Lock:
-    """In the order of the file, without the entries of steps that are gone."""
+    """A lock in the order of the file's steps, without the entries of steps that are gone."""
     keys = []
     for step in script.all_steps():
         if entry := entries.get(step.key):

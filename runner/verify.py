@@ -1,4 +1,4 @@
-"""Tries guesses where a wrong one can spoil nothing, and proves each with a control run."""
+"""Verifies guesses: tries each on a fresh app, then runs the test again without that step."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from runner.result import Attempt, Failure, Heal
 from runner.steps.context import AttemptPlan, Outcome, Pin, StepId
 from runner.suite.loader import Test
 from runner.suite.lock import Effect
+from runner.suite.steps import VERBS
 
 Fresh = Callable[[Test, AttemptPlan], Awaitable[Outcome]]
 """Makes one attempt on a copy of the app that no other test is using."""
@@ -15,6 +16,8 @@ Fresh = Callable[[Test, AttemptPlan], Awaitable[Outcome]]
 
 @dataclass
 class Verifier:
+    """Verifies the guesses of one run, and remembers its verdicts for shared flows."""
+
     attempt: Fresh
     proven: dict[StepId, Pin] = field(default_factory=dict)
     """A shared flow's guess is proven once, however many tests use the flow."""
@@ -117,7 +120,7 @@ async def _control(
             False,
             "only an absence is checked after it, which another action could cause too",
         )
-    if tried.guarded and any(record.verb in ("call", "run") for record in tried.attempt.steps):
+    if tried.guarded and any(VERBS[record.verb].bypasses_page for record in tried.attempt.steps):
         return _without_control(tried, step, same_effect, any(later))
     plan = AttemptPlan("control", guarded=tried.guarded, pins=tried.guesses, omit=step)
     control = await attempt(test, plan)
@@ -159,7 +162,7 @@ def _needed_no_guess(tried: Outcome, step: StepId) -> bool:
 
 
 def _effect(tried: Outcome, step: StepId) -> Effect:
-    """Any difference from the locked effect has vetoed the guess already."""
+    """A guessed step's effect. It equals the locked one, or the guess would have been vetoed."""
     return tried.healed[step].effect if step in tried.healed else Effect()
 
 

@@ -21,6 +21,8 @@ from runner.browser.isolated_world import (
 from runner.result import Element
 from runner.vocabulary import readings
 
+Nth = int | Literal["last"]
+
 
 class Match(IntEnum):
     """How an element answers to a target, best first."""
@@ -29,16 +31,22 @@ class Match(IntEnum):
     NAME = 1
     HINT = 2
     """A caption, a tooltip, a part of its text, or its role alone."""
-    TEXT = 3
+    PROXY = 3
+    """The words are on its caption or group, or it is only the second best kind for the verb."""
+    TEXT = 4
     """Text that is not a control."""
-    LOCK = 4
+    LOCK = 5
     """Not by the target's words, but by the locked locator."""
-    NONE = 5
+    NONE = 6
 
 
 class Outline(BaseModel):
+    """What an element is, and where it stands."""
+
     role: str
     name: str
+    pattern: str = ""
+    """The words with a `*` that its name fits, if it was found by those."""
     tag: str = ""
     attributes: dict[str, str] = {}
     section: str = ""
@@ -52,6 +60,8 @@ class Outline(BaseModel):
 
 
 class Candidate(Outline):
+    """An element that a search found, with its state and how well it matches."""
+
     ref: str
     surface: str
     """The reference of what the pointer must hit: itself, or the label that it hides behind."""
@@ -60,6 +70,13 @@ class Candidate(Outline):
     off_role: bool = False
     reading: int = 0
     exact_scope: bool = True
+    in_opened_menu: bool = False
+    unfit: bool = False
+    """The verb is meant for another kind of control, as `click` is not meant for a text field."""
+    order: list[int] = []
+    """Its place in the page: that of each frame around it, and then its own."""
+    icon_word: str = ""
+    """For a control with no name, a word of its id or class."""
     peers: list[Outline] = []
     control: bool = True
     css: str = ""
@@ -104,8 +121,15 @@ class Candidate(Outline):
             not on_role,
             self.match,
             self.reading,
+            not self.in_opened_menu,
+            self.unfit,
             not self.exact_scope,
         )
+
+    @property
+    def hint(self) -> str:
+        """Words that find a control with no name, or nothing if its code offers none."""
+        return f"the {self.icon_word} icon" if self.icon_word else ""
 
     def __str__(self) -> str:
         css = "" if self.name else f" ({self.css})"
@@ -113,7 +137,11 @@ class Candidate(Outline):
 
 
 class SearchResult(BaseModel):
+    """What a `Query` found in all frames, best first."""
+
     candidates: list[Candidate] = []
+    nth: Nth | None = None
+    """Which of the equal matches the query asked for."""
     count: int = 0
     """How many visible elements share the best rank, however many are described."""
     covered: int = 0
@@ -127,6 +155,8 @@ class SearchResult(BaseModel):
 
 
 class VisibleText(BaseModel):
+    """The text of a page or scope, and whether a phrase is in it."""
+
     scoped: bool = False
     found: bool = False
     obscured: bool = False
@@ -178,11 +208,13 @@ TEXT_LIMIT = 20_000
 
 
 class BadSelector(Exception):
-    pass
+    """A step's `selector` is not valid CSS."""
 
 
 @dataclass(frozen=True)
 class Query:
+    """What to search the page for."""
+
     words: str
     wants: Wants = "any"
     within: str | None = None
@@ -196,9 +228,20 @@ class Query:
     """A role word must be right, so that a link does not pass for a button."""
     closely: bool = False
     """Check each match for being covered, clipped away or in its background's colour."""
+    wild: bool = False
+    """The test wrote a `*` in the words. One that a variable brings is plain text."""
+    nth: Nth | None = None
+    acting: bool = False
+    """A step will act on the element, so it prefers the kind of control that fits its verb."""
+
+
+def _readings(words: str) -> list[dict[str, Any]]:
+    return [asdict(reading) for reading in readings(words)] if words else []
 
 
 class PageInspector:
+    """Asks questions of the current tab."""
+
     def __init__(self, page: Callable[[], Page]) -> None:
         self._page = page
         self._frames: list[Frame] = []
@@ -210,14 +253,16 @@ class PageInspector:
         return self._frames[frame].locator(f"intently={ref}")
 
     async def survey(self, query: Query) -> SearchResult:
-        ways = [asdict(reading) for reading in readings(query.words)] if query.words else []
-        answers, loading = await self.ask_all("survey", asdict(query) | {"readings": ways})
-        whole = SearchResult(loading=loading)
+        """Find the elements that match a query, in every visible frame."""
+        details = asdict(query) | {"readings": _readings(query.words)}
+        answers, loading = await self.ask_all("survey", details)
+        whole = SearchResult(loading=loading, nth=query.nth)
         parts = {}
         for frame, answer in answers:
             part = SearchResult.model_validate(answer)
             for candidate in part.candidates:
                 candidate.frame = frame
+                candidate.unfit = query.acting and query.wants == "any" and candidate.takes_text
             whole.candidates += part.candidates
             whole.titles += part.titles
             whole.scoped |= part.scoped
@@ -253,20 +298,6 @@ class PageInspector:
             loading=loading,
         )
         return next((part for part in parts if part.found), joined)
-
-    async def call(self, element: Candidate, name: str, /, **details: Any) -> Any:
-        """Run the page script's `CALLS[name](el, details)`. None if the element is gone.
-
-        Only in Chromium's top document may the function return a promise.
-        """
-        question = {"name": name, "ref": element.ref, "details": details}
-        return (await self.ask(element.frame, "call", **question)).get("value")
-
-    async def related(self, element: Candidate, name: str, /, **details: Any) -> list[Candidate]:
-        """Describe the elements that `CALLS[name](el, details, view)` returns."""
-        question = {"name": name, "ref": element.ref, "details": details}
-        answer = await self.ask(element.frame, "related", **question)
-        return [Candidate(**each, frame=element.frame) for each in answer.get("candidates", ())]
 
     async def aim(self, frame: int, ref: str) -> tuple[float, float] | None:
         """Where to click an element of the top document that is ready for it."""
@@ -343,6 +374,7 @@ class PageInspector:
                 if not gate["visible"]:
                     continue
                 inner = details | {"covered": details.get("covered") or gate["covered"]}
+                inner["path"] = [*details.get("path", ()), gate["order"]]
                 if gate["inside"]:
                     inner["within"] = None
                 async with asyncio.timeout(CHILD_FRAME_SECONDS):
@@ -381,6 +413,8 @@ class PageInspector:
         return self._worlds[page]
 
     async def _ask(self, frame: Frame, question: str, details: dict[str, Any]) -> dict[str, Any]:
+        if details.get("within"):
+            details = details | {"within": _readings(details["within"])}
         text, world = json.dumps(details | {"question": question}), self._world_of(frame)
         reply = await (world.ask(text) if world else ask_through_playwright(frame, text))
         answer: dict[str, Any] = json.loads(reply)

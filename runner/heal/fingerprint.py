@@ -22,7 +22,10 @@ LONGEST_TEXT = 100
 
 
 class Normalizer:
-    """For one step: what its own words say is kept, and what is particular to this run is not."""
+    """Replaces what is particular to one run, such as typed values and ids, by placeholders.
+
+    It is made for one step, and keeps whatever that step's own words say.
+    """
 
     def __init__(
         self, words: str, variables: Variables, typed: Iterable[str], redact: Redactor
@@ -54,13 +57,17 @@ class Normalizer:
         return TIME_WORDS.sub("", self._pattern.sub(general, safe))[:LONGEST_TEXT]
 
     def named(self, text: str) -> str:
-        """Words for a step: only the values that the step's own variables supply are replaced."""
+        """Turn text into words for a step, replacing only the values of its own variables."""
 
         def variable(found: re.Match[str]) -> str:
             name = self._values.get(found[0].lower(), VALUE)
             return found[0] if name == VALUE else name
 
         return self._pattern.sub(variable, self._redact(text).replace("${", "$${"))
+
+    def name(self, element: Outline) -> str:
+        """The element's name for a lock. What a `*` of the step stood for is left out."""
+        return self(re.sub(r"(?<!\*)\*(?!\*)", VALUE, element.pattern) or element.name)
 
     def fingerprint(self, element: Outline) -> Fingerprint:
         attributes = {
@@ -70,7 +77,7 @@ class Normalizer:
         }
         return Fingerprint(
             role=element.role,
-            name=self(element.name),
+            name=self.name(element),
             tag=element.tag,
             attributes={key: value for key, value in attributes.items() if value != NUMBER},
             section=self(element.section),
@@ -97,7 +104,7 @@ AKIN = 0.6
 
 
 def words_of(name: str) -> list[str]:
-    """Each character of Chinese or Japanese counts as a word."""
+    """Split a name into words. Each character of Chinese or Japanese counts as one."""
     name = TIME_WORDS.sub("", name)  # a stored lock may hold it
     return re.findall(r"\$?\{[^{}]*\}|[\u2e80-\u9fff]|[^\W_\u2e80-\u9fff]+", name.lower())
 
@@ -123,6 +130,11 @@ def name_likeness(one: str, other: str) -> float:
     )
 
 
+def spelling_likeness(one: str, other: str) -> float:
+    """A weak score, up to 0.6, that orders names which share no whole word."""
+    return 0.6 * fuzz.WRatio(one.lower(), other.lower()) / 100
+
+
 def identity(one: Fingerprint, other: Fingerprint) -> list[str]:
     """The identifying attributes that both have. A numbered id names a slot, not an element."""
     return [
@@ -141,6 +153,7 @@ def same_section(one: Fingerprint, other: Fingerprint) -> bool:
 
 
 def likeness(old: Fingerprint, new: Fingerprint, *, by_position: bool = True) -> float:
+    """Score how alike two elements are. The score only orders candidates, and proves nothing."""
     ours, theirs = old.attributes, new.attributes
     # An id or field name often lives on in the other's label or attributes.
     handles = [
@@ -160,6 +173,6 @@ def likeness(old: Fingerprint, new: Fingerprint, *, by_position: bool = True) ->
 
 
 def overlap(one: str, other: str) -> float:
-    """Of the words in two names from the code, be they in camelCase or snake_case."""
+    """The share of words that two identifiers have in common, in camelCase or snake_case."""
     a, b = (set(words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))) for text in (one, other))
     return len(a & b) / len(a | b) if a and b else 0

@@ -1,4 +1,4 @@
-"""The rung that guesses. A candidate must earn even a try; `verify` then decides if it counts."""
+"""Guesses which element has replaced a locked one. `verify` decides whether a guess counts."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -20,6 +20,8 @@ from runner.suite.lock import OTHERS, Effect, Fingerprint
 
 @dataclass(frozen=True)
 class Guess:
+    """An element that may be the locked one's successor."""
+
     candidate: Candidate
     found_by: Literal["words", "fingerprint", "model"]
     reason: str
@@ -29,7 +31,10 @@ class Guess:
 
 
 def moved(remembered: LockedElement, candidate: Candidate) -> Guess | None:
-    """For an element that has the words but not the place. None if nothing speaks against it."""
+    """Treat an element that has the step's words in another place as a guess.
+
+    Returns None if nothing suggests that it is another element, so that the step just acts on it.
+    """
     old, effect = remembered.old, remembered.entry.effect
     new = remembered.general.fingerprint(candidate)
     left = remembered.has_left(candidate)
@@ -51,7 +56,7 @@ def moved(remembered: LockedElement, candidate: Candidate) -> Guess | None:
 
 
 def admissible(remembered: LockedElement) -> list[Candidate]:
-    """What could be the old element under another name: new, and in the same row or form."""
+    """The elements that could be the old one renamed: new, and in the same row or form."""
     return [
         candidate
         for candidate in remembered.survey.candidates
@@ -75,6 +80,7 @@ def _is_near(remembered: LockedElement, candidate: Candidate) -> bool:
 
 
 def nearest(remembered: LockedElement) -> Guess | None:
+    """The admissible element that is clearly most like the locked one, if there is one."""
     scored = []
     candidates = admissible(remembered)
     for candidate in candidates:
@@ -119,6 +125,7 @@ def _is_same_kind(old: Fingerprint, new: Fingerprint) -> bool:
 
 
 def objection(remembered: LockedElement, candidate: Candidate) -> str | None:
+    """Say why a guess may not even be tried, or return None if it may."""
     old, new = remembered.old, remembered.general.fingerprint(candidate)
     sends = " ".join(write.request for write in remembered.entry.effect.writes)
     if change := changed_meaning(old.name, new.name, sends):

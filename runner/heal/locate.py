@@ -1,4 +1,4 @@
-"""The two safe rungs: the locked locator checked against its fingerprint, and the step's words."""
+"""Finds a step's element without guessing: by its lock entry, or by the step's own words."""
 
 import base64
 import hashlib
@@ -29,6 +29,8 @@ MOST_LOOK_ALIKES = 6
 
 @dataclass(frozen=True)
 class Found:
+    """The one element that a step means."""
+
     candidate: Candidate
     changed: bool = False
     """The words found it, and it is not as the lock has it."""
@@ -36,11 +38,29 @@ class Found:
 
 @dataclass(frozen=True)
 class Tie:
+    """Several elements that match equally well."""
+
     candidates: list[Candidate]
 
 
 def by_words(survey: SearchResult) -> Found | Tie | None:
-    return _only(best([c for c in survey.candidates if c.match <= Match.TEXT]))
+    """The element that the step's words and `nth` mean, as if there were no lock."""
+    if survey.nth is None:
+        return _only(best([c for c in survey.candidates if c.match <= Match.TEXT]))
+    equals = equal_matches(survey)
+    index = len(equals) - 1 if survey.nth == "last" else survey.nth - 1
+    return Found(equals[index]) if 0 <= index < len(equals) else None
+
+
+def equal_matches(survey: SearchResult) -> list[Candidate]:
+    """The elements that `nth` counts, in page order.
+
+    A row's button counts even if it shows only under the pointer, so that the count does not depend
+    on where the pointer happens to be.
+    """
+    worded = {c.ref: c for c in survey.candidates if c.match <= Match.TEXT}
+    shown = [c.model_copy(update={"seen": c.seen or bool(c.row)}) for c in worded.values()]
+    return sorted((worded[c.ref] for c in best(shown)), key=lambda candidate: candidate.order)
 
 
 def best(candidates: list[Candidate]) -> list[Candidate]:
@@ -57,7 +77,7 @@ def _only(candidates: list[Candidate], *, changed: bool = False) -> Found | Tie 
 
 @dataclass(frozen=True)
 class LockedElement:
-    """What a lock entry knows, held against what the page shows now."""
+    """Compares a lock entry with what the page shows now."""
 
     entry: LockEntry
     old: Fingerprint
@@ -67,12 +87,20 @@ class LockedElement:
     """The step has `in`."""
 
     def locate(self) -> Found | Tie | None:
-        """The element, where the lock positively recognises it."""
-        here = [c for c in self.survey.candidates if self.is_newcomer(c) and self.is_in_place(c)]
+        """The element, if it stands where the lock has it."""
+        here = [c for c in self._reachable if self.is_in_place(c) and self.is_newcomer(c)]
         if hits := self._nearest([c for c in here if self._is_locked_one(c)]):
             return _only(hits)
         worded = _only(self._nearest(best([c for c in here if self.is_worded(c)])), changed=True)
         return worded or self._singled_out(here)
+
+    @cached_property
+    def _reachable(self) -> list[Candidate]:
+        """The candidates, without those behind a dialog that has the step's words itself."""
+        found = by_words(self.survey)
+        if isinstance(found, Found) and found.candidate.region == "dialog":
+            return [c for c in self.survey.candidates if not c.behind or c is found.candidate]
+        return self.survey.candidates
 
     def elsewhere(self) -> Found | Tie | None:
         """The element with the step's words, wherever it stands. For when the waiting is over."""
@@ -91,13 +119,14 @@ class LockedElement:
         candidate = found.candidate
         if not candidate.control or candidate.off_role:
             return None
-        name = self.general(candidate.name)
+        name = self.general.name(candidate)
         if not self.scoped and changed_meaning(self.old.name, name):
             return None
         is_same = candidate.role == self.old.role and self.is_in_place(candidate)
         return Found(candidate, changed=not (is_same and extends(self.old.name, name)))
 
     def is_worded(self, candidate: Candidate) -> bool:
+        """Whether the candidate has the step's words or the locked name."""
         if not candidate.control and self.old.role not in PASSIVE_ROLES:
             return False  # the control is gone, and some text has its name
         if candidate.match == Match.SELECTOR:
@@ -109,7 +138,7 @@ class LockedElement:
         return candidate.match == Match.NAME or loosely
 
     def is_newcomer(self, candidate: Candidate) -> bool:
-        """False for what was already there as something else."""
+        """False if the lock knows the candidate as another element that was there too."""
         new = self.general.fingerprint(candidate)
         if candidate.match == Match.SELECTOR and same_words(new.name, self.old.name):
             return True
@@ -145,6 +174,7 @@ class LockedElement:
         return {_digest(self.general.fingerprint(c)) for c in self.survey.candidates}
 
     def is_in_place(self, candidate: Candidate) -> bool:
+        """Whether it is in the old section or scope, or keeps its id, address or neighbours."""
         if self._is_at_home(candidate):
             return True
         if self.has_left(candidate):
@@ -177,19 +207,28 @@ class LockedElement:
         return any(same_words(self.old.section, self.general(t)) for t in self.survey.titles)
 
     def _has_the_name(self, candidate: Candidate) -> bool:
-        return same_words(self.general(candidate.name), self.old.name)
+        return same_words(self.general.name(candidate), self.old.name)
 
     def _is_locked_one(self, candidate: Candidate) -> bool:
         same = candidate.role == self.old.role and self._has_the_name(candidate)
         return same and candidate.match <= Match.LOCK
 
     def _nearest(self, candidates: list[Candidate]) -> list[Candidate]:
-        """The lock settles a tie, though never by position: rows are sorted anew."""
+        """The candidates that are most like the locked element.
+
+        Position does not count, since rows get sorted. Where the lock cannot tell, the words do.
+        """
         if len(candidates) < 2:
             return candidates
 
         def standing(c: Candidate) -> tuple[bool, ...]:
-            return c.match != Match.SELECTOR, c.behind, not c.seen, not c.exact_scope
+            return (
+                c.match != Match.SELECTOR,
+                c.behind,
+                not c.seen,
+                not c.in_opened_menu,
+                not c.exact_scope,
+            )
 
         front = min(map(standing, candidates))
         scored = [
@@ -198,11 +237,14 @@ class LockedElement:
             if standing(c) == front
         ]
         top = max(score for score, _ in scored)
-        return [candidate for score, candidate in scored if top - score < MARGIN]
+        return best([candidate for score, candidate in scored if top - score < MARGIN])
 
 
 def new_entry(chosen: Candidate, survey: SearchResult, general: Normalizer) -> LockEntry:
-    """`survey` has all of the page's controls, so that look-alikes elsewhere are known too."""
+    """Make the lock entry for an element.
+
+    `survey` has all of the page's controls, so that look-alikes elsewhere are known too.
+    """
     element = general.fingerprint(chosen)
     twins_matter = chosen.match == Match.SELECTOR
     look_alikes = [

@@ -1,37 +1,41 @@
-"""The exact keys of `expect`, `if` and `while`, and `remember`. Nothing here heals."""
+"""Checks the exact keys of `expect`, `if` and `while`, and runs `remember`. Nothing here heals."""
 
 import asyncio
-import json
 import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from playwright.async_api import Error
 
 from runner.app.lifecycle import LARGEST_OUTPUT
-from runner.browser.inspector import Candidate, Match, Query
+from runner.browser.inspector import Candidate, Match, SearchResult
 from runner.browser.traffic import CALLS, Exchange
 from runner.evidence.redact import well_formed
-from runner.heal.effects import fields_of
+from runner.heal.fingerprint import same_words
 from runner.heal.locate import Found, Tie, by_words
 from runner.requests import is_own, is_write
+from runner.steps import lists
 from runner.steps.context import StepId
 from runner.steps.matching import (
+    LONGEST_VALUE,
     address_as,
     has_left_prefix,
     is_route,
     is_secret,
-    json_difference,
     match_page,
     nearest_passage,
     split_route,
     wildcard,
 )
+from runner.steps.request_checks import REPEAT_SECONDS, Made, request_problem
+from runner.steps.reveal import Revealer
 from runner.steps.session import Session, StepFailed, unmet
-from runner.steps.targets import Search, ambiguous, no_scope
-from runner.suite.steps import Condition, ExpectedRequest, Probe, Remember
+from runner.steps.stubs import sent_problem
+from runner.steps.targets import Search, no_scope, query_for
+from runner.suite.steps import Condition, Probe, Remember
 from runner.text import has_phrase, tidy
 
 
@@ -40,22 +44,20 @@ def where(session: Session, step: Condition | Remember) -> str:
 
 
 def field_search(session: Session, step: Condition | Remember) -> Search:
-    words = session.expand(step.field) or ""
-    selector = session.expand(step.selector) if isinstance(step, Condition) else None
-    query = Query(words, "field", session.expand(step.within), selector, exact=True)
-    entry = session.renamed.get(words.lower()) or session.locked((step.place.file, step.key))
+    query = replace(query_for(session, step, step.field or "", "field"), exact=True)
+    locked = session.locked((step.place.file, step.key))
+    entry = session.renamed.get(query.words.lower()) or locked
     return Search(session, query, session.normalizer(step), entry)
 
 
 async def the_field(search: Search) -> Candidate | StepFailed:
+    """The field that a check names, wherever on the page its words now find it."""
     survey = await search.survey()
     found = search.among(survey)
-    if found is None and (memory := search.remembered(survey)):
-        found = memory.elsewhere()
-        if isinstance(found, Found) and memory.has_left(found.candidate):
-            found = None
+    if found is None and (locked := search.remembered(survey)):
+        found = None if search.lacks_selector(survey) else locked.elsewhere()
     if isinstance(found, Tie):
-        return ambiguous(search.query, found)
+        return await search.ambiguous(found)
     return found.candidate if found else await search.missing()
 
 
@@ -85,52 +87,109 @@ async def lock_field(session: Session, step: Condition, name: StepId) -> None:
             (outcome.healed if locked else outcome.entries)[name] = await search.entry_for(field)
 
 
-async def element_problem(session: Session, step: Condition) -> StepFailed | None:
-    words = session.expand(step.element) or ""
-    within, selector = session.expand(step.within), session.expand(step.selector)
+def _is_absence(step: Condition) -> bool:
+    return step.count == 0 or step.state == "hidden"
+
+
+def _element_search(session: Session, step: Condition) -> Search:
     # An absence fails on a doubt: what is under a cover, or what a person might call by that role.
-    absence = step.count == 0 or step.state == "hidden"
-    query = Query(words, "any", within, selector, exact=not absence, closely=True)
-    survey = await session.look(session.inspector.survey(query))
+    query = query_for(session, step, step.element or "", "any")
+    query = replace(query, exact=not _is_absence(step), closely=True)
+    return Search(session, query, session.normalizer(step))
+
+
+async def element_problem(session: Session, step: Condition) -> StepFailed | None:
+    """Check `element` with its `state`, `count`, `shows` and `attribute`."""
+    search, absence = _element_search(session, step), _is_absence(step)
+    query, survey = search.query, await search.survey()
     if survey.loading and (step.count is not None or step.state == "hidden"):
         return StepFailed("navigation", "The page did not finish loading")
     if not survey.scoped:
         return no_scope(query.within)
     # With a selector, only it counts: the words would find other things once it matches nothing.
     best = Match.SELECTOR if step.selector else Match.TEXT
-    survey.candidates = [c for c in survey.candidates if c.match <= best and c.seen]
-    if not absence:
-        survey.candidates = [c for c in survey.candidates if not c.covered]
+    survey.candidates = [c for c in survey.candidates if c.match <= best]
+    if step.nth:
+        found = by_words(survey)
+        survey = SearchResult(candidates=[found.candidate] if isinstance(found, Found) else [])
+    survey.candidates = [c for c in survey.candidates if c.seen and (absence or not c.covered)]
     count = survey.count if survey.candidates else 0
-    what = f'"{words}"{where(session, step)}'
+    what = f'"{query.words}"{where(session, step)}'
+    if step.nth:
+        what += f" (nth: {step.nth})"
     unmatched = ""
-    if selector and not survey.candidates:
-        unmatched = f": the selector `{selector}` matches nothing that is visible"
+    if query.selector and not survey.candidates:
+        unmatched = f": the selector `{query.selector}` matches nothing that is visible"
     if step.count is not None:
         # Neither the number in sight nor the number on the page may differ.
         count = count - survey.covered if count == step.count and not absence else count
         message = f"There are {count} of {what}, not {step.count}{unmatched}"
         return None if count == step.count else unmet("count", message, step.count, count)
     state = step.state or "visible"
-    if state in ("visible", "hidden"):
+    if state in ("visible", "hidden") and not (step.shows or step.attribute):
         actual = "visible" if survey.candidates else "hidden"
         message = f"{what} is {actual}{unmatched}"
         return None if actual == state else unmet("state", message, state, actual)
     if unmatched:
-        return StepFailed("missing", f"Found no {what}{unmatched}", expected=words)
-    found = by_words(survey)
+        return StepFailed("missing", f"Found no {what}{unmatched}", expected=query.words)
+    return await _detail_problem(search, step, by_words(survey))
+
+
+async def _detail_problem(
+    search: Search, step: Condition, found: Found | Tie | None
+) -> StepFailed | None:
+    """Check the keys that are about one particular element."""
+    session, state = search.session, step.state or "visible"
+    if isinstance(found, Tie) and step.shows:
+        found = _labelled_one(found)
     if isinstance(found, Tie):
-        return ambiguous(query, found)
+        return await search.ambiguous(found)
     if found is None:
-        return await Search(session, query, session.normalizer(step)).missing()
-    if _states(found.candidate)[state]:
+        return await search.missing()
+    element = found.candidate
+    if not _states(element)[state]:
+        return unmet("state", f"The {element} is not {state}", state, f"not {state}")
+    return await _shows(session, step, element) or await _attributes(session, step, element)
+
+
+def _labelled_one(tie: Tie) -> Found | Tie:
+    """Of a label and the element that it names, the second is the one that shows something."""
+    labelled = [c for c in tie.candidates if not same_words(c.value, c.name)]
+    return Found(labelled[0]) if len(labelled) == 1 and len(tie.candidates) == 2 else tie
+
+
+async def _shows(session: Session, step: Condition, element: Candidate) -> StepFailed | None:
+    if (phrase := session.expand(step.shows)) is None:
         return None
-    return unmet("state", f"The {found.candidate} is not {state}", state, f"not {state}")
+    asking = session.inspector.ask(element.frame, "shows", ref=element.ref, phrase=phrase)
+    answer = await session.look(asking)
+    if answer.get("found"):
+        return None
+    nearest = nearest_passage(session.run_context.redact(answer.get("text", "")), phrase)
+    return unmet("shows", f'The {element} does not show "{phrase}"', phrase, nearest)
+
+
+async def _attributes(session: Session, step: Condition, element: Candidate) -> StepFailed | None:
+    if step.attribute is None:
+        return None
+    names = [session.variables.expand(name) for name in step.attribute]
+    asking = session.inspector.ask(element.frame, "attributes", ref=element.ref, names=names)
+    values = (await session.look(asking)).get("values") or [None for _ in names]
+    for name, written, actual in zip(names, step.attribute.values(), values, strict=True):
+        wanted = session.variables.expand(written)
+        if actual is None:
+            return unmet("attribute", f"The {element} has no `{name}`", wanted, "no such attribute")
+        if not (wildcard(wanted, actual) if "*" in written else wanted == actual):
+            shown = session.run_context.redact.cut(actual, LONGEST_VALUE)
+            message = f'The {element} has {name}="{shown}", not "{wanted}"'
+            return unmet("attribute", message, wanted, shown)
+    return None
 
 
 def _states(element: Candidate) -> dict[str, bool]:
-    """An open dialog makes all else inert, which does not show that the app has disabled it."""
+    """Which states an element is in. Inertness behind an open dialog is not `disabled`."""
     return {
+        "visible": True,
         "enabled": not element.disabled and not element.inert,
         "disabled": element.disabled or (element.inert and not element.under_dialog),
         "checked": element.checked,
@@ -138,10 +197,6 @@ def _states(element: Candidate) -> dict[str, bool]:
         "selected": element.selected,
         "focused": element.focused,
     }
-
-
-REPEAT_SECONDS = 0.6
-"""How long after a write's answer a second one is watched for, as a retry or a debounce sends."""
 
 
 async def linger(session: Session, step: Condition) -> bool:
@@ -167,50 +222,19 @@ def _goes_to(session: Session, route: str, exchange: Exchange) -> bool:
 
 
 async def requests(session: Session, step: Condition) -> StepFailed | None:
-    made = session.traffic.since(session.acted_at)
-    after = -1
-    for expected in step.requests or []:
-        route = session.variables.expand(expected.request)
-        routed = [i for i, e in enumerate(made) if _goes_to(session, route, e)]
-        flaws = {i: _flaw(session, expected, made[i]) for i in routed}
-        matching = [i for i in routed if flaws[i] is None]
-        if len(matching) != expected.count:
-            flaw = next(filter(None, flaws.values()), None) if expected.count else None
-            times = f"was made {_times(len(matching))}, not {_times(expected.count)}"
-            message = f"{route} " + (f"was made, but {flaw}" if flaw and not matching else times)
-        elif matching and matching[0] < after:
-            message = f"{route} was made before {made[after].route}, not after it"
-        else:
-            after = max([after, *matching])
-            continue
-        calls = [e for e in made if e.request.resource_type in CALLS]
-        actual = "\n".join(f"{e.route} → {e.status or e.error or 'no answer'}" for e in calls[:20])
-        return unmet("requests", message, route, actual or "no request")
-    return None
-
-
-def _flaw(session: Session, expected: ExpectedRequest, exchange: Exchange) -> str | None:
-    if expected.status and exchange.status != expected.status:
-        return f"got {exchange.status or 'no answer'}, not {expected.status}"
-    if expected.body is None:
-        return None
-    wanted, sent = session.variables.expand_all(expected.body), fields_of(exchange.body)
-    difference = json_difference(
-        wanted, sent, session.run_context.redact, typed=_is_json(exchange.body)
-    )
-    return difference and f"in its body {difference}"
-
-
-def _is_json(body: str) -> bool:
-    try:
-        json.loads(body)
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
-def _times(count: int) -> str:
-    return "once" if count == 1 else f"{count} times"
+    made = [
+        Made(
+            exchange.request.method,
+            exchange.request.url,
+            exchange.body,
+            exchange.status,
+            exchange.error,
+            listed=exchange.request.resource_type in CALLS,
+        )
+        for exchange in session.traffic.since(session.acted_at)
+    ]
+    app_url = session.run_context.app.url
+    return request_problem(session, "requests", step.requests or [], made, app_url)
 
 
 async def dialog_text(session: Session, step: Condition) -> StepFailed | None:
@@ -240,7 +264,7 @@ async def download(session: Session, step: Condition) -> StepFailed | None:
 def output_problem(
     session: Session, what: str, content: bytes, step: Condition | Probe
 ) -> StepFailed | None:
-    """`text` and `no_text`, on a file, an answer or what a command printed."""
+    """Check `text` and `no_text` on a file, an answer or what a command printed."""
     if len(content) > LARGEST_OUTPUT and (step.text or step.no_text):
         limit = f"{LARGEST_OUTPUT:,} bytes"
         return unmet("text", f"{what} is over the limit of {limit}", limit, "more")
@@ -260,45 +284,87 @@ ANSWER_FACTOR = 3
 """An absence waits this many step timeouts for the requests under way."""
 FRAME_SECONDS = 0.03
 """Time for a page to draw what it was answered."""
+WATCH_SECONDS = 0.05
+"""The pause between two looks while `for` runs."""
 
 Check = Callable[[Session, Condition], Awaitable[StepFailed | None]]
 
 
 def sees_something(step: Condition) -> bool:
-    """False for a step that a blank page would pass."""
-    absent = step.state == "hidden" or step.count == 0
-    keys = step.checks.keys() - {"no_text"} - ({"element", "state", "count"} if absent else set())
-    if step.requests and not any(request.count for request in step.requests):
-        keys -= {"requests"}
+    """Whether a step checks that something is there, and not only that something is absent."""
+    keys = step.checks.keys() - {"no_text"}
+    if _is_absence(step):
+        keys -= {"element", "state", "count"}
+    if step.items == []:
+        keys -= {"items", "column"}
+    if step.reloaded is False:
+        keys -= {"reloaded"}
+    for key, entries in (("requests", step.requests), ("sent", step.sent)):
+        if entries and not any(entry.count for entry in entries):
+            keys -= {key}
     return bool(keys)
 
 
 def _needs_answers(step: Condition) -> bool:
-    counts = step.count is not None or step.requests is not None
-    return counts or step.no_text is not None or step.state == "hidden"
+    """Whether the step could hold only because something has not happened yet."""
+    keys = (step.count, step.requests, step.sent, step.no_text, step.items, step.for_)
+    return any(key is not None for key in keys) or step.state == "hidden" or step.reloaded is False
 
 
 async def expect(session: Session, step: Condition, name: StepId) -> None:
-    problem = None
+    """Wait until all of a step's keys hold at one moment, and fail at the deadline."""
+    problem, search = None, _element_search(session, step)
+    tooltips = Revealer(session, search.query, search.is_there)
     async for _ in session.polling():
-        problem = await _problem(session, step)
+        problem = await first_unmet(session, step)
+        if problem and step.element and not _is_absence(step):
+            while not await search.is_there() and await tooltips.try_an_icon():
+                problem = await first_unmet(session, step)
         # What is not there yet may be on its way.
         if problem is None and _needs_answers(step):
             problem, doubt = await _look_when_answered(session, step)
             if problem is None and doubt:
                 raise doubt
         if problem is None:
+            if lapse := await _lapse(session, step):
+                raise lapse
             return await lock_field(session, step, name)
     assert problem is not None
     raise problem
 
 
-async def holds(session: Session, step: Condition) -> bool:
-    """For `if` and `while`: one look, at a page that has its answers."""
+async def _lapse(session: Session, step: Condition) -> StepFailed | None:
+    """Watch keys that hold for the seconds of `for`. Returns the first that stops holding."""
+    if step.for_ is None:
+        return None
+    started, problem = time.monotonic(), None
+    while problem is None and time.monotonic() < started + step.for_:
+        await asyncio.sleep(WATCH_SECONDS)
+        problem = await first_unmet(session, step)
+        if problem and problem.failure.kind == "navigation":
+            problem = None  # the last look decides, once the page has loaded
+    if problem is None:
+        await _await_document(session)
+        problem, doubt = await _look_when_answered(session, step)
+        if problem is None:
+            return doubt
+    held = min(time.monotonic() - started, step.for_)
+    problem.failure.message += f", after it had held for {held:.1f} of {step.for_:g} s"
+    return problem
+
+
+async def _await_document(session: Session) -> None:
     async for _ in session.polling():
         if not (await session.look(session.inspector.read(most=0))).loading:
-            break
+            return
+
+
+async def holds(session: Session, step: Condition) -> bool:
+    """Decide an `if` or `while` by one look, once the page's requests are answered."""
+    await _await_document(session)
     problem, doubt = await _look_when_answered(session, step)
+    if problem is None and doubt is None:
+        problem = await _lapse(session, step)
     if problem and problem.failure.kind in ("ambiguous", "navigation", "inconclusive"):
         raise problem
     if doubt and (problem or _needs_answers(step)):
@@ -308,7 +374,7 @@ async def holds(session: Session, step: Condition) -> bool:
 
 async def answered(session: Session) -> StepFailed | None:
     """Wait for what the page has asked for. Returns a failure if the app still owes an answer."""
-    seconds = ANSWER_FACTOR * session.run_context.timeout
+    seconds = ANSWER_FACTOR * session.timeout
 
     async def pause() -> None:
         await asyncio.sleep(FRAME_SECONDS)
@@ -331,14 +397,17 @@ async def answered(session: Session) -> StepFailed | None:
 async def _look_when_answered(
     session: Session, step: Condition
 ) -> tuple[StepFailed | None, StepFailed | None]:
-    """What is wrong once the page has its answers, and why that look may have missed something."""
+    """Check a step once the page's requests are answered.
+
+    Returns the key that does not hold, and the reason why the check may have missed something.
+    """
     doubt = await answered(session)
     if doubt is None and await linger(session, step):
         doubt = await answered(session)
     problem, silent, own = None, set[str](), []
     async for _ in session.polling():
         silent.clear()
-        problem = await _problem(session, step, silent)
+        problem = await first_unmet(session, step, silent)
         own = [url for url in sorted(silent) if _is_apps_frame(session, url)]
         if doubt or not own:
             break
@@ -351,7 +420,7 @@ async def _look_when_answered(
 
 
 def _is_apps_frame(session: Session, url: str) -> bool:
-    """A frame with no web address, such as `about:srcdoc`, is filled by the page around it."""
+    """Whether a frame is the app's. One with no web address, such as `about:srcdoc`, is."""
     return not url.startswith("http") or is_own(url, session.run_context.app.url)
 
 
@@ -359,7 +428,7 @@ def _inconclusive(message: str, expected: str) -> StepFailed:
     return StepFailed("inconclusive", message, expected=expected, actual="none")
 
 
-async def _problem(
+async def first_unmet(
     session: Session, step: Condition, silent: set[str] | None = None
 ) -> StepFailed | None:
     """The first key that does not hold. Frames that did not answer are added to `silent`."""
@@ -368,7 +437,7 @@ async def _problem(
         if key not in given or (key in ("text", "no_text") and step.download):
             continue
         problem = await check(session, step)
-        if silent is not None and key in ("text", "no_text", "field", "element"):
+        if silent is not None and key in ("text", "no_text", "field", "element", "items", "column"):
             silent.update(session.inspector.silent_frames)
         if problem:
             return problem
@@ -420,17 +489,44 @@ async def _title(session: Session, step: Condition) -> StepFailed | None:
     return unmet("title", f'The title is "{title}", not "{pattern}"', pattern, title)
 
 
+async def _reloaded(session: Session, step: Condition) -> StepFailed | None:
+    await session.arrive()
+    began = time.time() - (time.monotonic() - session.acted_at)
+    answers, _ = await session.look(session.inspector.ask_all("arrival", {"within": None}))
+    reloaded = not answers or answers[0][1]["at"] > began
+    if reloaded == step.reloaded:
+        return None
+    message = f"{'A' if reloaded else 'No'} new document has loaded since the last action"
+    return unmet("reloaded", message, str(step.reloaded).lower(), str(reloaded).lower())
+
+
+async def _clipboard(session: Session, step: Condition) -> StepFailed | None:
+    phrase, copied = session.expand(step.clipboard) or "", session.clipboard.text
+    if copied is None:
+        return unmet("clipboard", "Nothing was copied in this test", phrase, "nothing")
+    if has_phrase(copied, phrase, data=True):
+        return None
+    nearest = nearest_passage(session.run_context.redact(copied), phrase)
+    return unmet("clipboard", f'The clipboard does not have "{phrase}"', phrase, nearest)
+
+
 CHECKS: dict[str, Check] = {
+    "reloaded": _reloaded,
     "url": _url,
     "title": _title,
     "text": _text,
     "field": value_problem,
     "element": element_problem,
+    "items": lists.items_problem,
+    "column": lists.cell_problem,
+    "clipboard": _clipboard,
     "dialog_text": dialog_text,
     "download": download,
     "requests": requests,
+    "sent": sent_problem,
     "no_text": _no_text,
 }
+"""The check for each key, in the order in which they are made. A key's partners have none."""
 
 
 async def remember(session: Session, step: Remember) -> None:

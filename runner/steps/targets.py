@@ -1,9 +1,10 @@
 """Finds the element that a step acts on: by its lock, by its words, by a guess or by the model."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from playwright.async_api import Error
 
@@ -12,60 +13,90 @@ from runner.browser.inspector import Candidate, Match, Query, SearchResult, Want
 from runner.browser.isolated_world import STALE
 from runner.evidence.pictures import PORTRAITS, EvidenceFolder, portrait_name
 from runner.heal import guess as guessing
-from runner.heal.fingerprint import Normalizer, identity, name_likeness
+from runner.heal.fingerprint import Normalizer, identity, likeness, name_likeness, spelling_likeness
 from runner.heal.guess import Guess
-from runner.heal.locate import Found, LockedElement, Tie, by_words, new_entry
+from runner.heal.locate import Found, LockedElement, Tie, by_words, equal_matches, new_entry
 from runner.heal.meaning import changed_meaning
 from runner.model import ModelError
 from runner.result import Element, Heal
 from runner.steps.context import Pin
 from runner.steps.effects import ActionRecord
 from runner.steps.evidence import MAX_REPORTED_CONTROLS
+from runner.steps.reveal import Revealer, hover
 from runner.steps.session import Session, StepFailed
 from runner.steps.write_guard import start_guard, why_unguardable
 from runner.suite.lock import LockEntry
-from runner.suite.steps import Targeted
+from runner.suite.steps import Condition, Hover, Remember, ScrollTo, Targeted
+from runner.suite.variables import references
+from runner.vocabulary import readings
 
 MAX_CANDIDATES = 150
+MAX_LISTED = 5
+
+Reveal = Callable[[SearchResult, bool], Awaitable[bool]]
+"""Does something that may bring a missing element out, given the last search and whether the
+deadline has passed. Returns whether to search again at once."""
+
+
+def query_for(
+    session: Session, step: Targeted | Condition | Remember, words: str, wants: Wants
+) -> Query:
+    """The search for a step's target. `words` are as the test wrote them."""
+    return Query(
+        session.variables.expand(words),
+        wants,
+        session.expand(step.within),
+        None if isinstance(step, Remember) else session.expand(step.selector),
+        wild="*" in words,
+        nth=step.nth,
+        acting=step.acts,
+    )
 
 
 @dataclass(frozen=True)
 class Search:
-    """One target, with what is known of it."""
+    """The search for one target, with its lock entry if it has one."""
 
     session: Session
     query: Query
     general: Normalizer
     entry: LockEntry | None = None
+    varies: bool = False
+    """Its words come from a data row or a parameter, so the lock may describe another element."""
 
-    async def sightings(
-        self, coax: Callable[[], Awaitable[None]] | None = None
-    ) -> AsyncIterator[Found]:
-        """The element each time that it is seen, until the deadline. Fails on a lasting tie.
-
-        `coax` is called now and then, while the scope is there and the element stays away.
-        """
-        misses = 0
+    async def sightings(self, reveal: Reveal | None = None) -> AsyncIterator[Found]:
+        """Yield the element each time that it is seen, until the deadline. A lasting tie fails."""
         async for last in self.session.polling():
-            survey = await self.survey()
-            found = self.among(survey)
+            found = self.among(survey := await self.survey())
+            while found is None and reveal and await reveal(survey, last):
+                found = self.among(survey := await self.survey())
             if isinstance(found, Tie) and last:
-                raise ambiguous(self.query, found)
+                raise await self.ambiguous(found)
             if isinstance(found, Found) and (last or not survey.loading):
                 yield found
-            misses += found is None and survey.scoped
-            if coax and found is None and misses % 6 == 3:
-                await coax()
 
     async def glance(self) -> Found | None:
         """The element, if it is there right now."""
         found = self.among(await self.survey())
         return found if isinstance(found, Found) else None
 
+    async def is_there(self) -> bool:
+        """Whether anything matches right now, even if it ties with another element."""
+        return self.among(await self.survey()) is not None
+
     def among(self, survey: SearchResult) -> Found | Tie | None:
-        """What the lock knows outranks the words."""
-        remembered = self.remembered(survey)
-        return remembered.locate() if remembered else by_words(survey)
+        """Pick the element from a search's candidates: by the lock, or else by the words."""
+        if self.lacks_selector(survey):
+            return None
+        remembered, worded = self.remembered(survey), by_words(survey)
+        if remembered is None or (self.varies and isinstance(worded, Found)):
+            return worded
+        return remembered.locate()
+
+    def lacks_selector(self, survey: SearchResult) -> bool:
+        """Whether the step has a selector that matches nothing."""
+        matches = (candidate.match == Match.SELECTOR for candidate in survey.candidates)
+        return self.query.selector is not None and not any(matches)
 
     async def survey(self, *, everything: bool = False) -> SearchResult:
         query = replace(self.query, everything=MAX_CANDIDATES if everything else 0)
@@ -75,7 +106,8 @@ class Search:
         return await self.session.look(self.session.inspector.survey(query))
 
     def remembered(self, survey: SearchResult) -> LockedElement | None:
-        if self.entry is None or self.entry.element is None:
+        """What the lock knows of the element. `nth` goes by the page's order alone."""
+        if self.entry is None or self.entry.element is None or self.query.nth:
             return None
         return LockedElement(
             self.entry, self.entry.element, survey, self.general, bool(self.query.within)
@@ -85,14 +117,17 @@ class Search:
         return new_entry(candidate, await self.survey(everything=True), self.general)
 
     async def after_the_deadline(self, *, may_guess: bool) -> Found | Guess | None:
+        """Look for the locked element outside its place, and then guess at its successor."""
         remembered = self.remembered(survey := await self.survey(everything=True))
         if remembered:
-            found = remembered.elsewhere()
+            found = remembered.locate() or remembered.elsewhere()
             if isinstance(found, Tie):
-                raise ambiguous(self.query, found)
+                raise await self.ambiguous(found)
             if found:
-                return guessing.moved(remembered, found.candidate) or found
-        if not may_guess:
+                found = replace(found, changed=found.changed or self.lacks_selector(survey))
+                in_place = remembered.is_in_place(found.candidate)
+                return found if in_place else guessing.moved(remembered, found.candidate) or found
+        if not may_guess or self.query.nth or (self.query.selector and not remembered):
             return None
         return (guessing.nearest(remembered) if remembered else None) or await self._ask(
             survey, remembered
@@ -127,30 +162,76 @@ class Search:
         )
 
     async def missing(self) -> StepFailed:
-        query = self.query
-        survey = await self.session.look(
-            self.session.inspector.survey(
-                Query(query.words, within=query.within, everything=MAX_CANDIDATES)
-            )
-        )
-        if not survey.scoped:
+        """The failure for an element that was not found, with what is nearest to it."""
+        query, found = self.query, await self.survey()
+        if not found.scoped:
             return no_scope(query.within)
-        near = sorted(survey.candidates, key=lambda c: -name_likeness(query.words, c.name))
-        names = list(dict.fromkeys(str(c.element()) for c in near if c.name))[:5]
         where = f' in "{query.within}"' if query.within else ""
-        kind = {"text": " to type into", "choice": " to check", "field": " that is a field"}
-        message = f'Found no "{query.words}"{kind.get(query.wants, "")}{where}.'
+        if query.nth and not self.lacks_selector(found) and (count := len(equal_matches(found))):
+            message = f'Found only {count} of "{query.words}"{where}, and `nth` is {query.nth}'
+            return StepFailed("missing", message, key="nth", expected=query.words)
+        everything = Query(query.words, within=query.within, everything=MAX_CANDIDATES)
+        survey = await self.session.look(self.session.inspector.survey(everything))
+        names = self._nearest(survey.candidates)
+        message = f'Found no "{query.words}"{_WANTED.get(query.wants, "")}{where}.'
+        if self.lacks_selector(found):
+            message += f" The selector `{query.selector}` matches nothing that is visible."
         if self.entry and (old := self.entry.element):
             message += f' It was a {old.role} "{old.name}"' if old.name else f" It was a {old.role}"
             message += f' in "{old.section}".' if old.section else "."
-        if query.selector and not any(
-            c.match == Match.SELECTOR for c in (await self.survey()).candidates
-        ):
-            message += f" The selector `{query.selector}` matches nothing."
         if survey.hidden:
             message += " The page has it, but hidden: is it in a menu or tab that is not open?"
-        message += f" Nearest: {', '.join(names)}" if names else ""
+        if names:
+            message += f" Nearest: {', '.join(names)}"
         return StepFailed("missing", message, expected=query.words, actual="\n".join(names))
+
+    def _nearest(self, candidates: list[Candidate]) -> list[str]:
+        """Name the controls that the step most likely meant."""
+        reading = readings(self.query.words)[-1]
+        old = self.entry and self.entry.element
+        roles = reading.roles or _ROLES_FOR.get(self.query.wants)
+
+        def score(c: Candidate) -> float:
+            name = c.name or c.icon_word
+            alike = max(name_likeness(reading.name, name), spelling_likeness(reading.name, name))
+            fits = roles is None or c.role in roles
+            locked = likeness(old, self.general.fingerprint(c)) / 10 if old else 0
+            return alike + locked + (0.5 if fits else 0) - (0.4 if c.behind else 0)
+
+        near = sorted((c for c in candidates if c.name or c.hint), key=score, reverse=True)
+        named = (str(c.element()) if c.name else f'{c.role} "{c.hint}"' for c in near)
+        return list(dict.fromkeys(named))[:MAX_LISTED]
+
+    async def ambiguous(self, tie: Tie) -> StepFailed:
+        """The failure for a tie. It advises only an `in` that singles an element out."""
+        shown = tie.candidates[:MAX_LISTED]
+        return ambiguous(self.query, tie, [await self._scope_for(c) for c in shown])
+
+    async def _scope_for(self, candidate: Candidate) -> str | None:
+        """A value for `in` with which the step's words find this element and no other."""
+        session = self.session
+        asking = session.inspector.ask(candidate.frame, "titlesAround", ref=candidate.ref)
+        around = (await session.look(asking)).get("titles", [])
+        titles = dict.fromkeys([candidate.row_title, candidate.section, *around, *candidate.outer])
+        usable = [title for title in titles if 0 < len(title) <= 80 and title != candidate.name]
+        for title in usable[:4]:
+            survey = await session.look(session.inspector.survey(replace(self.query, within=title)))
+            if (
+                isinstance(found := by_words(survey), Found)
+                and found.candidate.ref == candidate.ref
+            ):
+                return title
+        return None
+
+
+_WANTED = {"text": " to type into", "choice": " to check", "field": " that is a field"}
+_ROLES_FOR = {
+    "text": ("textbox", "combobox", "slider"),
+    "choice": ("checkbox", "radio", "switch"),
+    "list": ("combobox", "listbox", "radiogroup"),
+    "field": ("textbox", "combobox", "slider", "checkbox", "radio", "switch"),
+    "file": ("file", "button"),
+}
 
 
 def no_scope(within: str | None) -> StepFailed:
@@ -158,15 +239,20 @@ def no_scope(within: str | None) -> StepFailed:
     return StepFailed("missing", message, key="in", expected=within)
 
 
-def ambiguous(query: Query, tie: Tie) -> StepFailed:
-    listed = [str(candidate) for candidate in tie.candidates]
-    more = f", and {len(listed) - 5} more" if len(listed) > 5 else ""
+def ambiguous(query: Query, tie: Tie, scopes: Sequence[str | None] = ()) -> StepFailed:
+    """The failure for a tie. `scopes` has an `in` for each of the first elements."""
+    listed = [
+        f"{candidate}, with `in: {scope}`" if scope else str(candidate)
+        for candidate, scope in zip_longest(tie.candidates, scopes)
+    ]
     message = f'"{query.words}" matches several elements equally well: '
-    message += f"{'; '.join(listed[:5])}{more}. "
-    if query.selector and all(c.match != Match.SELECTOR for c in tie.candidates):
-        message = f"The selector `{query.selector}` matches nothing. {message}Mend the selector"
-    else:
-        message += "Narrow it with `in`, a word for its role, or `selector`"
+    message += "; ".join(listed[:MAX_LISTED])
+    if len(listed) > MAX_LISTED:
+        message += "; and more"
+    ways = ["that `in`"] if any(scopes) else []
+    if len({candidate.role for candidate in tie.candidates}) > 1:
+        ways.append("a word for its role")
+    message += f". Choose one with {', '.join([*ways, '`nth`'])} or `selector`"
     return StepFailed("ambiguous", message, expected=query.words, actual="\n".join(listed))
 
 
@@ -176,13 +262,14 @@ Act = Callable[[Candidate], Awaitable[None]]
 async def act_on_target(
     session: Session, step: Targeted, action: ActionRecord, wants: Wants, act: Act
 ) -> None:
+    """Find a step's element, wait until it can be used, and call `act` on it."""
     pin = session.plan.pins.get(action.step)
     entry = pin.entries[action.step] if pin else action.locked
-    words = session.variables.expand(step.words)
-    query = Query(words, wants, session.expand(step.within), session.expand(step.selector))
-    search = Search(session, query, action.general, entry)
+    query = query_for(session, step, step.words, wants)
+    varies = action.varies and not pin and bool(references(f"{step.words} {step.within}"))
+    search = Search(session, query, action.general, entry, varies)
     obstacle = None
-    async for found in search.sightings(lambda: _hover_scope(session, query)):
+    async for found in search.sightings(Revealer(session, query, search.is_there, entry).reveal):
         if obstacle := await _obstacle(session, step, found.candidate):
             continue
         with suppress(_Redrawn):
@@ -193,14 +280,20 @@ async def act_on_target(
                 return await _try(session, action, pin, found.candidate, act)
             return await _take(search, action, found, act)
     if obstacle:
-        raise StepFailed("blocked", obstacle, expected=words)
-    if step.optional:
+        raise StepFailed("blocked", obstacle, expected=query.words)
+    if step.optional and not isinstance(await _moved(search), Found):
         session.record.status, session.action = "skipped", None
         return session.note("optional, and not on the page")
     return await _last_resort(search, action, act)
 
 
+async def _moved(search: Search) -> Found | Guess | None:
+    """The locked element, if the step's words now find it in another place."""
+    return await search.after_the_deadline(may_guess=False) if search.entry else None
+
+
 async def _last_resort(search: Search, action: ActionRecord, act: Act) -> None:
+    """Act on an element that has moved, or on a guess where that is safe. Otherwise fail."""
     session = search.session
     late = await search.after_the_deadline(may_guess=session.run_context.options.guess)
     with suppress(_Redrawn):
@@ -253,15 +346,17 @@ async def _keep_failure(search: Search, action: ActionRecord) -> None:
 
 
 async def _take(search: Search, action: ActionRecord, found: Found, act: Act) -> None:
+    """Act on an element that needed no guess."""
     session, candidate = search.session, found.candidate
     options = session.run_context.options
     action.draft, action.heal = None, None
     if action.locked is None or action.locked.element is None or found.changed:
         action.draft = await search.entry_for(candidate)
     if found.changed:
-        action.heal = await _heal(
-            session, action, Guess(candidate, "words", "has the step's own words")
-        )
+        reason = "has the step's own words"
+        if search.query.selector and candidate.match != Match.SELECTOR:
+            reason += f", though the selector `{search.query.selector}` matches nothing"
+        action.heal = await _heal(session, action, Guess(candidate, "words", reason))
     elif options.trace or (options.portraits and action.draft):
         element = _element(action.draft or action.locked)
         if element:
@@ -278,6 +373,7 @@ async def _take(search: Search, action: ActionRecord, found: Found, act: Act) ->
 async def _try(
     session: Session, action: ActionRecord, pin: Pin, candidate: Candidate, act: Act
 ) -> None:
+    """Act on a guess, which counts only once it is verified."""
     assert pin.heal is not None
     if session.plan.guarded:
         await start_guard(session)
@@ -309,31 +405,17 @@ async def _perform(session: Session, action: ActionRecord, candidate: Candidate,
 
 
 async def _obstacle(session: Session, step: Targeted, candidate: Candidate) -> str | None:
-    if step.verb == "hover":
+    """Say why the element cannot take the action yet, or return None if it can."""
+    if isinstance(step, Hover | ScrollTo):
         return None
-    if candidate.disabled or (candidate.readonly and step.verb == "fill"):
-        return f"The {candidate} is " + ("disabled" if candidate.disabled else "read-only")
+    if candidate.disabled:
+        return f"The {candidate} is disabled"
+    if candidate.readonly and step.verb == "fill":
+        return f"The {candidate} is read-only"
     if not candidate.seen and candidate.role != "file":
-        await _hover(session, candidate)
+        await hover(session, candidate)
         return f"The {candidate} is transparent, also under the pointer"
     return None
-
-
-async def _hover_scope(session: Session, query: Query) -> None:
-    """A row may show its buttons only under the pointer."""
-    if query.within is None:
-        return
-    survey = await session.look(session.inspector.survey(Query(query.within, within=query.within)))
-    anchors = [c for c in survey.candidates if c.match <= Match.TEXT and not c.behind]
-    if anchors:
-        await _hover(session, min(anchors, key=lambda anchor: anchor.tag == "input"))
-
-
-async def _hover(session: Session, candidate: Candidate) -> None:
-    with suppress(Error):
-        await session.inspector.locator(candidate.frame, candidate.surface).hover(
-            force=True, timeout=1000
-        )
 
 
 async def _heal(session: Session, action: ActionRecord, guess: Guess) -> Heal:

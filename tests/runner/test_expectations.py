@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.evidence.redact import Redactor
+from runner.steps.expectations import CHECKS
 from runner.steps.matching import json_difference, match_address, match_page
+from runner.suite.steps import EXACT_KEYS
 from runner.suite.variables import Variables
 from tests.support.site import Reply
 
@@ -256,3 +258,52 @@ def test_all_of_a_long_output_is_checked(play):
 def test_an_absence_cannot_be_shown_in_a_file_that_is_not_text(play):
     play.project.write("export.csv", "Ada,secret".encode("utf-16"))
     assert "not UTF-8" in play.fails("", "run: cat export.csv, no_text: secret").message
+
+
+def test_every_exact_key_has_a_check_or_a_partner_that_has_one():
+    assert set(EXACT_KEYS) - CHECKS.keys() == {"value", "state", "count", "shows", "attribute"}
+
+
+def test_reloaded_tells_a_new_document_from_a_new_address(play):
+    html = """<button onclick="history.pushState(0, '', '/two')">Push</button>
+        <button onclick="location = '/'">Load</button>"""
+    steps = (
+        "click: Push",
+        "expect: x, reloaded: false",
+        "click: Load",
+        "expect: x, reloaded: true",
+    )
+    assert play.fails(html, *steps, "expect: x, reloaded: false").key == "reloaded"
+
+
+def test_for_catches_what_a_timer_shows_later(play):
+    html = """<button onclick="setTimeout(say, 700, 'Error')">Save</button>"""
+    steps = ("expect: x, no_text: Error, for: 0.2", "click: Save")
+    failure = play.fails(html, *steps, "expect: x, no_text: Error, for: 30")
+    assert (failure.key, failure.expected) == ("no_text", "Error")
+
+
+def test_a_condition_that_stops_holding_is_not_met(play):
+    html = """<button onclick="say('Busy'); setTimeout(say, 500, '')">Save</button>"""
+    condition = "if: x, text: Busy, for: 30, steps: [{click: Nothing}]"
+    assert play.passes(html, "click: Save", condition).attempts[0].steps[-1].note == "no"
+
+
+COPIERS = """<input id=i value=Selected><button onclick="navigator.clipboard.writeText('Written')">A
+    </button><button onclick="i.select(); document.execCommand('copy')">B</button>
+    <button onclick="document.oncopy = (e) => { e.clipboardData.setData('text/plain', 'Given');
+        e.preventDefault() }; document.execCommand('copy')">C</button>"""
+
+
+def test_the_clipboard_has_what_this_test_copied_last(play):
+    play.passes(
+        COPIERS,
+        *(
+            "click: A",
+            "expect: x, clipboard: Written",
+            "click: B",
+            "expect: x, clipboard: Selected",
+        ),
+        *("click: C", "expect: x, clipboard: Given", "open: /", "expect: x, clipboard: Given"),
+    )
+    assert play.fails(COPIERS, "expect: x, clipboard: Given").actual == "nothing"

@@ -1,8 +1,11 @@
 """Which element a step's words mean, with no lock."""
 
+import re
+
 import pytest
 
 from runner.vocabulary import Reading, readings
+from tests.support.looks import holding, verdicts
 
 HIT = "onclick=\"say('Hit')\""
 WRONG = "onclick=\"say('Wrong')\""
@@ -28,6 +31,15 @@ CLICKS = {
     "Confirm": f"<button {WRONG}>Confirm</button><dialog><button {HIT}>Confirm</button></dialog>"
     "<script>document.querySelector('dialog').showModal()</script>",
     "Next": f"<button hidden {WRONG}>Next</button><button {HIT}>Next</button>",
+    "确定": f"<button {HIT}>确 定</button>",
+    "the bin icon": f"<button aria-label=Delete {HIT}><i class=icon-bin></i></button>",
+    "Export": f"<button data-tooltip=Export {HIT}>⇩</button>",
+    "Find": f"<input placeholder=Find {WRONG}><button {HIT}>Find</button>",
+    "report.pdf": f"<ul><li><span {HIT}>report.pdf</span><button aria-haspopup=menu {WRONG}>⋮"
+    f"</button><li><span>b.pdf</span></ul>",
+    "'Call Kim, due *'": f"<a href=# {WRONG}>Call Kim</a><a href=# {HIT}>Call Kim, due Monday</a>",
+    "'Order * is late'": f"<p {WRONG}>Order 6</p><p {HIT}>Order <b>7</b> is late</p>",
+    "'2 * 3'": f"<button {WRONG}>2 + 3</button><button {HIT}>2 * 3</button>",
     "Deep": f"<div><template shadowrootmode=open><div><template shadowrootmode=open>"
     f"<button {HIT}><slot></slot></button></template>Deep</div></template></div>",
 }
@@ -38,18 +50,26 @@ FIELDS = {
     "the Notes field": (
         f"<span id=n>Notes</span><div contenteditable aria-labelledby=n {TYPED}>x</div>"
     ),
+    "'Phone *'": f"<label>Phone <input {TYPED}></label><label>Phone at work <input></label>",
     "Имя": f"<label>Имя <input {TYPED}></label>",
 }
 
 
-@pytest.mark.parametrize("words", CLICKS)
-def test_words_find_what_to_click(play, words):
-    play.passes(CLICKS[words], f"click: {words}", "expect: it was hit, text: Hit")
+def each_hits(play, cases):
+    """Run each page's steps in one test. After them, the page must say "Hit"."""
+    steps = []
+    for number, (html, *actions) in enumerate(cases):
+        play.page(html, f"/{number}")
+        steps += [f"open: /{number}", *actions, "expect: it was hit, text: Hit"]
+    return play.passes("", *steps)
 
 
-@pytest.mark.parametrize("words", FIELDS)
-def test_words_find_what_to_fill(play, words):
-    play.passes(FIELDS[words], f"fill: {words}, with: x", "expect: it was hit, text: Hit")
+def test_words_find_what_to_click(play):
+    each_hits(play, [(html, f"click: {words}") for words, html in CLICKS.items()])
+
+
+def test_words_find_what_to_fill(play):
+    each_hits(play, [(html, f"fill: {words}, with: x") for words, html in FIELDS.items()])
 
 
 def people(row):
@@ -70,9 +90,9 @@ LISTS = {
 }
 
 
-@pytest.mark.parametrize("kind", LISTS)
-def test_in_picks_the_right_row(play, kind):
-    play.passes(LISTS[kind], "click: Delete, in: Alice", "expect: she is gone, text: Gone Alice.")
+def test_in_picks_the_right_row(play):
+    pages = (html.replace("Gone Alice.", "Hit") for html in LISTS.values())
+    each_hits(play, [(html, "click: Delete, in: Alice") for html in pages])
 
 
 def test_bob_is_not_deleted_when_only_a_toast_names_alice(play):
@@ -187,15 +207,154 @@ def test_role_words_that_a_person_would_use(play):
     )
 
 
-@pytest.mark.parametrize(
-    "html",
-    ["<div inert><button>Pay</button></div>", "<button style='pointer-events:none'>Pay</button>"],
-)
-def test_a_control_that_cannot_be_pressed_is_not_enabled(play, html):
-    steps = (f"expect: x, element: Pay, state: {state}" for state in ("disabled", "enabled"))
-    assert play.fails(html, *steps).key == "state"
+def test_a_control_that_cannot_be_pressed_is_not_enabled(play):
+    pages = {
+        "inert": "<div inert><button>Pay</button></div>",
+        "no pointer": "<button style='pointer-events:none'>Pay</button>",
+        "plain, with no pointer": "<a style='pointer-events:none'>Pay</a>",
+        "a forbidding pointer": "<a style='cursor:not-allowed'>Pay</a>",
+    }
+    assert holding(verdicts(play, pages, "element: Pay, state: enabled")) == []
+    assert holding(verdicts(play, pages, "element: Pay, state: disabled")) == list(pages)
 
 
 def test_an_expectation_names_a_selector_that_matches_nothing(play):
     failure = play.fails("<button>Pay</button>", "expect: x, element: Pay, selector: '#pay'")
     assert "`#pay` matches nothing" in failure.message
+
+
+def test_a_selector_that_matches_nothing_is_an_error_even_where_the_words_match(play):
+    failure = play.fails(f"<button {WRONG}>Pay</button>", "click: Pay, selector: '#pay'")
+    assert (failure.kind, "`#pay` matches nothing" in failure.message) == ("missing", True)
+
+
+def test_nth_counts_equal_matches_in_page_order(play):
+    def rows(hit, count):
+        return "".join(
+            f"<li>Row {n} <button {HIT if n == hit else WRONG}>Edit</button>"
+            for n in range(1, count + 1)
+        )
+
+    on_hover = "<style>li:not(:hover) button {opacity: 0}</style>"
+    play.page(rows(1, 1), "/frame")
+    each_hits(
+        play,
+        [
+            (f"<h1>Edit</h1>{rows(2, 3)}", "click: Edit, nth: 2"),
+            (rows(55, 60), "click: Edit, nth: 55"),
+            (rows(60, 60), "click: Edit, nth: last"),
+            (on_hover + rows(1, 3), "hover: Row 3", "click: Edit, nth: 1"),
+            (f"<iframe src=/frame></iframe>{rows(0, 2)}", "click: Edit, nth: 1, in: Row"),
+        ],
+    )
+    failure = play.fails(rows(0, 2), "click: Edit, nth: 3")
+    assert failure.message == 'Found only 2 of "Edit", and `nth` is 3'
+
+
+def test_nth_picks_the_element_of_an_expectation(play):
+    pages = {
+        "second": "<button>Pay</button><button disabled>Pay</button>",
+        "first": "<button disabled>Pay</button><button>Pay</button>",
+        "only": "<button disabled>Pay</button>",
+    }
+    assert holding(verdicts(play, pages, "element: Pay, nth: 2, state: disabled")) == ["second"]
+    assert holding(verdicts(play, pages, "element: Pay, nth: 2, state: hidden")) == ["only"]
+
+
+def test_a_star_needs_something_to_stand_for_within_one_block(play):
+    pages = {
+        "two": "<h1>Invoice</h1><p>Invoice 1</p><p>Invoice <b>2</b></p>",
+        "no numbers": "<p>Invoice</p><p>Invoice</p>",
+        "blocks": "<div><p>Invoice</p><p>1</p></div><div><p>Invoice</p><p>2</p></div>",
+    }
+    assert holding(verdicts(play, pages, "element: Invoice *, count: 2")) == ["two"]
+
+
+def test_a_star_in_a_variable_is_plain_text(play, monkeypatch):
+    monkeypatch.setenv("SUM", "2 * 3")
+    pages = {"times": "<p>2 * 3</p>", "plus": "<p>2 + 3</p>"}
+    assert holding(verdicts(play, pages, "element: '${env.SUM}'")) == ["times"]
+
+
+def test_in_takes_a_word_for_a_role(play):
+    pages = {
+        "inside": "<button>Open the dialog</button><dialog open>Sweet</dialog>",
+        "outside": "<button>Open the dialog</button> Sweet<dialog open>Sour</dialog>",
+        "closed": "<p>Sweet</p><dialog>Sweet</dialog>",
+    }
+    assert holding(verdicts(play, pages, "in: the dialog, text: Sweet")) == ["inside"]
+    pages = {
+        "hers": "<table><tr><td>Ann<td>Sweet<tr><td>Bob<td>Sour</table>",
+        "his": "<table><tr><td>Ann<td>Sour<tr><td>Bob<td>Sweet</table>",
+        "a namesake's": "<table><tr><td>Ann Lee<td>Sweet</table>",
+    }
+    assert holding(verdicts(play, pages, "in: the Ann row, text: Sweet")) == ["hers"]
+
+
+def test_a_repeated_id_means_the_nearest_element(play):
+    def card(title, handler):
+        return (
+            f"<section><h2>{title}</h2><label for=q>Sum</label><p><input id=q {handler}></section>"
+        )
+
+    flat = f"<input id=q><label for=q>Rent</label><label for=q>Food</label><input id=q {TYPED}>"
+    each_hits(
+        play,
+        [
+            (card("Rent", "") + card("Food", TYPED), "fill: Sum, in: Food, with: 5"),
+            (flat, "fill: Food, with: 5"),
+        ],
+    )
+
+
+def test_a_menu_that_just_opened_comes_first_and_belongs_to_its_row(play):
+    def page(role):
+        return f"""<button {WRONG}>Delete</button><ul><li>Ann <button aria-controls=m
+            onclick="m.hidden = false; this.ariaExpanded = true">More</button></ul>
+            <div id=m {role} hidden style="position:absolute"><button {HIT}>Delete</button></div>"""
+
+    each_hits(
+        play,
+        [
+            (page("role=menu"), "click: More", "click: Delete"),
+            (page(""), "click: More", "click: Delete"),
+            (page("role=menu"), "click: More", "click: Delete, in: Ann"),
+        ],
+    )
+    always_open = page("role=menu").replace(" hidden style", " style")
+    assert play.fails(always_open, "click: More", "click: Delete").kind == "ambiguous"
+
+
+TOOLTIPS = """<style>button {width: 30px; height: 30px}</style><script>
+    for (const button of document.querySelectorAll("button")) {
+      const tip = Object.assign(document.createElement("div"), {textContent: button.value});
+      tip.style = `position:absolute;left:${button.offsetLeft}px;top:${button.offsetTop + 34}px`;
+      button.onpointerenter = () => document.body.append(tip);
+      button.onpointerleave = () => tip.remove();
+    }</script>"""
+
+
+def test_an_icon_answers_to_the_tooltip_that_it_shows_under_the_pointer(play):
+    html = f"<button value=Copy {WRONG}>a</button><button value=Sync {HIT}>b</button>{TOOLTIPS}"
+    steps = ("click: Sync, timeout: 2", "expect: x, text: Hit", "expect: x, element: Copy")
+    play.passes(html, *steps)
+    assert play.run().status == "passed"  # with its lock
+
+
+def test_two_icons_with_one_tooltip_are_a_tie(play):
+    html = f"<p><button value=Sync {WRONG}></button>" * 2 + TOOLTIPS
+    assert play.fails(html, "click: Sync, timeout: 2").kind == "ambiguous"
+
+
+def test_a_tie_advises_only_an_in_that_resolves_it(play):
+    failure = play.fails(LISTS["divs"], "click: Delete")
+    assert re.findall("`in: (.*?)`", failure.message) == ["Bob", "Alice Lee", "Alice"]
+    failure = play.fails("<h1>Shop</h1><button>Go</button><button>Go</button>", "click: Go")
+    assert failure.message.endswith('"Shop". Choose one with `nth` or `selector`')
+
+
+def test_the_nearest_control_is_of_the_kind_that_the_step_wants(play):
+    html = "<a href=#>Mail</a><label>E-mail address <input></label><button><i class=fa-pen></i>"
+    failure = play.fails(html, "fill: the Email field, with: x")
+    assert failure.actual.splitlines()[0] == 'textbox "E-mail address"'
+    assert 'button "the pen icon"' in failure.actual

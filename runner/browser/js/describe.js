@@ -108,6 +108,17 @@ class Describer {
     return first.nodeType === Node.ELEMENT_NODE ? this.firstWordsOf(first) : plain(tidy(first.data));
   }
 
+  // A word of an unnamed control's code that the fewest other icons have.
+  iconWordOf(el) {
+    const wordsOf = (icon) => [...new Set(codeWordsOf([...partsOf(icon), icon]))].filter((word) => /^[a-z]{3,}$/.test(word));
+    if (!this.iconWords) {
+      const icons = this.controls.filter((icon) => !isField(icon) && !this.view.textOf(icon)).slice(0, 500);
+      this.iconWords = grouped(icons.flatMap(wordsOf), (word) => word);
+    }
+    const count = (word) => this.iconWords.get(word)?.length ?? 0;
+    return wordsOf(el).filter((word) => !/^(icon|btn|button|svg)/.test(word)).sort((a, b) => count(a) - count(b))[0] ?? "";
+  }
+
   outline(el) {
     if (!this.outlines.has(el)) {
       const name = namesOf(el, this.view).called.slice(0, 300);
@@ -131,6 +142,7 @@ class Describer {
       surface: referenceTo(surfaceOf(el, this.view) ?? el),
       control: isControl(el, this.view) || roleOf(el) === "radiogroup",
       css: outline.name ? cssOf(el) : narrowed(el, cssOf(el)),
+      icon_word: outline.name || isField(el) ? "" : this.iconWordOf(el),
       destination: el.localName === "a" && /^(?!#|javascript:)./.test(el.getAttribute("href") ?? "") ? `${el.href}` : "",
       row_title: row ? this.firstWordsOf(row) : "",
       row: row ? this.view.textOf(row).slice(0, 300) : "",
@@ -138,12 +150,14 @@ class Describer {
   }
 }
 
+const hasRepeatedId = (el) => idsIn(el.getRootNode()).get(el.getAttribute("id"))?.length > 1;
+
 function attributesOf(el) {
   const link = el.localName === "a" && el.origin && !/^#?$/.test(el.getAttribute("href")) ? el : null;
   const icon = el.querySelector("use, i[class], [data-icon], img");
   const attributes = {
     testid: TEST_IDS.map((key) => el.getAttribute(key)).find(Boolean),
-    id: el.getAttribute("id"),
+    id: hasRepeatedId(el) ? "" : el.getAttribute("id"),
     name: el.getAttribute("name"),
     type: el.getAttribute("type"),
     value: CHECKABLE.has(roleOf(el)) || el.localName === "button" ? el.getAttribute("value") : "",
@@ -186,6 +200,8 @@ const surfaceOf = remembered((el, view) => {
   const label = labelsFor(el).find((node) => view.sees(node) && roomy(node));
   const styled = ["checkbox", "radio", "file"].includes(el.type) || el.localName === "select";
   if (label && styled) return label;
+  const face = faceOf(el, view);
+  if (face) return face;
   if (roomy(el) && !closest(el, (node) => isPutAway(node, styleOf(node)))) return el;
   return view.sees(el) && view.textOf(el) ? el : null;
 });
@@ -214,19 +230,22 @@ function isBehind(el) {
 function valueOf(el, view) {
   if (el.localName === "select") return [...el.selectedOptions].map((o) => o.label.trim()).join(", ");
   if (el.type === "file") return [...el.files].map((file) => file.name).join(", ");
+  const shown = choiceShownBy(el, view);
+  if (shown !== null) return shown;
   if (!isField(el)) return view.textOf(el).slice(0, 2000);
   return typeof el.value === "string" ? el.value : (propertiesOf(el).value ?? view.textOf(el));
 }
 
 const isDisabled = (el) => el.matches(":disabled") || Boolean(closest(el, (node) => node.ariaDisabled === "true"));
 
-// It is inert or takes no pointer. A styled checkbox or drop-down leaves the pointer to what is around it.
+// It is inert, takes no pointer, or shows the pointer that it is off. A styled checkbox or drop-down leaves the pointer to what is around it.
 function isInert(el, view) {
   const modal = document.querySelector("dialog:modal");
   if (closest(el, (node) => node.inert) || (modal && !closest(el, (node) => node.matches(":modal")))) return true;
   const dressed = CHECKABLE.has(roleOf(el)) || (isField(el) && !view.sees(el));
   const ways = dressed ? [el, ...labelsFor(el), ...(view.sees(el) ? [] : [parentOf(el)])] : [el];
-  return roleOf(el) !== "text" && ways.every((node) => styleOf(node).pointerEvents === "none");
+  if (!isField(el) && styleOf(el).cursor === "not-allowed") return true;
+  return ways.every((node) => styleOf(node).pointerEvents === "none");
 }
 
 const openDialogs = remembered((view) => [...view.boxes.keys()].filter((el) => el.matches(DIALOGS) && view.sees(el)));

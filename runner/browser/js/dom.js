@@ -63,8 +63,31 @@ function grouped(items, keyOf) {
   return groups;
 }
 
+const idsIn = remembered((root) => grouped(allIn(root, "[id]"), (el) => el.getAttribute("id")));
+
+// For each element, those of these twins that it holds.
+const holdersOf = remembered((twins) => {
+  const pairs = twins.flatMap((twin) => ancestry(twin).map((holder) => ({ twin, holder })));
+  return grouped(pairs, ({ holder }) => holder);
+});
+
+// The element that `from` means by an id. Pages repeat ids in each card, and then it is the nearest.
+function byId(from, id) {
+  const twins = idsIn(from.getRootNode()).get(id) ?? [];
+  if (twins.length < 2) return twins[0];
+  const held = holdersOf(twins);
+  const beside = [from.nextElementSibling, from.previousElementSibling].map(shielded);
+  if (beside[1]?.matches("[type=checkbox], [type=radio]") || from.matches("input, select, textarea")) beside.reverse();
+  return held.get([from, ...beside, ...ancestry(from)].find((el) => held.has(el)))?.[0].twin;
+}
+
+function controlOf(label) {
+  if (label.localName !== "label" || !label.control) return null;
+  return (label.htmlFor && byId(label, label.htmlFor)) || label.control;
+}
+
 // `el.labels` searches the whole document each time.
-const labelsIn = remembered((root) => grouped(root.querySelectorAll("label"), (label) => label.control));
+const labelsIn = remembered((root) => grouped(root.querySelectorAll("label"), controlOf));
 const labelsFor = (el) => labelsIn(el.getRootNode()).get(el) ?? [];
 
 // What the page's scripts have set on elements, as `properties.js` reports it.

@@ -31,6 +31,21 @@ const roleOf = remembered((el) => {
   return isEditor(el) ? "textbox" : (TAG_ROLES[el.localName] ?? "text");
 });
 
+// The roles of containers, which only a role word asks for. Locks hold `roleOf`, which calls them text.
+const STRUCTURES = {
+  navigation: "nav", complementary: "aside", article: "article", region: "section", list: "ul, ol, menu",
+  group: "fieldset, details", status: "output",
+  banner: "header:not(main *, article *, section *)", contentinfo: "footer:not(main *, article *, section *, form *)",
+};
+const structureOf = (el) => roleOf(el) === "text" && Object.keys(STRUCTURES).find((role) => el.matches(STRUCTURES[role]));
+
+// Whether a role word on its own, as in "the dialog", means this element.
+function isA(el, roles) {
+  if (roleOf(el) !== "text") return roles.includes(roleOf(el));
+  if (roles.includes("article")) return isCard(el);
+  return roles.some((role) => role in STRUCTURES && el.matches(STRUCTURES[role])) || (roles.includes("dialog") && el.ariaModal === "true");
+}
+
 function takesText(el) {
   if (el.localName === "input") return !(el.type in INPUT_ROLES) || el.type === "range";
   return el.localName === "textarea" || isEditor(el);
@@ -49,7 +64,8 @@ function isControl(el, view) {
 
 // Case, icons, quotes and a label's trailing `:` or `*` make no difference.
 const fold = remembered((name) => {
-  const text = plain(tidy(name)).toLowerCase();
+  // Some libraries space out a Chinese name of two characters.
+  const text = plain(tidy(name)).toLowerCase().replace(/^(\p{sc=Han}) (\p{sc=Han})$/u, "$1$2");
   const bare = text.replace(/^[\p{So}\p{Sm}\p{M}*«»‹› ]+|(?:[\p{So}\p{Sm}\ufe0f:*«»‹› ]|\.\.\.)+$/gu, "");
   // `+` alone, or in `C++`, is the name and not an icon.
   return bare ? bare + (/[^ ](\++)$/.exec(text)?.[1] ?? "") : text;
@@ -74,7 +90,7 @@ function contentOf(node, top = true) {
 
 function labelsOf(el) {
   const ids = el.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-  const named = ids.map((id) => shielded(el.getRootNode().getElementById?.(id))).filter(Boolean);
+  const named = ids.map((id) => byId(el, id)).filter(Boolean);
   const texts = named.map((label) => label.ariaLabel || contentOf(label));
   const legend = el.localName === "fieldset" && el.querySelector(":scope > legend");
   const own = labelsFor(el).map((label) => contentOf(label));
@@ -92,7 +108,7 @@ function captionOf(el, view) {
         if (!view.boxes.has(other)) continue;
         const fields = [other, ...other.querySelectorAll("input, select, textarea")];
         if (level && fields.some((field) => view.sees(field) && isField(field))) return "";
-        const own = other.control && view.sees(other.control);
+        const own = view.sees(controlOf(other));
         const tools = other.querySelector("button, [role=button]") || CONTROLS.has(roleOf(other));
         if (!own && !tools && /\p{L}/u.test(view.textOf(other))) return view.textOf(other);
       }
@@ -111,13 +127,18 @@ function columnOf(el, view) {
 const drawnBy = (el, pseudo) => /^"(.*)"$/.exec(styleOf(el, pseudo).content)?.[1];
 
 // An icon with no name is known by what its author called it: "the trash icon" is `.fa-trash`.
-function isCalledInCode(el, name) {
-  const parts = [el, ...allIn(el, "*").slice(0, 4)];
-  const keys = ["id", "class", "data-testid", "data-icon", "href"];
-  const code = parts.flatMap((part) => keys.map((key) => (key === "href" && part === el ? "" : part.getAttribute(key))));
-  const tokens = code.join(" ").replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().split(/[^a-z0-9]+/);
-  const words = name.split(/[ -]/);
+function isCalledInCode(parts, name) {
+  const [tokens, words] = [codeWordsOf(parts), name.split(/[ -]/)];
   return tokens.includes(words.join("")) || words.every((word) => tokens.includes(word));
+}
+
+const partsOf = (el) => allIn(el, "*").slice(0, 4);
+
+function codeWordsOf(parts) {
+  const keys = ["data-icon", "data-testid", "href", "class", "id"];
+  const code = parts.flatMap((part) => keys.map((key) => (key === "href" && part.localName === "a" ? "" : part.getAttribute(key))));
+  const ligatures = parts.filter((part) => isIconFont(styleOf(part))).map((part) => part.textContent);
+  return [...ligatures, ...code].join(" ").replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase().split(/[^a-z0-9]+/);
 }
 
 // `own` are its names proper, the first being the one that we call it by. `loose` and `beside` are
@@ -134,7 +155,7 @@ const namesOf = remembered((el, view) => {
     ...(field ? [host?.getAttribute("label"), host?.ariaLabel] : []),
     ...["placeholder", "aria-placeholder", "data-placeholder"].map((key) => el.getAttribute(key)),
   ]);
-  const loose = clean([el.getAttribute("title"), shielded(el.querySelector("[title]"))?.getAttribute("title")]);
+  const loose = clean([el.getAttribute("title"), shielded(el.querySelector("[title]"))?.getAttribute("title"), ...tooltipsOf(el)]);
   if (field && isEditor(el) && el === document.body) loose.push(...clean([frameElement?.title]));
   if (field && !takesText(el)) loose.push(view.textOf(el));
   if (!field && !own.length) own.push(...clean([drawnBy(el, "::before"), drawnBy(el, "::after")]));

@@ -1,14 +1,15 @@
 // The questions that Python asks of a frame. They report; Python decides.
 
 // How well an element answers to the target. Python's `Match` has the same numbers.
-const [BY_SELECTOR, BY_NAME, BY_HINT, BY_TEXT, BY_LOCK, UNASKED] = [0, 1, 2, 3, 4, 5];
+const [BY_SELECTOR, BY_NAME, BY_HINT, BY_PROXY, BY_TEXT, BY_LOCK, UNASKED] = [0, 1, 2, 3, 4, 5, 6];
 const MOST_MATCHES = 40;
 
-const SUITS = {
-  text: takesText,
-  choice: (el) => CHECKABLE.has(roleOf(el)) || el.ariaPressed !== null,
+// What each kind of step can act on at all.
+const USABLE = {
+  text: (el) => suits(el, "text"),
+  choice: (el) => suits(el, "choice"),
   field: isField,
-  list: (el) => ["combobox", "listbox", "button", "text", "textbox", "radiogroup"].includes(roleOf(el)),
+  list: (el) => suits(el, "list") || ["button", "text", "textbox"].includes(roleOf(el)),
   file: (el) => el.type === "file" || !isField(el),
   any: () => true,
 };
@@ -27,97 +28,9 @@ function matching(css, els) {
 // A styled checkbox, file field or drop-down may have no box of its own.
 function hiddenFields(view, wants) {
   const labelled = [...view.boxes.keys()].filter((el) => el.localName === "label" && view.sees(el));
-  const fields = labelled.map((label) => label.control).filter((el) => el && !takesText(el));
+  const fields = labelled.map(controlOf).filter((el) => el && !takesText(el));
   if (wants === "file") fields.push(...document.querySelectorAll("input[type=file]"));
   return fields.filter((el) => !view.boxes.has(el));
-}
-
-// Elements whose visible text is exactly the words, or the control that such text is part of.
-function byText(name, view) {
-  if (!name) return [];
-  const found = [];
-  for (const anchor of anchorsOf(name, view).written) {
-    const text = view.textOf(anchor);
-    const direct = childrenOf(anchor).filter((node) => node.nodeType === Node.TEXT_NODE);
-    const { start, end, written } = view.boxes.get(anchor);
-    const drawn = [[start, written[0]], [written[1], end], [start, end]].map((stretch) => view.text.slice(...stretch));
-    if (![text, direct.map((node) => node.data).join(""), ...drawn].some((t) => t && fold(t) === fold(name))) continue;
-    const control = closest(anchor, (el) => isControl(el, view) || (el.localName === "label" && el.control));
-    found.push(control?.control ?? (control && !isField(control) ? control : anchor));
-  }
-  return found;
-}
-
-// "Click Alice" means her name, and not the unnamed checkbox or bin beside it.
-const answersToCaption = (el, reading, wants) =>
-  wants !== "any" || reading.roles.includes(roleOf(el).replace(/^text$/, "button")) || el.ariaHasPopup ||
-  ["textbox", "combobox", "switch"].includes(roleOf(el));
-
-const PRESSED = ["button", "link", "tab", "menuitem", "option", "treeitem"];
-
-// Whether a role word is right for an element. Plain markup is what it is used as.
-function hasRole(el, roles, controls) {
-  if (roles.includes(roleOf(el))) return true;
-  if (el.ariaHasPopup && el.ariaHasPopup !== "false" && roles.includes("listbox")) return true;
-  if (el.ariaPressed !== null && roles.includes("switch") && !roles.includes("textbox")) return true;
-  if (el.localName === "button" && roleOf(el) === "combobox") return roles.includes("button");
-  if (roleOf(el) !== "text") return false;
-  return (controls.has(el) && roles.includes("button")) || (roles.includes("listitem") && isCard(el));
-}
-
-function isDrawnAsButton(el) {
-  const style = styleOf(el);
-  const filled = alphaOf(style.backgroundColor) > 0 || style.backgroundImage !== "none";
-  return filled || parseFloat(style.borderTopWidth) > 0 || (roleOf(el) === "link" && (isSpaced(style) || !el.innerText?.trim()));
-}
-
-// Whether a person might use the role word for it all the same: one thing to press for another,
-// or one kind of field for another. Only what is drawn as a button passes for one.
-function passesFor(el, roles, wants, controls) {
-  const role = roleOf(el);
-  if (wants !== "any") return roles.some((other) => CONTROLS.has(other)) && controls.has(el);
-  if (FIELDS.has(role)) return roles.some((other) => FIELDS.has(other) || other === "button") && !(takesText(el) && roles.includes("button"));
-  if (roles.join() === "button" && ["link", "text"].includes(role)) return isDrawnAsButton(el);
-  return controls.has(el) && roles.some((other) => PRESSED.includes(other));
-}
-
-function byWords(readings, wants, exact, pool, controls, view) {
-  const matches = new Map();
-  const note = (el, match, reading) => {
-    const off = reading.roles.length && !hasRole(el, reading.roles, controls) ? 1 : 0;
-    if (off && (exact || !passesFor(el, reading.roles, wants, controls))) return;
-    const rank = [match, off, readings.indexOf(reading)];
-    if (pool.has(el) && !(matches.get(el)?.join() <= rank.join())) matches.set(el, rank);
-  };
-  const labelled = (el) => el.ariaLabel || el.hasAttribute("aria-labelledby") || el.hasAttribute("alt") || el.hasAttribute("title");
-  const named = [...pool].filter((el) => controls.has(el) || labelled(el)).map((el) => [el, namesOf(el, view)]);
-  for (const reading of readings) {
-    const name = fold(reading.name);
-    if (!name) {
-      // An element that has the words as its name beats reading them as a role.
-      if ([...matches.values()].some((rank) => rank[2] === 0)) continue;
-      const isOne = (el) => (roleOf(el) === "text" ? reading.roles.includes("article") && isCard(el) : reading.roles.includes(roleOf(el)));
-      for (const el of pool) if (isOne(el)) note(el, BY_HINT, reading);
-      continue;
-    }
-    for (const [el, { own, loose, beside }] of named) {
-      const is = (names) => names.some((other) => fold(other) === name);
-      if (is(own)) note(el, controls.has(el) ? BY_NAME : BY_TEXT, reading);
-      else if (is(loose) || (is(beside) && answersToCaption(el, reading, wants))) {
-        note(el, controls.has(el) ? BY_HINT : BY_TEXT, reading);
-      } else if (controls.has(el) && !isField(el) && !/[\p{L}\p{N}]/u.test(own.join(""))) {
-        const pointed = reading.roles.length || name.includes(" "); // one bare word could be anything
-        if (pointed && isCalledInCode(el, name)) note(el, BY_HINT, reading);
-      }
-    }
-    for (const el of byText(reading.name, view)) {
-      note(el, controls.has(el) ? BY_HINT : BY_TEXT, reading);
-      // "the Apollo row": the container of the text, where the role asks for one.
-      const around = reading.roles.length && closest(el, (node) => hasRole(node, reading.roles, controls));
-      if (around && !CONTROLS.has(roleOf(around))) note(around, BY_HINT, reading);
-    }
-  }
-  return matches;
 }
 
 function hasHidden(readings, view) {
@@ -130,40 +43,43 @@ const compare = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
 
 // The matches to describe, in their order. None that is left out could change what Python decides:
 // those in sight, in a dialog or in the exact scope are kept first, and so is a link to another place.
-function foremost(found, most, inExactScope) {
+function foremost(found, most, nth, inExactScope) {
   if (found.length <= most) return found;
   const addresses = new Set();
   const standings = found.map((one) => {
     const { el, rank, key, seen, covered } = one;
     if (rank[0] > BY_LOCK) return { one, standing: `2${key}` };
-    const repeated = el.localName === "a" && addresses.has(el.href);
+    const repeated = !nth && el.localName === "a" && addresses.has(el.href);
     addresses.add(el.href);
     const inDialog = closest(el, (node) => node.matches(DIALOGS));
-    const flags = [rank[0] > BY_TEXT, rank[0] !== BY_SELECTOR, !seen, covered, !inDialog].map(Number).join("");
-    return { one, standing: `${flags}${key}${Number(!inExactScope(el))}${Number(repeated)}` };
+    const counts = seen || (nth && el.closest(ROWS));
+    const flags = [rank[0] > BY_TEXT, rank[0] !== BY_SELECTOR, !counts, covered, !inDialog].map(Number).join("");
+    return { one, standing: flags + key + [!isInOpenedMenu(el), !inExactScope(el), repeated].map(Number).join("") };
   });
+  if (nth === "last") standings.reverse();
   const kept = new Set(standings.sort((a, b) => compare(a.standing, b.standing)).slice(0, most).map(({ one }) => one));
   return found.filter((one) => kept.has(one));
 }
 
-function survey({ readings, within, selector, locked_name, locked_selector, wants, everything, exact, closely, covered }) {
+function survey({ readings, within, selector, locked_name, locked_selector, wants, everything, exact, closely, covered, wild, acting, nth, path }) {
   const view = new View();
+  noteOpenedMenus(view);
   const describer = new Describer(view);
-  const scopes = within ? scopesOf(within, view) : null;
+  const scopes = within ? withTheirMenus(scopesOf(within, view), view) : null;
   const hidden = hiddenFields(view, wants);
   const groups = wants === "list" ? [...view.boxes.keys()].filter((el) => roleOf(el) === "radiogroup") : [];
   const controls = new Set([...describer.controls, ...hidden, ...groups]);
-  const inside = [...view.boxes.keys(), ...hidden].filter(scopes ? inAnyOf(scopes) : Boolean);
+  const inside = new Set([...view.boxes.keys(), ...hidden].filter(scopes ? inAnyOf(scopes) : Boolean));
   const inExactScope = scopes ? inAnyOf(scopes.filter((scope) => scope.exact)) : Boolean;
-  const pool = new Set(inside.filter(SUITS[wants]));
+  const pool = [...inside].filter(USABLE[wants]);
 
-  const matches = byWords(readings, wants, exact, pool, controls, view);
+  const { matches, notes } = byWords(readings, { wants, exact, wild, acting, inside, controls, view });
   const worded = new Set(matches.keys());
-  for (const el of matching(selector, inside)) matches.set(el, [BY_SELECTOR, worded.has(el) ? 0 : 1, 0]);
+  for (const el of matching(selector, [...inside])) matches.set(el, [BY_SELECTOR, worded.has(el) ? 0 : 1, 0]);
   const lockedName = locked_name && new RegExp(`^${locked_name}$`, "iu");
-  const locked = matching(locked_selector, [...pool]);
-  // Where a page has more controls than we describe, those that share a word come first.
-  const hints = `${readings.at(-1)?.name} ${within ?? ""}`.toLowerCase().match(/[\p{L}\p{N}]{3,}|\p{sc=Han}/gu) ?? [];
+  const locked = matching(locked_selector, pool);
+  // Where a page has more controls than we describe, those that share the start of a word come first.
+  const hints = `${readings.at(-1)?.name} ${within?.[0].name ?? ""}`.toLowerCase().match(/(?<![\p{L}\p{N}])[\p{L}\p{N}]{3,4}|\p{sc=Han}/gu) ?? [];
   const isAkin = (el) => {
     const text = namesOf(el, view).called.toLowerCase();
     return hints.some((hint) => text.includes(hint));
@@ -179,8 +95,8 @@ function survey({ readings, within, selector, locked_name, locked_selector, want
   const outer = new Set();
   const usable = [...matches].filter(([el]) => surfaceOf(el, view) || el.type === "file");
   for (const [el, rank] of usable) {
-    for (let up = parentOf(el); up; up = parentOf(up)) {
-      if (rank[0] < UNASKED && matches.get(up)?.join() === rank.join()) outer.add(up);
+    for (let up = parentOf(el); up && rank[0] < UNASKED; up = parentOf(up)) {
+      if (matches.get(up)?.join() === rank.join()) outer.add(up);
     }
   }
   const found = usable
@@ -188,15 +104,18 @@ function survey({ readings, within, selector, locked_name, locked_selector, want
     .map(([el, rank]) => {
       const seen = isSeen(el, view);
       const sight = seen && closely && rank[0] <= BY_TEXT ? sightOfElement(surfaceOf(el, view), view) : IN_SIGHT;
-      return { el, rank, key: rank.join(), seen: seen && sight !== LOST, covered: covered || sight === COVERED };
+      const order = view.boxes.get(surfaceOf(el, view))?.order ?? view.boxes.size;
+      return { el, rank, key: rank.join(), order, seen: seen && sight !== LOST, covered: covered || sight === COVERED };
     })
-    .sort((a, b) => compare(a.key, b.key));
+    .sort((a, b) => compare(a.key, b.key) || a.order - b.order);
   const visible = found.filter((one) => one.seen && one.rank[0] <= (selector ? BY_SELECTOR : BY_TEXT));
   const best = visible.filter((one) => selector || one.key === visible[0].key);
-  const described = foremost(found, everything || MOST_MATCHES, inExactScope).map(({ el, rank, seen, covered }) => {
+  const most = Math.max(everything || MOST_MATCHES, Number(nth) || 0);
+  const described = foremost(found, most, nth, inExactScope).map(({ el, rank, order, seen, covered }) => {
     const [match, off_role, reading] = rank;
-    const description = describer.describe(el, found.length < 400);
-    return { ...description, seen, covered, match, off_role, reading, exact_scope: inExactScope(el) };
+    const description = describer.describe(el, found.length < 400 || rank[0] < UNASKED);
+    const standing = { match, off_role, reading, exact_scope: inExactScope(el), in_opened_menu: isInOpenedMenu(el) };
+    return { ...description, ...notes.get(el), ...standing, seen, covered, order: [...(path ?? []), order] };
   });
   return {
     candidates: described,
@@ -206,6 +125,20 @@ function survey({ readings, within, selector, locked_name, locked_selector, want
     titles: describer.titles(),
     hidden: Boolean(everything) && !within && hasHidden(readings, view),
   };
+}
+
+// The first words of the elements around one, from the inside out. `in` may single it out by them.
+function titlesAround({ ref }) {
+  const view = new View();
+  const describer = new Describer(view);
+  const around = ancestry(resolve(ref)).slice(1, 10).filter((el) => !isPage(el) && view.textOf(el));
+  const cells = childrenOf(around.find((el) => el.matches(ROWS)) ?? document.createElement("p")).map((el) => view.textOf(el));
+  return { titles: [...around.map((el) => describer.firstWordsOf(el)), ...cells.slice(0, 6)] };
+}
+
+function attributes({ ref, names }) {
+  const el = resolve(ref);
+  return { values: names.map((name) => el?.getAttribute(name) ?? null) };
 }
 
 // `doubtful` is for an absence: text under a cover then counts as found.
@@ -245,9 +178,9 @@ function admit({ within, key }) {
   const view = frame.getBoundingClientRect().height ? new View() : null;
   const sight = view?.sees(frame) ? sightOfElement(frame, view) : LOST;
   if (sight === LOST) return { known: true, visible: false };
-  const named = within && firstOccurrence(within, tidy(`${frame.title} ${frame.name}`));
+  const named = within && firstOccurrence(within[0].name, tidy(`${frame.title} ${frame.name}`));
   const inside = !within || Boolean(named) || inAnyOf(scopesOf(within, view))(frame);
-  return { known: true, visible: true, covered: sight === COVERED, inside };
+  return { known: true, visible: true, covered: sight === COVERED, inside, order: view.boxes.get(frame).order };
 }
 
 // Everything that a screenshot would spell out, piece by piece, so that Python can find secrets.
@@ -266,26 +199,10 @@ function showing({ phrases }) {
   return { refs: els.filter((el) => !parents.has(el)).map(referenceTo) };
 }
 
-// The functions that Python may call on one element, as `(el, details)`. Other files add theirs.
-const CALLS = {};
+// When the document arrived, by the machine's clock. A test's `clock` does not reach this world.
+const arrival = () => ({ at: (performance.timeOrigin + (performance.getEntriesByType("navigation")[0]?.responseStart ?? 0)) / 1000 });
 
-function call({ name, ref, details }) {
-  const el = resolve(ref);
-  if (!el) return {};
-  const result = CALLS[name](el, details);
-  return result instanceof Promise ? result.then((value) => ({ value })) : { value: result };
-}
-
-// As `call`, for a function that returns elements.
-function related({ name, ref, details }) {
-  const el = resolve(ref);
-  if (!el) return {};
-  const view = new View();
-  const describer = new Describer(view);
-  return { candidates: CALLS[name](el, details, view).map((other) => describer.describe(other, false)) };
-}
-
-const QUESTIONS = { survey, read, admit, spelled, showing, call, related, aim, landed, watch, held, enter, choose };
+const QUESTIONS = { survey, read, admit, spelled, showing, titlesAround, attributes, arrival, aim, landed, watch, held, enter, choose };
 
 const pointOut = ({ detail }) => resolve(detail)?.dispatchEvent(new Event("intently:here", { composed: true }));
 
@@ -293,6 +210,7 @@ function answer({ question, ...details }) {
   // Each time, since `document.open` drops listeners.
   addEventListener("intently:where", pointOut);
   addEventListener("intently:frame", noteFrame, true);
+  for (const type of ["pointermove", "pointerdown", "keydown"]) addEventListener(type, noteGesture, true);
   try {
     return QUESTIONS[question](details);
   } catch (error) {

@@ -87,7 +87,7 @@ function scopeAround(anchor, exact, view) {
   const unit = closest(anchor, (el) => isPage(el) || el.matches(ROWS) || el.matches(SECTIONS));
   const isRow = !isPage(unit) && unit.matches(ROWS);
   if (isRow) return { roots: [unit], titled: false };
-  const field = anchor.closest("label")?.control;
+  const field = controlOf(anchor.closest("label") ?? anchor);
   const group = field && !CHECKABLE.has(roleOf(field)) && closest(anchor, (el) => el === unit || holds(el, field));
   if (group && !isPage(group)) return { roots: [group], titled: true };
   // An item that has lost all but its title is still an item, and not the list's title.
@@ -100,7 +100,54 @@ function scopeAround(anchor, exact, view) {
   return { roots: [isPage(parent) ? anchor : parent], titled: false };
 }
 
-function scopesOf(phrase, view) {
+// `readings` are those of the step's `in`, the literal one first. Text on the page comes before a
+// role word, unless that has an article and the text is only a part of something: "Open the dialog".
+function scopesOf(readings, view) {
+  const literal = scopesWith(readings[0].name, view);
+  if (readings.length === 1 || literal.some((scope) => scope.exact)) return literal;
+  for (const { name, roles } of readings.slice(1)) {
+    if (literal.length && (name || !readings[0].name.includes(" "))) continue;
+    const scopes = name ? scopesCalled(name, roles, view) : scopesByRole(roles, view);
+    if (scopes.length) return scopes;
+  }
+  return literal;
+}
+
+const isContainer = (el, roles) => isA(el, roles) && (!CONTROLS.has(roleOf(el)) || roleOf(el) === "listbox");
+const wholeOf = (el) => ({ roots: [el], titled: true, exact: true, anchor: el, holders: new Set() });
+
+// "the dialog". One that another covers does not count.
+function scopesByRole(roles, view) {
+  const all = [...view.boxes.keys()].filter((el) => view.sees(el) && isContainer(el, roles) && hasSize(el));
+  const front = all.length > 1 && all.length < 10 ? all.filter((el) => !isBehind(el)) : all;
+  return (front.length ? front : all).map(wholeOf);
+}
+
+// "the Alice row". Once a word of the phrase is left out, the rest must be a whole title.
+function scopesCalled(name, roles, view) {
+  const titled = scopesWith(name, view).filter((scope) => scope.exact);
+  if (!roles.length || roles.includes("article")) return titled;
+  const containerOf = (scope) => {
+    const near = () => scope.roots.flatMap(subtreeOf).filter((el) => isContainer(el, roles));
+    const around = closest(scope.anchor, (el) => isContainer(el, roles));
+    if (around) return around === scope.roots[0] ? [scope] : [wholeOf(around)];
+    return scope.titled ? near().map(wholeOf) : roles.includes("row") ? [scope] : [];
+  };
+  return titled.flatMap(containerOf);
+}
+
+// A row's open menu is often drawn at the end of the page, and still belongs to the row.
+function withTheirMenus(scopes, view) {
+  const inScope = inAnyOf(scopes);
+  const menus = [...view.boxes.keys()].flatMap((el) => {
+    const refer = (key) => el.getAttribute(key)?.split(/\s+/).map((id) => byId(el, id)).filter(Boolean) ?? [];
+    if (el.ariaExpanded === "true" && inScope(el)) return [...refer("aria-controls"), ...refer("aria-owns")];
+    return roleOf(el) === "menu" && refer("aria-labelledby").some((button) => opensPopup(button) && inScope(button)) ? [el] : [];
+  });
+  return [...scopes, ...menus.filter((menu) => !inScope(menu)).map(wholeOf)];
+}
+
+function scopesWith(phrase, view) {
   const { written, named } = anchorsOf(phrase, view);
   const scopes = [
     ...written.map((anchor) => {

@@ -9,7 +9,7 @@ class View {
   constructor() {
     this.text = "";
     this.last = " ";
-    this.boxes = new Map(); // element → {start, end, written, order, seen, style}, in the order of reading
+    this.boxes = new Map(); // element → {start, end, written, order, seen, style, position}, in the order of reading
     this.pieces = []; // {start, end, el, node} for each run of text; what CSS draws has no node
     if (document.body) this.walk(document.body, false, null);
   }
@@ -85,7 +85,7 @@ class View {
     const seen = !faded && !clipper && style.visibility === "visible";
     const edge = edgeOf(el, style, display);
     this.write(edge);
-    const box = { start: this.text.length, end: 0, written: null, order: this.boxes.size, seen, style };
+    const box = { start: this.text.length, end: 0, written: null, order: this.boxes.size, seen, style, position };
     this.boxes.set(el, box);
     const open = !OPAQUE.has(el.localName) && style.contentVisibility !== "hidden";
     if (open && seen) this.draw(el, "::before");
