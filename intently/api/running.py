@@ -9,6 +9,7 @@ from intently.api import FilePath, as_path
 from runner import shards
 from runner.errors import UserError, did_you_mean
 from runner.locking import write_locks
+from runner.repeat import run_repeatedly
 from runner.report import DEFAULT_OUT, RESULT, prepare_out, write_reports
 from runner.report.commands import Commands
 from runner.report.plain_text import printable
@@ -31,6 +32,7 @@ async def run(
     shard: str | None = None,
     last_failed: bool = False,
     save_times: bool = False,
+    repeat: int = 1,
     workers: int | None = None,
     trace: bool = False,
     headed: bool = False,
@@ -41,6 +43,8 @@ async def run(
     """Run tests, and lock the steps that are new. `progress` is called as each test ends."""
     if update and frozen:
         raise UserError("--update writes locks and --frozen writes none. Give one of them")
+    if repeat < 1:
+        raise UserError("--repeat takes a number of runs, from 1")
     project = load_project(as_path(config))
     loaded = load_tests(project, [Path(path) for path in paths], rebuild_locks=update)
     tests = choose_tests(project, loaded, tags, name, shard)
@@ -65,7 +69,7 @@ async def run(
         async with open_runner(
             project.settings, folder, progress=progress, headed=headed
         ) as runner:
-            suite = await runner.run(project, tests, options)
+            suite = await run_repeatedly(runner, project, tests, options, repeat)
             result = runner.result(suite.tests)
         await commits  # before the locks change the working tree
         if save_times:

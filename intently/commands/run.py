@@ -39,6 +39,9 @@ def command(
     save_times: Annotated[
         bool, typer.Option("--save-times", help="Record the tests' times, which balance shards.")
     ] = False,
+    repeat: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Run N times, to find flaky tests.")
+    ] = 1,
     workers: Annotated[
         int | None, typer.Option(min=1, max=64, metavar="N", help="Tests at a time.")
     ] = None,
@@ -72,6 +75,7 @@ def command(
                 shard=shard,
                 last_failed=last_failed,
                 save_times=save_times,
+                repeat=repeat,
                 workers=workers,
                 trace=trace,
                 headed=headed,
