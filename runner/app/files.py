@@ -15,6 +15,9 @@ from typing import BinaryIO, NamedTuple
 
 from runner.app.scratch import temporary_folder
 
+COVERAGE = ".intently-coverage-"
+"""Starts the name of a folder that we put into a copy to measure the app. No walk enters it."""
+
 
 class State(NamedTuple):
     """What changes whenever a file does. For a folder, only its mode."""
@@ -69,7 +72,9 @@ def walk(root: Path, skip: Collection[str] = ()) -> Iterator[Entry]:
         if "venv" in skip and "pyvenv.cfg" in files:
             folders.clear()
             continue
-        folders[:] = [name for name in folders if name not in skip]
+        folders[:] = [
+            name for name in folders if name not in skip and not name.startswith(COVERAGE)
+        ]
         for name in (*folders, *files):
             with suppress(FileNotFoundError, PermissionError):
                 facts = os.stat(name, dir_fd=handle, follow_symlinks=False)

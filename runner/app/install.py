@@ -212,11 +212,24 @@ class Installation:
         added = made - self._before.keys()
         self._added |= {path for path in added if path.parent not in added}
         self._read |= set(map(self._name, read | (made - added))) & {"", *self._sources}
+        self._read |= self._cloned({path: now[path].size for path in made})
         is_whole, self._is_first = self._is_first and self._before.keys() <= now.keys(), False
         if passed:
             self.inputs = self._inputs(command)
             if self.store and keep and is_whole and made and command.stays_inside:
                 self.store.add(self.top, made, self.inputs)
+
+    def _cloned(self, sizes: Mapping[Path, int]) -> set[str]:
+        """The sources that have a namesake of the same size among the files that were made.
+
+        Btrfs, XFS and APFS can copy a file without reading it.
+        """
+        made = {(path.name, size) for path, size in sizes.items() if size}
+        return {
+            self._name(path)
+            for path, state in self._before.items()
+            if (path.name, state.size) in made and self._name(path) in self._sources
+        }
 
     def _inputs(self, command: InstallCommand) -> Inputs:
         sources, names = self._sources, _names(self._sources)
