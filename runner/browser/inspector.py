@@ -11,8 +11,6 @@ from playwright.async_api import Error, Frame, Locator, Page
 from pydantic import BaseModel
 
 from runner.browser.isolated_world import (
-    PAGE_SCRIPT,
-    SELECTOR_ENGINE,
     STALE,
     DocumentGone,
     TopWorld,
@@ -197,8 +195,6 @@ class Choice(BaseModel):
     """The option's label, or None if there is none such."""
     labels: list[str]
 
-
-__all__ = ["PAGE_SCRIPT", "SELECTOR_ENGINE"]
 
 Wants = Literal["any", "text", "choice", "field", "list", "file"]
 Answers = list[tuple[Frame, dict[str, Any]]]

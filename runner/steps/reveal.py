@@ -40,7 +40,7 @@ class Revealer:
         self._session = session
         self._query = query
         self._is_there = is_there
-        self._locked = entry and entry.element
+        self._locked = entry.element if entry else None
         self._started = time.monotonic()
         self._misses = 0
         self._tried: set[str] = set()

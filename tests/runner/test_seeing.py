@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from runner.browser.inspector import PAGE_SCRIPT, PageInspector, Query
+from runner.browser.inspector import PageInspector, Query
+from runner.browser.isolated_world import PAGE_SCRIPT
 
 SCREEN = "position:fixed;inset:0;background:#fff"
 FAR = "margin-top:3000px"
