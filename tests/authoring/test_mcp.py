@@ -1,5 +1,6 @@
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -168,3 +169,24 @@ async def test_gaps_and_check_judge_the_working_tree(tmp_path, connect):
         (app,) = descendants(running=["-m", "http.server"])
     app.wait(30)  # hanging up stops it
     assert not (repo.path / ".intently").exists()
+
+
+async def test_a_walk_reads_mail_as_another_user_before_any_test_does(project, connect):
+    shop = Path(__file__).parents[2] / "examples/shop"
+    left_out = shutil.ignore_patterns(".intently")
+    shutil.copytree(shop, project.root, dirs_exist_ok=True, ignore=left_out)
+    start = "SMTP_PORT=$(printenv | sed -n 's/.*_SMTP_PORT=//p') python3 serve.py --port $PORT"
+    project.settings(
+        app={"reset": "python3 seed.py", "start": start},
+        vars={"password": "oolong-every-day"},
+        logins={"ada": "_sign-in-as-ada.yaml"},
+    )
+    async with connect(project.root) as agent:
+        await agent("start", path="/invite", login="ada")
+        answer = await agent.step({"fill": "Email", "with": "g@example.com"}, {"press": "Enter"})
+        assert 'The app sent mail to g@example.com: "Ada invites you to Steep"' in answer
+        page = await agent.step({"user": "grace"}, {"mail": "it", "to": "g@example.com"})
+        link = re.search(r'(e\d+) link "Accept the invitation"', page)[1]
+        page = await agent.step({"click": "", "ref": link}, {"clock": "+1d"})
+        assert 'Page: /accept?token=[secret] "Join' in page
+        assert "g@example.com" in await agent("look", at="sent")
