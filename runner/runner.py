@@ -1,4 +1,4 @@
-"""The way in: run a suite against a fresh copy of an app."""
+"""Runs a suite against a fresh copy of an app. This is the package's entry point."""
 
 import asyncio
 import os
@@ -107,7 +107,7 @@ class Runner:
     async def start(
         self, project: Project, tests: Sequence[Test], options: Options
     ) -> AsyncIterator[RunContext]:
-        """A fresh copy of the app. Raises `AppDidNotStart`."""
+        """Start a fresh copy of the app, and stop it afterwards. Raises `AppDidNotStart`."""
         self._learn(project, tests)
         settings = self._app_settings(project, options)
         if options.purpose == "run":

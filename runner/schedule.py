@@ -1,4 +1,7 @@
-"""The order of a run's attempts: all tests with what is known, then the guesses one by one."""
+"""Decides when each attempt runs, and on which copy of the app.
+
+Every test first runs with what its lock knows. Those that stopped at a guess are tried afterwards.
+"""
 
 import asyncio
 from collections import deque
@@ -129,7 +132,7 @@ class Schedule:
             self.finish(index, outcome, attempts)
 
     async def guesses(self) -> None:
-        """After all other tests, one at a time, each attempt on a fresh copy of the app."""
+        """Try the guesses one at a time, each attempt on a fresh copy of the app."""
         verifier = Verifier(self._attempt_alone)
         for index, first in sorted(self.waiting.items()):
             outcome, attempts = await verifier.heal(self.tests[index], first)
@@ -163,7 +166,10 @@ async def _control(run_context: RunContext, test: Test, plan: AttemptPlan) -> Ou
 
 
 def _judge_shared_steps(outcome: Outcome, wrote: set[StepId]) -> None:
-    """A step that still writes for other input, such as the right password, is not broken."""
+    """Fail a test whose shared step made no write, unless that step wrote in another test.
+
+    A sign-in that writes for the right password is not broken if it refuses a wrong one.
+    """
     attempt = outcome.attempt
     for step, failure in outcome.unwritten.items():
         if step not in wrote:

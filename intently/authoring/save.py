@@ -1,4 +1,4 @@
-"""A draft becomes a file only after it has passed from a clean start."""
+"""Saves a draft as a test file, once it has passed from a clean start."""
 
 import posixpath
 import re
@@ -18,8 +18,9 @@ LONGEST_NAME = 60
 
 
 def file_for(project: Project, name: str, *, or_folder: bool = False) -> str:
-    """`name` is relative to the project or to its tests folder, and may leave out its ending.
+    """The file of the test that `name` means.
 
+    `name` is relative to the project or to its tests folder, and may leave out its ending.
     With `or_folder`, it may name a folder of tests too. A test of the same name comes first.
     """
     tests, path = project.settings.tests, Path(name)
@@ -46,7 +47,7 @@ def slug(title: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", title.lower()))[:LONGEST_NAME].strip("-") or "test"
 
 
-async def keep(
+async def save_draft(
     runner: Runner, project: Project, draft: Draft, url: str | None = None, preface: str = ""
 ) -> TestResult:
     """Replay the draft on fresh apps. Unless it fails, write it and the locks that it made.
@@ -58,7 +59,7 @@ async def keep(
     suite = await runner.run(project, [test], options)
     if suite.tests[0].status == "failed":
         return suite.tests[0]
-    again = await runner.run(project, [replace(test, locks={**test.locks, **suite.locks})], options)
+    again = await runner.run(project, [test.with_locks(suite.locks)], options)
     if failure := again.tests[0].failure:
         failure.message += ". The replay before passed, so it races the app or needs fresh data"
         return again.tests[0]
@@ -67,6 +68,9 @@ async def keep(
     write(project, draft, preface)
     write_locks(project, {draft.file: Lock(steps=draft.lock.steps)} | suite.locks)
     return suite.tests[0]
+
+
+keep = save_draft
 
 
 def write(project: Project, draft: Draft, preface: str) -> None:

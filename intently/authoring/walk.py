@@ -12,7 +12,6 @@ from runner.runner import Options, Runner
 from runner.steps.attempt import begin, play_section
 from runner.steps.context import AttemptPlan, Outcome
 from runner.steps.session import Session
-from runner.steps.settle import route_of as route_of
 from runner.steps.settle import settle
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Loader, Test
@@ -50,7 +49,7 @@ class Draft:
         return yaml_text(self.heading | written)
 
     def load(self, project: Project) -> Test:
-        """Checked as a file is. Raises `UserError`."""
+        """The draft as a test, validated as a file is. Raises `UserError`."""
         try:
             script = parse_script(TestFile, self.text().encode(), self.file)
             test = Loader(project, rebuild_locks=True).tests_of(script)[0]

@@ -25,7 +25,7 @@ def console(session: Session) -> str:
 
 
 def network(session: Session) -> str:
-    """Without bodies that the page sent: they hold what was typed, passwords too."""
+    """The page's latest requests, without their bodies, which hold typed passwords."""
     exchanges = [
         exchange
         for exchange in session.traffic.exchanges
@@ -73,7 +73,7 @@ def _troubles(session: Session, after: int) -> Iterator[str]:
 
 
 def _failed(exchange: Exchange) -> bool:
-    """Unlike in a finished attempt, a request with no answer may still get one."""
+    """Whether a request has failed. One without an answer has not, since it may still get one."""
     sent, status, error = exchange.request, exchange.status, exchange.error
     record = Request(
         step=exchange.step,

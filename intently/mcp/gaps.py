@@ -142,7 +142,7 @@ def _code(
 
 
 def _section(title: str, items: Sequence[str]) -> Iterator[str]:
-    yield f"{title}:" + " none" * (not items)
+    yield f"{title}:" if items else f"{title}: none"
     yield from (f"  {item}" for item in items[:MOST_LISTED])
     if len(items) > MOST_LISTED:
         yield f"  and {len(items) - MOST_LISTED} more"

@@ -1,15 +1,15 @@
 """The tool that turns a walk into a file."""
 
+import dataclasses
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import replace as changed
 from itertools import chain
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from intently.authoring.save import file_for, keep, slug
+from intently.authoring.save import file_for, save_draft, slug
 from intently.authoring.secrets import with_names
 from intently.authoring.walk import Draft, Written
 from intently.init.tools import modeline_for
@@ -72,7 +72,7 @@ class Saving:
                 raise UserError(f"{target} exists. Give another `test`, or `replace`")
             if target not in sessions.saved:
                 _refuse_loss(project, draft)
-        result = await keep(
+        result = await save_draft(
             await sessions.runner(project),
             project,
             draft,
@@ -114,7 +114,9 @@ class Saving:
             places[number - 1] = []
             for step in given if isinstance(given, list) else [given]:
                 places[number - 1].append(with_names(step, self._sessions.values))
-                so_far = changed(walked, steps=list(chain(*places[:number])), teardown=[])
+                so_far = dataclasses.replace(
+                    walked, steps=list(chain(*places[:number])), teardown=[]
+                )
                 refuse_unfit(so_far.load(project).script.steps[-1])
         return places
 
@@ -140,7 +142,7 @@ def _arranged(
     kept = [(n, step) for n, place in enumerate(places, 1) if n not in drop for step in place]
     main = [step for n, step in kept if n < (teardown or count + 1)]
     last = [*(step for _, step in kept[len(main) :]), *walked.teardown]
-    return changed(
+    return dataclasses.replace(
         walked,
         file=file,
         heading={"name": name} | walked.heading | {"name": name},
@@ -151,7 +153,7 @@ def _arranged(
 
 
 def _moved(step: Written, old: str, new: str) -> Written:
-    """Flows and uploads are named relative to the test."""
+    """A step for a test that moves from `old` to `new`, with its relative paths adjusted."""
     moved = dict(step)
     for key in {"use", "file"} & step.keys():
         moved[key] = posixpath.relpath(beside(old, step[key]), posixpath.dirname(new))
@@ -161,7 +163,7 @@ def _moved(step: Written, old: str, new: str) -> Written:
 
 
 def _refuse_loss(project: Project, draft: Draft) -> None:
-    """An agent that is mending a failure must not soften its judge, or lose a person's remarks."""
+    """Refuse a draft that weakens the test which it replaces, or drops that test's comments."""
     old = Loader(project, rebuild_locks=True).tests(draft.file)[0]
     new, variables = draft.load(project), project.settings.vars
     lost = weakenings(flatten(old, variables), flatten(new, variables), [])

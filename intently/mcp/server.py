@@ -1,4 +1,4 @@
-"""The MCP server: the one place where tools take turns, errors become answers, and secrets go."""
+"""The MCP server. It runs one tool at a time, turns errors into answers, and masks secrets."""
 
 import asyncio
 import inspect
@@ -44,7 +44,7 @@ Tool = Callable[..., Awaitable[Any]]
 
 class _Server(MCPServer[None]):
     async def call_tool(self, name: str, arguments: dict[str, Any], *rest: Any) -> Any:
-        """The SDK ignores an unknown argument, so that a misspelt one would do nothing."""
+        """Call a tool, but refuse an unknown argument, which the SDK would ignore."""
         for tool in await self.list_tools():
             known = tool.input_schema.get("properties", {})
             if tool.name == name and (unknown := min(arguments.keys() - known, default=None)):
@@ -97,7 +97,7 @@ def _answering(sessions: SessionManager, tool: Tool) -> Tool:
 
 
 async def serve(config: Path | None) -> None:
-    """Until the client hangs up or a signal cancels us. Either way, the app is stopped."""
+    """Serve until the client hangs up or a signal arrives, and then stop the app."""
     with temporary_folder() as scratch:
         sessions = SessionManager(config, scratch)
         serving = asyncio.ensure_future(build_server(sessions).run_stdio_async())

@@ -41,7 +41,10 @@ class SessionManager:
         self._calls: set[asyncio.Task[Any]] = set()
 
     async def in_turn(self, work: Callable[[], Awaitable[T]]) -> T:
-        """One call at a time. The SDK cancels over and over, which would cut a clean-up short."""
+        """Run `work` once no other call is running.
+
+        It is cancelled at most once: the SDK cancels repeatedly, which would cut a clean-up short.
+        """
 
         async def alone() -> T:
             async with self._turn:
@@ -57,7 +60,7 @@ class SessionManager:
             raise
 
     def project(self) -> Project:
-        """Read anew for each call: the agent may have just written or changed the settings."""
+        """Load the project anew, since the agent may have just changed the settings."""
         project = load_project(self.config)
         self.learn_secrets(declared_secrets(project))
         return project
@@ -75,7 +78,7 @@ class SessionManager:
         return self._walk
 
     async def runner(self, project: Project) -> Runner:
-        """Ends the walk first: two copies of an app may share a database."""
+        """Get a runner. This ends the walk, since two copies of an app may share a database."""
         await self.end_walk()
         if self._runner is None or self._runner[0] != project.settings:
             await self.stop()

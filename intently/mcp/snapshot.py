@@ -17,7 +17,7 @@ STATES = ("disabled", "readonly", "checked", "selected")
 
 
 class References:
-    """`e1`, `e2`, …: an element keeps its reference for as long as it is on the page."""
+    """Short names for elements, such as `e1`. Each lasts as long as its element is on the page."""
 
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
@@ -42,7 +42,7 @@ class References:
 async def snapshot(
     session: Session, references: References, within: str | None = None, *, brief: bool
 ) -> str:
-    """Where a `brief` one has to leave controls out, it keeps those that are new."""
+    """Describe the page. Where a `brief` description leaves controls out, it keeps the new ones."""
     await settle(session)
     redact, within = session.run_context.redact, session.expand(within)
     passage = await session.look(session.inspector.read(within=within))

@@ -24,8 +24,7 @@ from runner.steps.expectations import sees_something
 from runner.suite.files import is_flow
 from runner.suite.loader import Loader
 from runner.suite.project import Project
-from runner.suite.steps import VERBS, Action, Do, Expect, Fill, Run, Step, Targeted, verb_of
-from runner.suite.steps import walk as nested
+from runner.suite.steps import VERBS, Action, Do, Expect, Fill, Run, Step, Targeted, verb_of, walk
 from runner.suite.variables import references, secret_names
 from runner.text import has_phrase
 from runner.vocabulary import SECRET_FIELD
@@ -45,7 +44,7 @@ class Stepper:
     """The page's text before the last action."""
 
     async def take(self, given: Written) -> Taken:
-        """The step is kept if it passes. Raises `UserError` if it is not valid."""
+        """Play a step, and keep it if it passes. Raises `UserError` if it is not valid."""
         walk = self.sessions.walk
         self.sessions.learn_secrets(secret_names(given))
         given = with_names(given, self.sessions.values)
@@ -68,7 +67,7 @@ class Stepper:
         return Taken(written, failure, [] if failure else self._remarks(step))
 
     async def _do(self, given: Written) -> Taken:
-        """The agent is the model: it says which actions carry the instruction out."""
+        """Play a `do` step with the actions that the agent gives for it."""
         parts = given.get("steps")
         allowed = [verb for verb, kind in VERBS.items() if kind.model_may_use]
         if not isinstance(parts, list) or not parts or not set(map(verb_of, parts)) <= {*allowed}:
@@ -89,7 +88,7 @@ class Stepper:
         return Taken(given | {"steps": actions})
 
     async def _by_words(self, given: Written) -> Written:
-        """A reference lasts as long as its page, so the test gets words that find the element."""
+        """Replace a step's `ref`, which lasts only as long as its page, by words that find it."""
         verb, walk = verb_of(given) or "", self.sessions.walk
         if verb not in TARGETED:
             raise UserError(f"`ref` goes with {', '.join(TARGETED)}. Elsewhere, use words")
@@ -127,7 +126,7 @@ class Stepper:
 
 
 def refuse_unfit(step: Step) -> None:
-    for each in nested([step]):
+    for each in walk([step]):
         if isinstance(each, Run):
             raise UserError(
                 "this server runs no command that it is sent. Add the `run` step to the saved file"
@@ -308,7 +307,7 @@ def _not_kept(left: int) -> str:
 
 
 def _project_summary(project: Project) -> str:
-    """What an agent should know of, and might not look for."""
+    """The project's notes, logins, flows and variables, which an agent might not look for."""
     tests = project.settings.tests
     flows = [file.removeprefix(f"{tests}/") for file in project.script_files() if is_flow(file)]
     facts = {

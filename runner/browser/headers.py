@@ -20,7 +20,10 @@ def origin_of(url: str) -> str:
 async def sending_headers(
     browser: Browser, url: str, headers: Mapping[str, str]
 ) -> AsyncIterator[None]:
-    """Playwright's routes carry headers along a redirect to another site. DevTools does not."""
+    """Add `headers` to each request to the origin of `url`.
+
+    This uses DevTools, because Playwright's routes carry headers along a redirect to another site.
+    """
     if not headers:
         yield
         return

@@ -12,6 +12,7 @@ from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from runner.browser.driver import driver
 from runner.browser.isolated_world import SELECTOR_ENGINE
+from runner.browser.playwright_errors import is_browser_missing, reason_of
 from runner.errors import UserError, did_you_mean
 from runner.suite.settings import Screen
 
@@ -32,6 +33,10 @@ INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "TZ", "DISPLAY", "XAUTHORITY", "W
 INHERITED_PREFIXES = ("XDG_", "LC_", "LD_", "FONTCONFIG_")
 LONGEST_TMPDIR = 60
 """Chromium makes a socket below it, and a socket's path may have only 107 bytes."""
+
+
+class UnknownDevice(UserError):
+    """Playwright has no device of this name."""
 
 
 def find_browser(engine: str = "chromium", *, headed: bool = False) -> Path | None:
@@ -94,7 +99,7 @@ class Browsers:
             devices = {name.lower(): known for name, known in self._playwright.devices.items()}
             if screen.device.lower() not in devices:
                 mend = did_you_mean(screen.device, devices, "Use a name such as `Pixel 7`")
-                raise UserError(f"unknown device `{screen.device}`. {mend}")
+                raise UnknownDevice(f"unknown device `{screen.device}`. {mend}")
             options |= devices[screen.device.lower()]
             options.pop("default_browser_type", None)
         if screen.viewport:
@@ -128,16 +133,16 @@ class Browsers:
                 handle_sighup=False,
             )
         except Error as error:
-            raise UserError(self._launch_problem(error.message)) from None
+            raise UserError(self._launch_problem(error)) from None
         return browser
 
-    def _launch_problem(self, message: str) -> str:
-        if "Executable doesn't exist" in message:
+    def _launch_problem(self, error: Error) -> str:
+        if is_browser_missing(error):
             return _missing(self._engine)
         if self._headed and not os.environ.get("DISPLAY"):
             return "--headed needs a screen, and DISPLAY is not set. Run without it"
         return (
-            f"the browser did not start: {message.splitlines()[0]}. "
+            f"the browser did not start: {reason_of(error)}. "
             f"Set {SETTING} to one that does; `intently doctor` checks it"
         )
 

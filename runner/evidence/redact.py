@@ -41,7 +41,7 @@ class Redactor:
             self.add(secret)
 
     def add(self, secret: str, *, declared: bool = True) -> None:
-        """A long line of a secret counts by itself, since logs are cut between lines."""
+        """Learn a secret. Each long line counts by itself, since logs are cut between lines."""
         lines = [line for line in secret.splitlines() if len(line.strip()) >= SHORTEST_LINE]
         parts = {part.strip() for part in (secret, *lines)} - {""}
         self.secrets |= parts
@@ -76,7 +76,7 @@ class Redactor:
         return well_formed(_masked(text, self._declared))
 
     def cut(self, text: str, most: int) -> str:
-        """Redact first: half a secret would no longer be recognised."""
+        """Redact, and then shorten. In the other order, half a secret would not be recognised."""
         reach = most + LONGEST_SECRET
         text = self(text if len(text) <= reach else text[:reach] + CUT)
         return text if len(text) <= most else text[: most - 1] + CUT

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, suppress
 from playwright.async_api import Error
 
 from runner.browser import errors as app_errors
+from runner.browser.playwright_errors import reason_of
 from runner.requests import is_own
 from runner.result import AppError, Attempt, Failure, StepRecord
 from runner.steps import evidence
@@ -39,9 +40,7 @@ async def attempt_test(run_context: RunContext, test: Test, plan: AttemptPlan) -
             await _collect(session)
             outcome = session.outcome
     except Error as error:
-        failure = Failure(
-            kind="browser", message=f"The browser failed: {error.message.splitlines()[0]}"
-        )
+        failure = Failure(kind="browser", message=f"The browser failed: {reason_of(error)}")
         outcome = Outcome(Attempt(purpose=plan.purpose, failure=failure))
     outcome.attempt.seconds = round(time.monotonic() - started, 3)
     return outcome

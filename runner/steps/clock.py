@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from playwright.async_api import Error
 
+from runner.browser.playwright_errors import reason_of
 from runner.steps.session import Session, StepFailed
 from runner.suite.steps import Clock, parse_clock
 
@@ -49,5 +50,4 @@ async def _fast_forward(session: Session, seconds: float) -> None:
         try:
             await session.look(user.context.clock.fast_forward(round(seconds * 1000)))
         except Error as error:
-            problem = error.message.splitlines()[0].partition(": ")[2]
-            raise StepFailed("error", f"A timer of the page threw {problem}") from None
+            raise StepFailed("error", f"A timer of the page threw {reason_of(error)}") from None

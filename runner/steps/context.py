@@ -121,7 +121,7 @@ class LoginState:
 
 @dataclass
 class Login:
-    """A named login runs once. The session stays in memory and is never written."""
+    """What came of a named login, which runs once. Its session is never written to disk."""
 
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     state: LoginState | None = None

@@ -85,7 +85,10 @@ def _written(session: Session, step: Do, move: Move, element: Candidate | None) 
 
 
 def action_of(step: Do, written: dict[str, str]) -> AnyAction:
-    """Neither a model nor an edited lock may bring in another verb, or a variable of its own."""
+    """Parse one action of a `do` step.
+
+    Neither a model nor an edited lock may bring in another verb, or a variable of its own.
+    """
     kind = VERBS.get(next(iter(written), ""))
     try:
         action = kind.model_validate(written) if kind and kind.model_may_use else None

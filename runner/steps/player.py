@@ -10,6 +10,7 @@ from typing import Any, assert_never
 from playwright.async_api import Error
 
 from runner.browser.inspector import BadSelector
+from runner.browser.playwright_errors import reason_of
 from runner.errors import Place, UserError
 from runner.evidence.redact import MASK
 from runner.model import ModelError
@@ -210,8 +211,7 @@ def _as_failures(place: Place) -> Iterator[None]:
     except BadSelector as error:
         raise UserError(f"{error}. Mend it, or leave `selector` out", place) from None
     except Error as error:
-        problem = error.message.splitlines()[0].partition(": ")[2] or error.message
-        raise StepFailed("browser", f"The browser failed: {problem}") from None
+        raise StepFailed("browser", f"The browser failed: {reason_of(error)}") from None
 
 
 @asynccontextmanager

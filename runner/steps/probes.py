@@ -7,6 +7,7 @@ import time
 from playwright.async_api import Error, Route
 
 from runner.browser.headers import origin_of
+from runner.browser.playwright_errors import reason_of
 from runner.evidence.redact import well_formed
 from runner.result import Request
 from runner.steps.expectations import output_problem
@@ -20,7 +21,7 @@ COMMAND_SECONDS = 60
 
 
 async def call(session: Session, step: Call) -> None:
-    """A GET is repeated until the deadline, since the app may store things a moment later."""
+    """Call the app's API. A GET is repeated until the deadline, since the app may store late."""
     method, path = split_route(step.words)
     url = session.run_context.app.address(session.variables.expand_address(path))
     problem = None
@@ -55,7 +56,7 @@ async def _call_once(session: Session, step: Call, method: str, url: str) -> Ste
         )
         answer = await response.body()
     except Error as error:
-        record.error = error.message.splitlines()[0].partition(": ")[2]
+        record.error = reason_of(error)
         return StepFailed("navigation", f"{method} {shown} failed: {record.error}")
     record.status, record.seconds = response.status, round(time.monotonic() - started, 3)
     record.answer = session.run_context.redact.cut(answer.decode(errors="replace"), 1_000)
@@ -101,7 +102,7 @@ async def script(session: Session, step: Script) -> None:
     except Error as error:
         if session.page.is_closed():
             raise
-        thrown = error.message.splitlines()[0].partition(": ")[2]
+        thrown = reason_of(error)
         raise unmet("js", f"The script failed: {thrown}", "a value", thrown) from None
     if value is False and not step.checks:
         session.warn("the script gave false, which nothing checks. Add `json: true`")

@@ -13,10 +13,11 @@ from runner.browser.clipboard import Clipboard
 from runner.browser.headers import origin_of
 from runner.browser.inspector import PageInspector
 from runner.browser.isolated_world import PAGE_SCRIPT
-from runner.browser.launch import overridden
+from runner.browser.launch import UnknownDevice, overridden
+from runner.browser.playwright_errors import bad_browser_setting
 from runner.browser.tabs import Tabs
 from runner.browser.traffic import Traffic
-from runner.errors import Place, UserError
+from runner.errors import UserError
 from runner.evidence.secrets import watch_tokens
 from runner.steps.action_record import ActionRecord
 from runner.steps.context import LoginState, RunContext
@@ -87,10 +88,12 @@ async def open_browser(
             if run_context.options.purpose == "walk" or _checks_clipboard(test):
                 await clipboard.watch(context)
             page = await context.new_page()
+        except UnknownDevice as error:
+            file = test.file if test.screen.device else run_context.project.document.file
+            raise UserError(f"{file}: {error}") from None
         except Error as error:
-            if re.search("timezone|locale|permission", error.message, re.IGNORECASE):
-                problem = error.message.splitlines()[0].rpartition("): ")[2]
-                raise UserError(f"`browser` is not valid: {problem}", Place(test.file)) from None
+            if problem := bad_browser_setting(error):
+                raise UserError(f"{test.file}: `browser` is not valid: {problem}") from None
             raise
         if login and login.session_storage:
             await _restore_session_storage(page, login)

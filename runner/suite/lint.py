@@ -90,7 +90,7 @@ def _in_script(script: StepFile) -> Iterator[Remark]:
 
 
 def _looks_real(value: str) -> bool:
-    """A test may well type a wrong or throw-away password; those are rarely this mixed."""
+    """Whether a password is long and mixed, as a throw-away one rarely is."""
     kinds = sum(bool(re.search(kind, value)) for kind in ("[a-z]", "[A-Z]", r"\d", r"\W"))
     return "${" not in value and len(value) >= 10 and kinds >= 3
 
@@ -113,7 +113,7 @@ def _in_test(test: Test) -> Iterator[Remark]:
 
 
 def _in_users(test: Test, project: Project) -> Iterator[Remark]:
-    """A misspelt login would be a visitor who is not signed in, for whom an absence holds."""
+    """Warn of a `user` that looks like a misspelt login, and so would not be signed in."""
     logins = project.settings.logins
     for step in test.all_steps():
         is_visitor = isinstance(step, User) and step.words not in logins

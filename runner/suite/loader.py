@@ -280,7 +280,7 @@ class _Reach:
 
 
 def _is_of_later_version(lock: bytes) -> bool:
-    """It searches the text, since a lock with conflict markers in it has a version too."""
+    """Whether a later release wrote a lock, which may have conflict markers and not be JSON."""
     text = lock.decode(json.detect_encoding(lock), errors="replace")
     return any(
         int(found) > Lock().version for found in re.findall(r'"version"\s*:\s*(\d{1,9})', text)

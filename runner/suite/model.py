@@ -9,7 +9,7 @@ Name = Annotated[str, StringConstraints(pattern=r"^[^\W\d]\w*$")]
 
 
 class Written(BaseModel):
-    """Unknown keys are errors, and an attribute's docstring is its help in an editor."""
+    """A part of a user's file. Unknown keys are errors, and docstrings are an editor's help."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True

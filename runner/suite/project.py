@@ -60,7 +60,7 @@ class Project:
         return Path(os.path.relpath(os.path.realpath(self.root / file), self.root)).as_posix()
 
     def _yaml_below(self, path: Path, above: tuple[Path, ...] = ()) -> Iterator[str]:
-        """Follows links. One that cannot be followed is listed, so that reading it names it."""
+        """List YAML files, through links. A broken link is listed, so that reading reports it."""
         name, real = path.relative_to(self.root).as_posix(), Path(os.path.realpath(path))
         # Editors and macOS leave hidden copies beside a file.
         hidden = path.name.startswith(".")

@@ -14,7 +14,7 @@ MODELS: dict[str, type[BaseModel]] = {"test": TestFile, "flow": Flow, "settings"
 
 class _AsEditorsReadYaml(GenerateJsonSchema):
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
-        """An editor takes `with: 1001` for a number, where we read the text that was typed."""
+        """Allow numbers and booleans as text: an editor takes `with: 1001` for a number."""
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
 
     def field_title_should_be_set(self, schema: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Turns pydantic's complaints into one message with a line and a mend."""
+"""Turns pydantic's errors into one message that names the line and says what to do."""
 
 from typing import Any, TypeVar, get_args
 

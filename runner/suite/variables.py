@@ -53,7 +53,7 @@ def substitute(text: str, value_of: Callable[[str], str]) -> str:
 
 
 def new_unique() -> str:
-    """Letters only, so that it is valid in a name, a slug and an address alike."""
+    """A value for `${unique}`: only letters, so that it fits a name, a slug and an address."""
     return "".join(secrets.choice(string.ascii_lowercase) for _ in range(8))
 
 
@@ -119,7 +119,7 @@ class Variables:
         return substitute(text, lambda name: re.sub(r"[^\w.-]", escaped, self.value(name)))
 
     def expand_address(self, text: str) -> str:
-        """A value cannot add a parameter or end the path, unless the address starts with it."""
+        """Expand an address. A value is percent-encoded, unless the address starts with it."""
 
         def encoded(reference: re.Match[str]) -> str:
             before = text[: reference.start()]
@@ -153,6 +153,6 @@ class Variables:
         return CodeName(name) if name else None
 
     def inside_flow(self, written: Mapping[str, str]) -> "Variables":
-        """Remembered values stay shared, so that a flow can hand one back."""
+        """A flow's variables. Remembered values stay shared, so that it can hand one back."""
         params = {key: self._code_in(v) or self.expand_all(v) for key, v in written.items()}
         return replace(self, params=params)

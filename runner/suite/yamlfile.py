@@ -60,7 +60,7 @@ class Document:
 
 
 def encoding_of(data: bytes) -> str:
-    """As the parser will read it. Raises `ReaderError` if it is not text."""
+    """The encoding in which the parser reads a file. Raises `ReaderError` if it is not text."""
     return str(yaml.reader.Reader(data).encoding)
 
 
@@ -102,7 +102,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, document: Document) -> UserError:
 
 
 class _Builder:
-    """Works from the parser's events, so that limits apply before anything large is built."""
+    """Builds values from the parser's events, so that limits apply before much is built."""
 
     def __init__(self, document: Document, events: Iterator[Any]) -> None:
         self.document = document
