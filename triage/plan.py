@@ -65,10 +65,17 @@ def make_plan(checkouts: Checkouts, change: Change, options: CheckOptions) -> Ch
     comparison = replace(comparison, head=replace(comparison.head, project=project))
     choice = _choose(comparison, tests, change, options)
     chosen = {each.file for each in choice.selection if each.selected}
-    ours = pick(tests, shard) if shard else tests
+    ours = pick(tests, shard, project) if shard else tests
     return CheckPlan(
         comparison,
-        Commits(head=commit, base=base, base_name=base and base_name, folder=change.folder),
+        Commits(
+            head=commit,
+            branch=None if change.head else repo.branch(),
+            uncommitted=not change.head and repo.has_changes(),
+            base=base,
+            base_name=base and base_name,
+            folder=change.folder,
+        ),
         trusted,
         choice.selection,
         choice.unused,
@@ -101,4 +108,5 @@ def _choose(
         head=comparison.head.commit,
         base=comparison.base,
         map_file=options.map_file,
+        deployed=bool(options.url),
     )

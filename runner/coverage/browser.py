@@ -18,18 +18,29 @@ SETTLE_SECONDS = 60
 
 class BrowserCoverage:
     def __init__(
-        self, sources: Sources, coverage: Coverage, unseen: UnseenCode | None = None
+        self,
+        sources: Sources,
+        coverage: Coverage,
+        unseen: UnseenCode | None = None,
+        *,
+        blocks: bool = False,
     ) -> None:
-        self._coverage, self._unseen = coverage, unseen
+        """With `blocks`, a branch that was not taken counts as not run."""
+        self._coverage, self._unseen, self._blocks = coverage, unseen, blocks
         self._origins = Origins(sources, coverage)
         self._texts: dict[str, str] = {}
         self._asked: defaultdict[str, int] = defaultdict(int)
 
+    @property
+    def styled_classes(self) -> set[str]:
+        """The class names in the style sheets that pages were sent, such as `.cart`."""
+        return self._origins.styled_classes
+
     @asynccontextmanager
     async def watch(self, context: BrowserContext, who: int) -> AsyncIterator[None]:
-        """Enter it while the context has one page, and that is blank."""
+        """Measure one browser context. Enter it while the context has only a blank page."""
         visit = _Visit(context, self._origins)
-        await visit.begin(context.pages[0], self._texts)
+        await visit.begin(context.pages[0], self._texts, blocks=self._blocks)
         if self._unseen:
             self._unseen.watch(context.pages[0], who)
         yield
@@ -45,7 +56,11 @@ class BrowserCoverage:
                 self._asked[urlsplit(url).path] |= who
 
     def finish(self) -> None:
-        """Only now is it known what each path serves: a page may leave before its body is read."""
+        """Credit the files that were sent but not profiled.
+
+        Call it after the last test. A page may leave before an answer can be read, and another
+        test may then show what that path serves.
+        """
         for path, who in self._asked.items():
             for file in self._origins.served[path]:
                 self._coverage[file].load_unobserved(who)
@@ -79,14 +94,14 @@ class _Visit:
         self._origins = origins
         self._readings: list[asyncio.Task[None]] = []
 
-    async def begin(self, page: Page, texts: dict[str, str]) -> None:
+    async def begin(self, page: Page, texts: dict[str, str], *, blocks: bool) -> None:
         page.on("worker", self._on_elsewhere)
         self.context.on("page", self._on_elsewhere)
         self.context.on("serviceworker", self._on_elsewhere)
         self.context.on("request", self._on_request)
         self.context.on("requestfinished", self._on_finished)
         with suppress(Error):  # only Chromium has one
-            self.profiler = await Profiler.attach(page, texts)
+            self.profiler = await Profiler.attach(page, texts, blocks=blocks)
 
     async def end(self) -> None:
         if self.profiler:

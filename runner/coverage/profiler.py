@@ -32,15 +32,18 @@ class Profiler:
         self.complete = True
 
     @classmethod
-    async def attach(cls, page: Page, texts: dict[str, str]) -> "Profiler":
-        """`texts` keeps scripts by their hash, so that each is fetched from the browser once."""
+    async def attach(cls, page: Page, texts: dict[str, str], *, blocks: bool) -> "Profiler":
+        """Start counting calls, and with `blocks` also the branches inside each function.
+
+        `texts` keeps scripts by their hash, so that each is fetched from the browser once.
+        """
         session = await page.context.new_cdp_session(page)
         profiler = cls(session, texts)
         session.on("Debugger.scriptParsed", profiler._on_parsed)
         session.on("Debugger.paused", profiler._on_paused)
         await session.send("Debugger.enable")
         await session.send("Profiler.enable")
-        await session.send("Profiler.startPreciseCoverage", {"callCount": True, "detailed": False})
+        await session.send("Profiler.startPreciseCoverage", {"callCount": True, "detailed": blocks})
         await page.add_init_script(_PAUSE_ON_LEAVING)
         return profiler
 

@@ -17,6 +17,7 @@ from runner.browser.headers import origin_of
 from runner.coverage.profiler import ScriptCoverage
 from runner.coverage.sourcemap import SourceMap, map_url
 from runner.coverage.sources import Coverage, Sources
+from runner.coverage.styles import classes_in
 
 _LINE_END = re.compile(r"(?<=[\n\u2028\u2029])|(?<=\r)(?!\n)")
 
@@ -64,13 +65,15 @@ class MappedScript:
     def record(self, coverage: Coverage, functions: list[dict[str, Any]], who: int) -> None:
         """`functions` is this script's part of an answer to `Profiler.takePreciseCoverage`."""
         # V8's own `<instance_members_initializer>` spans a class without being all of it.
-        ranges = [each["ranges"][0] for each in functions if each["functionName"][:1] != "<"]
+        functions = [each for each in functions if each["functionName"][:1] != "<"]
+        ranges = [span for each in functions for span in each["ranges"]]
+        headings = {each["ranges"][0]["startOffset"] for each in functions}
         ran = bytearray(len(self.points))
         for span in sorted(ranges, key=lambda span: (span["startOffset"], -span["endOffset"])):
             first = bisect_left(self.points, span["startOffset"], key=_offset)
             stop = bisect_left(self.points, span["endOffset"], key=_offset)
             ran[first:stop] = bytes([span["count"] > 0]) * (stop - first)
-            if first < stop:
+            if first < stop and span["startOffset"] in headings:
                 self._note_function(coverage, span["startOffset"])
         _measure(coverage, compress(self.points, ran), who)
         for file in self.files:
@@ -105,12 +108,15 @@ _STATIC = ("script", "stylesheet", "image", "font", "media")
 
 
 class Origins:
+    """Finds the files of the repository behind each script and answer."""
+
     def __init__(self, sources: Sources, coverage: Coverage) -> None:
         self._sources = sources
         self._coverage = coverage
         self._scripts: dict[str, MappedScript] = {}
         self.served: defaultdict[str, set[str]] = defaultdict(set)
         """The files behind each path. The port is left out: it differs from start to start."""
+        self.styled_classes: set[str] = set()
 
     async def script(self, ran: ScriptCoverage, context: BrowserContext) -> MappedScript:
         script = self._scripts.get(ran.digest)
@@ -141,6 +147,8 @@ class Origins:
                 return
             body = await response.body()
             files.update(self._sources.with_content(body))
+            if request.resource_type == "stylesheet":
+                self.styled_classes |= classes_in(body.decode(errors="replace"))
             if request.resource_type in ("fetch", "xhr"):  # the server may well read it too
                 self._sources.doubt(files)
             if request.resource_type in ("script", "stylesheet", "other"):

@@ -6,13 +6,14 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 
 from runner.app.host import Host
 from runner.app.lifecycle import Log
 from runner.coverage.sources import Coverage, Sources
+from runner.errors import UserError
 from runner.suite.project import Project
 
 _SOURCE = re.compile(r"^SF:(.*\S)", re.MULTILINE)
@@ -67,7 +68,21 @@ class Measurement:
         return {name: Template(text).safe_substitute(ours) for name, text in theirs.items()} | ours
 
     async def records(self, host: Host, sources: Sources) -> dict[str, list[Record]]:
-        """By file: those of the repository's files that were loaded."""
+        """Return the records of the repository's files that were loaded. There must be some."""
+        records = [record for record in await self._read(host) if record.ran]
+        if found := _by_file(records, sources):
+            return found
+        example = f" (the first is {records[0].path})" if records else ""
+        raise NoLcov(
+            f"`coverage.lcov` shows no line run in a file of the repository{example}. Its "
+            f"paths must be absolute, or relative to the folder of {self.project.document.file}"
+        )
+
+    async def all_records(self, host: Host, sources: Sources) -> dict[str, list[Record]]:
+        """Return the records of the files in `sources`, also of those that were never loaded."""
+        return _by_file(await self._read(host), sources)
+
+    async def _read(self, host: Host) -> list[Record]:
         await self._convert(host)
         path = self.folder / "lcov.info"
         # The repository's commands could have made it a link to any file of this machine.
@@ -76,20 +91,9 @@ class Measurement:
         if path.stat().st_size > MAX_BYTES:
             raise NoLcov(f"`coverage.lcov` wrote more than the limit of {MAX_BYTES:,} bytes")
         try:
-            records = [x for x in parse_lcov(path.read_text("utf-8-sig", "replace")) if x.ran]
+            return list(parse_lcov(path.read_text("utf-8-sig", "replace")))
         except ValueError as error:
             raise NoLcov(f"what `coverage.lcov` wrote is not LCOV: {error}") from None
-        found: dict[str, list[Record]] = {}
-        for record in records:
-            if file := sources.at_path(record.path):
-                found.setdefault(file, []).append(record)
-        if not found:
-            example = f" (the first is {records[0].path})" if records else ""
-            raise NoLcov(
-                f"`coverage.lcov` shows no line run in a file of the repository{example}. Its "
-                f"paths must be absolute, or relative to the folder of {self.project.document.file}"
-            )
-        return found
 
     async def _convert(self, host: Host) -> None:
         settings = self.project.settings
@@ -108,9 +112,27 @@ class Measurement:
                     raise NoLcov(f"`coverage.lcov` exited with status {status}:\n{log.read()}")
 
 
+def _by_file(records: list[Record], sources: Sources) -> dict[str, list[Record]]:
+    found: dict[str, list[Record]] = {}
+    for record in records:
+        if file := sources.at_path(record.path):
+            found.setdefault(file, []).append(record)
+    return found
+
+
+def measurable(project: Project) -> Project:
+    """Return the project with its app started by `coverage.start`, if it has that."""
+    settings = project.settings
+    if settings.app.start is None and (settings.coverage.start or settings.coverage.lcov):
+        place = project.document.place(("coverage",))
+        raise UserError("only an app that we start can be measured. Set `app.start`", place)
+    app = settings.app.model_copy(update={"start": settings.coverage.start or settings.app.start})
+    return replace(project, settings=settings.model_copy(update={"app": app}))
+
+
 @contextmanager
 def measurement(project: Project, top: Path) -> Iterator[Measurement]:
-    """The folder is in the checkout, the one place that a sandbox shares with us."""
+    """Make a folder for one measurement. It is in the checkout, which a sandbox shares with us."""
     folder = Path(tempfile.mkdtemp(prefix=".intently-coverage-", dir=top))
     try:
         yield Measurement(project, folder)

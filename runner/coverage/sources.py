@@ -10,7 +10,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -61,6 +60,13 @@ class Sources:
             self._by_digest[digest].append(file)
             self._by_name[posixpath.basename(file)].append(file)
         self._doubted: set[str] = set()
+        # Now, because a read while a test runs would be taken for the app's.
+        pages = (file for file in self._digests if file.endswith((".html", ".htm")))
+        self._page_texts = {_text_of(self._read(page)) for page in pages}
+
+    def alike(self, file: str) -> list[str]:
+        """Return the files that have the same content as this one, which is among them."""
+        return self._by_digest[self._digests[file]]
 
     def with_content(self, data: bytes) -> list[str]:
         return self._by_digest.get(_digest(data), []) if data.strip() else []
@@ -68,10 +74,6 @@ class Sources:
     def has_page(self, html: bytes) -> bool:
         """Whether a page of the repository has this text. A bundler changes only its tags."""
         return _text_of(html) in self._page_texts
-
-    @cached_property
-    def _page_texts(self) -> set[tuple[bytes, ...]]:
-        return {_text_of(self._read(f)) for f in self._digests if f.endswith((".html", ".htm"))}
 
     def in_source_map(self, source: str, content: str | None) -> list[str]:
         if content and (same := self.with_content(content.encode(errors="replace"))):
@@ -83,7 +85,7 @@ class Sources:
         return [file] if file else []
 
     def doubt(self, files: Iterable[str]) -> None:
-        """Keep files out of the map, so that any change to them selects everything."""
+        """Mark files whose coverage may not show all of their users, so that it is not used."""
         self._doubted.update(files)
 
     def at_path(self, path: str) -> str | None:

@@ -13,7 +13,6 @@ from runner.coverage.sourcemap import map_url
 from runner.coverage.sources import Sources
 from runner.requests import is_own, is_write
 
-JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _ANSWERS = ("document", "fetch", "xhr", "eventsource")
 _RELOAD_GREETING = '{"type":"connected"}'
 """All that Vite's development server says to a page while no file changes."""

@@ -69,3 +69,8 @@ class App(GitRepo):
 @pytest.fixture
 def app(tmp_path):
     return App(tmp_path / "app")
+
+
+@pytest.fixture(scope="module")
+def module_app(tmp_path_factory):
+    return App(tmp_path_factory.mktemp("module") / "app")

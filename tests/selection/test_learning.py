@@ -79,8 +79,7 @@ def test_code_that_runs_out_of_the_profilers_sight_counts_as_run(app):
         assert name in selected
         assert "plain" not in selected
     assert app.selected_by("worker.js", "worker()", "") == {"worker"}
-    # Data that the server hands out may be data that it works with.
-    assert app.selected_by("data.txt", "Fetched", "Changed") == {"plain", *names}
+    assert app.selected_by("data.txt", "Fetched", "Changed") == {"plain"}
 
 
 SHARING_SERVER = """\

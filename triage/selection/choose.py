@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from runner.coverage.unseen import JAVASCRIPT
+from runner.coverage.syntax.javascript import JAVASCRIPT
 from runner.errors import UserError
 from runner.suite.loader import Test
 from runner.suite.project import Project
-from triage.selection.map import START_UP, Learned, Map, UnusableMap, read_map
+from triage.selection.impact import Learned
+from triage.selection.map import START_UP, Map, UnusableMap, read_map
 from triage.selection.patterns import ANY_FILE, matching, may_match_below
 from triage.selection.rules import Choice, select
+from triage.selection.tree import SourceTree
 from triage.vcs.diff import FileChange, changed_files
 from triage.vcs.git import SUBMODULE, Repo, TreeEntry
 
@@ -28,10 +30,13 @@ def choose(
     head: str | None,
     map_file: Path | None,
     base: str | None = None,
+    deployed: bool = False,
 ) -> Choice:
-    """`changes` are relative to the project, and `config` is the settings' file as git names it.
+    """Decide which tests a change affects.
 
-    With no `head`, it is the working tree. Naming the `base` of `changes` can save a second diff.
+    `changes` are relative to the project, and `config` is the settings' file as git names it. With
+    no `head`, head is the working tree. Naming the `base` of `changes` can save a second diff.
+    `deployed` says that the tests will run against a preview, and not against `app.start`.
     """
     folder = posixpath.dirname(config)
     entries = _entries(repo, head or "HEAD", folder)
@@ -48,7 +53,11 @@ def choose(
             since = changes if known.commit == base else _since(known, repo, head)
             if known.version == 1:
                 known = _upgraded(known, project, list(entries))
-            learned = Learned(known, _with_folders(since, project, submodules))
+            if deployed:  # a deployment may use files that the measured app did not
+                used = {name: file for name, file in known.files.items() if file.loaded}
+                known = known.model_copy(update={"files": used})
+            tree = SourceTree(repo, known.commit, folder, since, entries)
+            learned = Learned(known, _with_folders(since, project, submodules), tree)
     except UnusableMap as why:
         warnings.append(f"The map was not used: {why}. `intently map` makes a new one.")
     if any(test.script.covers for test in tests):

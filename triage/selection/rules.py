@@ -7,7 +7,7 @@ from runner.result import Selection
 from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.selection.changes import sort_changes
-from triage.selection.map import Impact, Learned
+from triage.selection.impact import Impact, Learned
 from triage.selection.patterns import ANY_FILE, matching, may_match_below
 from triage.vcs.diff import FileChange
 
@@ -49,7 +49,7 @@ class _Rules:
         self.impact = None
         if learned:
             since = sort_changes(project, tests, learned.since)
-            self.impact = Impact(learned.map, since, tests, own=self.changes.app)
+            self.impact = Impact(learned, since, tests, own=self.changes.app)
         self.covered = {
             test.file: matching(covers, self.paths, test.script.document.place(("covers",)))
             for test in tests

@@ -1,0 +1,176 @@
+"""What the map says about a change: which tests it reaches, and why.
+
+The lines in a map are those of its own commit, so the diff is taken from there, whatever the
+pull request's base is. A test that passed there, and uses nothing that differs, passes on head.
+An old map therefore costs time, and never safety.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from runner.coverage.styles import rules_of
+from runner.coverage.syntax import PARSED
+from runner.suite.loader import Test
+from triage.selection.changes import ClassifiedChanges
+from triage.selection.code import CodeChange
+from triage.selection.map import START_UP, Map, MappedFile
+from triage.selection.new_files import finders
+from triage.selection.patterns import ANY_FILE
+from triage.selection.tree import CannotRead, SourceTree
+from triage.selection.uses import Use, loaders, of_hunks, of_rules
+from triage.vcs.diff import FileChange
+
+
+@dataclass(frozen=True)
+class Learned:
+    map: Map
+    since: Sequence[FileChange]
+    """From the map's commit to head."""
+    tree: SourceTree
+
+
+class Impact:
+    """`own` names the pull request's files. The others changed between the map and its base."""
+
+    def __init__(
+        self,
+        learned: Learned,
+        since: ClassifiedChanges,
+        tests: Sequence[Test],
+        own: Collection[str],
+    ) -> None:
+        known = learned.map
+        self._map, self._tree, self._since = known, learned.tree, since
+        self._bits = known.bits()
+        self._unseen = {test.file: test.unseen for test in known.tests if test.unseen}
+        runnable = {test.file for test in tests if not test.script.skip} & self._bits.keys()
+        by_speed = sorted(known.tests, key=lambda test: test.seconds)
+        self._quickest = [test.file for test in by_speed if test.file in runnable]
+        self._runnable = START_UP | sum(self._bits[test] for test in self._quickest)
+        self._reached = 0
+        self._reasons: dict[str, str] = {}
+        self.bounded: set[str] = set()
+        """The changed files whose every user the map knows."""
+        self._unbounded: str | None = None
+        self._all_complete = True
+        """Code that was not measured cannot use any of the changed files unnoticed."""
+        for path, change in since.app.items():
+            if path in own:
+                self._follow(path, change, "")
+        self.seen = dict(self._reasons)
+        """By test: the pull request's own change that it was seen to use."""
+        unbounded, self._unbounded = self._unbounded, None
+        for path, change in since.app.items():
+            if path not in own:
+                self._follow(path, change, " (a change between the map and base)")
+        # Since the map was made, these tests may have come to run other code.
+        self._drifted = {
+            test: self._reasons.get(test) or self._unbounded
+            for test in self._bits.keys() - self.seen.keys()
+        }
+        self._unbounded = unbounded or self._unbounded
+
+    def reason(self, test: Test) -> str | None:
+        """Return why the map cannot rule the test out, or None if it does."""
+        return self.doubt(test) or self.seen.get(test.file) or self._unbounded
+
+    def doubt(self, test: Test) -> str | None:
+        """Return why the map may not know all that the test uses today, or None if it does."""
+        if test.file not in self._bits:
+            return "the map does not know this test"
+        if stale := self._since.own_reason(test):
+            return f"{stale} since the map was made"
+        if test.file in self._unseen and test.file not in self.seen and not self._all_complete:
+            return f"the map could not see all that it runs: {self._unseen[test.file]}"
+        return self._drifted.get(test.file)
+
+    def unused(self, test: Test, paths: Collection[str]) -> frozenset[str]:
+        """Return those of `paths` that the map knows and that the test did not use."""
+        if self.doubt(test):
+            return frozenset()
+        who, is_seen = START_UP | self._bits[test.file], test.file not in self._unseen
+        return frozenset(
+            path
+            for path in self.bounded.intersection(paths)
+            if (file := self._map.files.get(path))
+            if not file.loaded & who and (is_seen or file.complete)
+        )
+
+    def _follow(self, path: str, change: FileChange, note: str) -> None:
+        file = self._map.files.get(path)
+        self._all_complete &= file.complete if file else not path.endswith(PARSED)
+        uses = self._uses(path, change, file)
+        if uses is None:
+            self._all_complete = False
+            self._unbounded = self._unbounded or _why_unbounded(path, change, file) + note
+            return
+        self.bounded.add(path)
+        for who, what in uses:
+            if who & START_UP:
+                self._reach(self._map.every_test, f"the app {what} at start-up{note}")
+            else:
+                self._reach(who, what + note)
+        if file and not _everyone(uses) & self._runnable:
+            # A syntax error breaks a file even in a function that nothing calls.
+            tests = (self._bits[test] for test in self._quickest)
+            loader = next((bit for bit in tests if file.loaded & (START_UP | bit)), 0)
+            self._reach(loader, f"shows that {path} still loads: no test runs the change{note}")
+
+    def _uses(self, path: str, change: FileChange, file: MappedFile | None) -> list[Use] | None:
+        """Return who uses what changed in a file, or None if the map cannot tell."""
+        if change.old_path is None and not path.endswith(ANY_FILE):
+            try:
+                return finders(self._map, self._tree, path)
+            except CannotRead:
+                return None
+        if file is None or change.old_path != change.new_path:
+            return None
+        if file.loaded and not file.loaded & self._runnable:  # its tests are gone or skipped
+            return None
+        if file.loaded & START_UP and not file.measured:  # any test may use what was read
+            return None
+        if not change.hunks or not file.measured:
+            return [loaders(self._map, path)]
+        uses = list(of_hunks(path, file, change.hunks))
+        everyone = _everyone(uses)
+        if everyone & START_UP or everyone == file.loaded:
+            with suppress(CannotRead):
+                if (closer := self._look_closer(path, file)) is not None:
+                    return closer
+        return uses
+
+    def _look_closer(self, path: str, file: MappedFile) -> list[Use] | None:
+        """Parse both versions of a file. Return None if it is not understood."""
+        tree = self._tree
+        if path.endswith(PARSED):
+            old, new = tree.old_outline(path), tree.new_outline(path)
+            if old and new:
+                return list(CodeChange(self._map, tree, path, old, new).uses())
+        elif path.endswith(".css"):
+            before, after = rules_of(path, tree.old_text(path)), rules_of(path, tree.new_text(path))
+            if before is not None and after is not None:
+                uses = of_rules(self._map, path, before, after)
+                return [Use(who & file.loaded, what) for who, what in uses]
+        return None
+
+    def _reach(self, who: int, reason: str) -> None:
+        if new := who & ~self._reached:
+            self._reached |= new
+            self._reasons.update((test, reason) for test, bit in self._bits.items() if new & bit)
+
+
+def _everyone(uses: Sequence[Use]) -> int:
+    return reduce(or_, (use.who for use in uses), 0)
+
+
+def _why_unbounded(path: str, change: FileChange, file: MappedFile | None) -> str:
+    if change.old_path == change.new_path:
+        if file and file.loaded & START_UP:
+            return f"the app reads {path} at start-up"
+        return f"the map does not know {path}"
+    if change.old_path and change.new_path:
+        return f"{change.old_path} was renamed to {change.new_path}"
+    return f"{path} is new" if change.new_path else f"{path} was deleted"
