@@ -9,8 +9,6 @@ The peer is selection by whole files: the same map without its functions.
 import argparse
 import asyncio
 import json
-import os
-import subprocess
 import sys
 import time
 from dataclasses import asdict, dataclass
@@ -19,17 +17,14 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from faults import Fault, draw
-from subjects import SUBJECTS, Subject
+from subjects import SUBJECTS, Subject, commit_all, selected_tests, use_this_environment
 
 from runner.runner import Options, Runner, open_runner
 from runner.suite.loader import Test, load_tests
 from runner.suite.project import Project, load_project
 from triage.change import Change
-from triage.selection import Map, select
+from triage.selection import Map
 from triage.selection.learn import learn
-from triage.selection.map import Learned
-from triage.vcs.diff import changed_files
-from triage.vcs.git import Repo
 
 
 @dataclass(frozen=True)
@@ -75,9 +70,7 @@ class Trial:
         )
 
     def selected(self, known: Map) -> set[str]:
-        changes = changed_files(Repo(self.project.root), "HEAD")
-        choices = select(self.project, self.tests, changes, Learned(known, changes)).selection
-        return {choice.file for choice in choices if choice.selected}
+        return selected_tests(self.project, known)
 
     async def failures(self, files: set[str]) -> set[str]:
         tests = [test for test in self.tests if test.file in files]
@@ -90,14 +83,13 @@ class Trial:
 
 def without_functions(known: Map) -> Map:
     files = {name: x.model_copy(update={"functions": []}) for name, x in known.files.items()}
-    return known.model_copy(update={"files": files})
+    return known.model_copy(update={"files": files, "tokens": {}})
 
 
 async def measure(subject: Subject, scratch: Path, seed: int) -> list[Outcome]:
     repo = scratch / "app"
     subject.lay_out(repo)
-    git = "git -c user.name=bench -c user.email=bench@example.com"
-    subprocess.run(f"git init -q && git add . && {git} commit -qm App", shell=True, cwd=repo)
+    commit_all(repo)
     started = time.monotonic()
     made = await learn(Change(repo))
     print(f"Mapped {made.map.summary()} in {time.monotonic() - started:.0f} s", *made.warnings)
@@ -144,9 +136,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--json", type=Path, help="where to write every fault's outcome")
     args = parser.parse_args()
-    # The recipes' `python` and `coverage` are this environment's.
-    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or Django is compiled at every start
+    use_this_environment()
     results = {}
     for name in args.apps:
         with TemporaryDirectory() as scratch:

@@ -9,6 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.suite.loader import load_tests
+from runner.suite.project import Project
+from triage.selection import select
+from triage.selection.impact import Learned
+from triage.selection.map import Map
+from triage.selection.tree import SourceTree
+from triage.vcs.diff import changed_files
+from triage.vcs.git import Repo
+
 HERE = Path(__file__).parent
 PROJECT = HERE.parent.parent
 CACHE = PROJECT / ".cache/bench-selection"
@@ -33,10 +42,7 @@ def shop(repo: Path) -> None:
 
 def django(repo: Path) -> None:
     """Django's own source is the app's: it is committed, and the faults go into it."""
-    packages = CACHE / "django"
-    if not packages.exists():
-        install = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--target"]
-        subprocess.run([*install, str(packages), "django==5.2.7"], check=True)
+    packages = _python_packages("django", "5.2.7")
     shutil.copytree(HERE / "django", repo, ignore=LITTER)
     for package in ("django", "asgiref", "sqlparse"):
         shutil.copytree(packages / package, repo / package, ignore=LITTER)
@@ -49,14 +55,60 @@ def django(repo: Path) -> None:
 
 def notes(repo: Path) -> None:
     """A minified Vite build of TypeScript, in front of a Node server."""
-    modules = CACHE / "notes/node_modules"
+    shutil.copytree(HERE / "notes", repo, ignore=LITTER)
+    os.environ["NOTES_MODULES"] = str(_node_modules("notes"))
+    _follow_recipe("Node", repo)
+
+
+def desk(repo: Path) -> None:
+    """A server-rendered Flask app, with templates, a translation and a data file."""
+    shutil.copytree(HERE / "desk", repo, ignore=LITTER)
+    paths = [str(_python_packages("flask", "3.1.2")), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    _follow_recipe("Python", repo)
+
+
+def planner(repo: Path) -> None:
+    """A React app in one minified Vite bundle."""
+    shutil.copytree(HERE / "planner", repo, ignore=LITTER)
+    os.environ["PLANNER_MODULES"] = str(_node_modules("planner"))
+
+
+def use_this_environment() -> None:
+    """Make the recipes' `python` and `coverage` this environment's."""
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or Django is compiled at every start
+
+
+def commit_all(repo: Path) -> None:
+    git = "git -c user.name=bench -c user.email=bench@example.com"
+    subprocess.run(f"git init -q && git add . && {git} commit -qm App", shell=True, cwd=repo)
+
+
+def selected_tests(project: Project, known: Map, tree: type[SourceTree] = SourceTree) -> set[str]:
+    """Return the tests that the working tree's change selects."""
+    repo = Repo(project.root)
+    changes = changed_files(repo, "HEAD")
+    learned = Learned(known, changes, tree(repo, known.commit, "", changes, repo.entries("HEAD")))
+    choices = select(project, load_tests(project), changes, learned).selection
+    return {choice.file for choice in choices if choice.selected}
+
+
+def _python_packages(name: str, version: str) -> Path:
+    packages = CACHE / name
+    if not packages.exists():
+        install = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--target"]
+        subprocess.run([*install, str(packages), f"{name}=={version}"], check=True)
+    return packages
+
+
+def _node_modules(app: str) -> Path:
+    modules = CACHE / app / "node_modules"
     if not modules.exists():
         modules.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(HERE / "notes/package.json", modules.parent)
+        shutil.copy(HERE / app / "package.json", modules.parent)
         subprocess.run(["npm", "install", "--silent"], cwd=modules.parent, check=True)
-    shutil.copytree(HERE / "notes", repo, ignore=LITTER)
-    os.environ["NOTES_MODULES"] = str(modules)
-    _follow_recipe("Node", repo)
+    return modules
 
 
 def _follow_recipe(language: str, repo: Path) -> None:

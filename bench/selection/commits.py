@@ -1,0 +1,156 @@
+"""How much test time does selection skip on ordinary commits, and does it leave out a test?
+
+    python bench/selection/commits.py [desk] [planner]
+
+Every commit is also run in full. A test is affected if it fails, or if at any step its page has
+other elements, text or computed styles than on base. The baseline is the same map with only its
+functions: no file reads, no style rules, and no parsing of the change.
+"""
+
+import argparse
+import asyncio
+import hashlib
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+import yaml
+from subjects import HERE, commit_all, desk, planner, selected_tests, use_this_environment
+
+from runner.runner import Options, Runner, open_runner
+from runner.steps.session import Session
+from runner.steps.settle import settle
+from runner.suite.loader import load_tests
+from runner.suite.project import load_project
+from triage.change import Change
+from triage.selection.learn import learn
+from triage.selection.map import Map
+from triage.selection.tree import CannotRead, SourceTree
+from triage.vcs.git import Repo
+
+APPS = {"desk": desk, "planner": planner}
+PAGE = """() => document.body.outerHTML + [...document.querySelectorAll("body, body *")].map(
+  (element) => {
+    const style = getComputedStyle(element);
+    return Array.from(style, (name) => style.getPropertyValue(name)).join();
+  })"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    skipped: float
+    """The share of base's test time, as are the next two."""
+    skipped_by_baseline: float
+    unaffected: float
+    left_out: set[str]
+
+
+class UnreadTree(SourceTree):
+    def _git(self, *args: str) -> bytes:
+        raise CannotRead("the baseline parses nothing")
+
+
+def functions_only(known: Map) -> Map:
+    files = {name: file for name, file in known.files.items() if file.measured}
+    return known.model_copy(update={"files": files, "tokens": {}})
+
+
+def apply(repo: Path, edits: list[list[str]]) -> None:
+    for file, *texts in edits:
+        path = repo / file
+        text = path.read_text("utf-8") if path.exists() else ""
+        if not texts:
+            path.unlink()
+        elif len(texts) == 1:
+            path.write_text(text + texts[0], "utf-8")
+        elif text.count(texts[0]) == 1:
+            path.write_text(text.replace(*texts), "utf-8")
+        else:
+            sys.exit(f"{file} does not have {texts[0]!r} exactly once")
+
+
+async def observe(runner: Runner, repo: Path) -> dict[str, list[str]]:
+    """Run the suite, and return by test what it saw at each step and how it ended."""
+    seen = defaultdict(list)
+
+    async def look(session: Session) -> None:
+        await settle(session)
+        page = await session.page.evaluate(PAGE)
+        seen[session.test.file].append(hashlib.sha256(page.encode()).hexdigest())
+
+    project = load_project(repo)
+    runner.forget_install(project.root)
+    options = Options(guess=False, observe=look, workers=1)
+    for result in (await runner.run(project, load_tests(project), options)).tests:
+        seen[result.file].append(result.status)
+    return seen
+
+
+async def measure(name: str, scratch: Path) -> list[Outcome]:
+    APPS[name](repo := scratch / name)
+    commit_all(repo)
+    made = await learn(Change(repo))
+    print(f"Mapped {made.map.summary()}", *made.warnings, sep="\n")
+    project, outcomes = load_project(repo), []
+    async with open_runner(project.settings, scratch / "out") as runner:
+        base = await observe(runner, repo)
+        if base != await observe(runner, repo) or any(x[-1] != "passed" for x in base.values()):
+            sys.exit(f"Two runs of {name} differ, or fail, with no change: {base}")
+        plain = await runner.run(project, load_tests(project), Options(workers=1))
+        seconds = {result.file: result.seconds for result in plain.tests}
+
+        def share_without(files: set[str]) -> float:
+            return 1 - sum(seconds[file] for file in files) / sum(seconds.values())
+
+        for subject, edits in yaml.safe_load((HERE / f"commits/{name}.yaml").read_text()).items():
+            apply(repo, edits)
+            selected = selected_tests(project, made.map)
+            baseline = selected_tests(project, functions_only(made.map), UnreadTree)
+            head = await observe(runner, repo)
+            affected = {file for file in base if head[file] != base[file]}
+            shares = map(share_without, (selected, baseline, affected))
+            outcomes.append(Outcome(*shares, left_out=affected - selected))
+            print(
+                f"{subject}: {len(affected)} affected, {len(selected)} selected,",
+                f"{len(baseline)} by the baseline",
+                *(f"LEFT OUT {file}" for file in affected - selected),
+                flush=True,
+            )
+            Repo(repo).run("reset", "--hard")
+            Repo(repo).run("clean", "-fd")
+    return outcomes
+
+
+def row(name: str, outcomes: list[Outcome]) -> str:
+    cells = [
+        name,
+        len(outcomes),
+        f"{fmean(each.skipped for each in outcomes):.0%}",
+        f"{fmean(each.skipped_by_baseline for each in outcomes):.0%}",
+        f"{fmean(each.unaffected for each in outcomes):.0%}",
+        sum(len(each.left_out) for each in outcomes),
+    ]
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("apps", nargs="*", default=list(APPS))
+    args = parser.parse_args()
+    use_this_environment()
+    results = {}
+    for name in args.apps:
+        with TemporaryDirectory() as scratch:
+            results[name] = asyncio.run(measure(name, Path(scratch)))
+    every = [outcome for outcomes in results.values() for outcome in outcomes]
+    print("\n| App | Commits | Time skipped | By the baseline | Not affected | Tests left out |")
+    print("|---" * 6 + "|")
+    print(*(row(name, outcomes) for name, outcomes in {**results, "all": every}.items()), sep="\n")
+    sys.exit(any(outcome.left_out for outcome in every))
+
+
+if __name__ == "__main__":
+    main()

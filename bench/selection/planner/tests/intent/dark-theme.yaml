@@ -1,0 +1,5 @@
+steps:
+  - open: /
+  - click: Settings
+  - check: Dark theme
+  - {expect: It is dark, text: The theme is dark}

@@ -1,0 +1,3 @@
+steps:
+  - open: /
+  - {expect: It has a heading, text: Plan your week}
