@@ -30,6 +30,9 @@ class Grant:
     repositories: list[str] | None = None
     expires: float = field(default_factory=lambda: time.time() + 3600)
 
+    refusals: list[int] = field(default_factory=list)
+    """The statuses that its first uses get, while not all of GitHub's servers know of it."""
+
     def allows(self, need: str) -> bool:
         name, level = need.split(":")
         return name == "metadata" or self.permissions.get(name) in (level, "write")

@@ -1,7 +1,7 @@
 """A repository and its pull requests, with what people can do to them."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tests.support.github.bare import Bare
@@ -17,14 +17,15 @@ def user(login) -> dict:
 
 class Repo(Bare):
     def __init__(self, github, name, private):
-        super().__init__(github.folder / f"{name}.git")
         self.github, self.name, self.private = github, name, private
         self.id = next(github.ids)
+        super().__init__(github.folder / f"{self.id}.git")
         self.html_url = f"{github.origin}/{name}"
         self.clone_url = f"{self.html_url}.git"
         self.checks: list[dict] = []
         """As the API shows them, plus `annotations`, `actions` and every title in `titles`."""
         self.pulls: list[Pull] = []
+        self.deployments: list[dict] = []
         self.artifacts: list[dict] = []
         self.actions_may_open_pulls = True
         self.has_drafts = True
@@ -61,12 +62,26 @@ class Repo(Bare):
     def open_pull(self, branch, base="main", *, fork=False, **more) -> "Pull":
         """A fork's branch leaves this repository: push to it with `commit(pull.ref, ...)`."""
         with self.github.lock:
-            pull = Pull(self, len(self.pulls) + 1, branch, base, fork, **more)
-            self.git("update-ref", pull.ref, f"refs/heads/{branch}")
+            number = len(self.pulls) + 1
+            self.git("update-ref", f"refs/pull/{number}/head", f"refs/heads/{branch}")
+            pull = Pull(self, number, branch, base, fork, **more)
             if fork:
                 self.git("update-ref", "-d", f"refs/heads/{branch}")
             self.pulls.append(pull)
             return pull
+
+    def rename(self, name):
+        with self.github.lock:
+            self.github.repos[name] = self.github.repos.pop(self.name)
+            self.name, self.html_url = name, f"{self.github.origin}/{name}"
+            self.clone_url = f"{self.html_url}.git"
+
+    def deploy(self, sha, url, state="success", **facts) -> dict:
+        """Record a deployment, and return its `deployment_status` event."""
+        deployment = {"id": len(self.deployments), "sha": sha, **facts}
+        status = {"state": state, "environment_url": url}
+        self.deployments.append(deployment | {"statuses": [status]})
+        return self.event("created", deployment=deployment, deployment_status=status)
 
     def json(self) -> dict:
         owner, name = self.name.split("/")
@@ -115,6 +130,12 @@ class Pull:
     def __post_init__(self):
         self.created_at = now()
         self.events = []
+        self.stale_answers = []
+        """What the API answers before it catches up: an earlier `json()`, or None for a 404."""
+        self._seen = (None, None)
+        self._updated_at = datetime.now(UTC)
+        self._base_sha = None
+        self.json()
 
     @property
     def ref(self) -> str:
@@ -155,7 +176,11 @@ class Pull:
         self.merged = True
 
     def json(self) -> dict:
-        home = self.repo.json()
+        home, sha = self.repo.json(), self.sha
+        if (seen := (sha, self.base, self.state, self.draft)) != self._seen:
+            if seen[:2] != self._seen[:2]:  # `base.sha` does not follow the base branch
+                self._base_sha = self.repo.sha(self.base) or "0" * 40
+            self._seen, self._updated_at = seen, self._updated_at + timedelta(seconds=1)
         fork = {**home, "id": 1, "full_name": f"{self.author}/{home['name']}"}
         return {
             "number": self.number,
@@ -166,9 +191,10 @@ class Pull:
             "user": user(self.author),
             "html_url": self.url,
             "created_at": self.created_at,
+            "updated_at": self._updated_at.strftime("%Y-%m-%dT%H:%M:%SZ"),
             "merged_at": self.created_at if self.merged else None,
-            "head": {"ref": self.branch, "sha": self.sha, "repo": fork if self.fork else home},
-            "base": {"ref": self.base, "sha": self.repo.sha(self.base) or "0" * 40, "repo": home},
+            "head": {"ref": self.branch, "sha": sha, "repo": fork if self.fork else home},
+            "base": {"ref": self.base, "sha": self._base_sha, "repo": home},
         }
 
     def event(self, action="opened", **fields) -> dict:

@@ -36,6 +36,9 @@ class GitHub(StandIn):
         self.grants: dict[str, auth.Grant] = {}
         self.app_permissions = dict(auth.APP_PERMISSIONS)
         self.installed = True
+        self.owner = "acme"
+        self.token_lag: list[int] = []
+        """The statuses with which each new installation token is refused at first."""
         self.pulls_expected = False
         self.ids = itertools.count(1000)
 
@@ -58,6 +61,17 @@ class GitHub(StandIn):
         if files is not None:
             repo.commit("main", files)
         return repo
+
+    def installation_event(self, *repos, added=False) -> tuple[str, dict]:
+        """The name and payload of a delivery, which describes each repository only in part."""
+        listed = [
+            {k: repo.json()[k] for k in ("id", "name", "full_name", "private")} for repo in repos
+        ]
+        payload = {"installation": {"id": self.installation_id}}
+        if added:
+            lists = {"repositories_added": listed, "repositories_removed": []}
+            return "installation_repositories", payload | {"action": "added", **lists}
+        return "installation", payload | {"action": "created", "repositories": listed}
 
     def token(self, login="github-actions[bot]", repositories=None, **permissions) -> str:
         token = f"ghs_{self.app_id}_{secrets.token_urlsafe(40)}"
@@ -122,6 +136,8 @@ class GitHub(StandIn):
         if not grant or grant.expires < time.time():
             challenge = {"WWW-Authenticate": 'Basic realm="GitHub"'}
             raise Reply(401, {"message": "Bad credentials"}, challenge)
+        if grant.refusals:
+            raise Reply(grant.refusals.pop(0), {"message": "This token is too new"})
         return grant
 
     def _repo(self, name, needs, request) -> Repo:

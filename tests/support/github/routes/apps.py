@@ -20,6 +20,7 @@ def app(github, request):
         "id": github.app_id,
         "slug": slug,
         "name": slug,
+        "owner": {"login": github.owner},
         "html_url": f"{github.origin}/apps/{slug}",
         "permissions": github.app_permissions,
     }
@@ -50,7 +51,11 @@ def access_token(github, request, installation_id):
         return Reply(422, {"message": "There is at least one repository that does not exist"})
     token = github.token(github.bot, names or None, **permissions)
     expires = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(github.grants[token].expires))
-    return Reply(201, {"token": token, "expires_at": expires, "permissions": permissions})
+    github.grants[token].refusals = list(github.token_lag)
+    reply = {"token": token, "expires_at": expires, "permissions": permissions}
+    if names:  # with fewer fields than githubkit's model requires, as an older server has
+        reply["repositories"] = [github.repos[name].json() for name in names]
+    return Reply(201, reply)
 
 
 @route("GET /installation/repositories", "token")

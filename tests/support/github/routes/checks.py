@@ -5,6 +5,8 @@ from tests.support.github.routing import NOT_FOUND, page, route
 from tests.support.standin import Reply
 
 PRIVATE = ("annotations", "actions", "titles")
+MOST_UPDATES = 12
+"""Of one check. GitHub allows an installation 500 writes an hour, for all of its runs."""
 
 
 def _shown(check):
@@ -40,6 +42,8 @@ def _apply(github, request, check):
     body = request.json
     for why in _over_a_limit(body):
         raise github.violation(request, why)
+    if len(check["titles"]) >= MOST_UPDATES:
+        raise github.violation(request, "this check is updated too often")
     if "output" in body:
         check["annotations"] += body["output"].pop("annotations", [])  # they append
         check["titles"].append(body["output"].get("title"))

@@ -16,6 +16,7 @@ CLIENT_ID, CLIENT_SECRET = "Iv1.stand-in", "the client's secret"
 class People:
     roles: dict[str, dict[str, str]] = field(default_factory=dict)
     """By login, then by repository: `read`, `write` or `admin`."""
+    outsiders: set[str] = field(default_factory=set)
     at_the_browser: str = "ada"
     callback_url: str = ""
     manifest: dict | None = None
@@ -47,6 +48,9 @@ def permission(github, request, repo, username):
 @route("GET /login/oauth/authorize", api=False)
 def authorize(github, request):
     assert request.query["client_id"] == CLIENT_ID
+    known = people(github)
+    if known.at_the_browser in known.outsiders and not (known.manifest or {}).get("public"):
+        return Reply(404, NOT_FOUND)  # only its owner's members can authorize a private App
     return _send_back(github, people(github).callback_url, request, people(github).at_the_browser)
 
 
@@ -96,4 +100,6 @@ def convert(github, request, code):
 
 @route("GET /apps/{slug}/installations/new", api=False)
 def install(github, request, slug):
-    return Reply(200, b"<link rel=icon href=data:,><h1>Install</h1>", {"Content-Type": "text/html"})
+    then = people(github).manifest.get("setup_url", "")
+    link = f'<a href="{then}?installation_id={github.installation_id}">Install</a>'
+    return Reply(200, f"<link rel=icon href=data:,>{link}".encode(), {"Content-Type": "text/html"})

@@ -36,7 +36,10 @@ def for_commit(github, request, repo, commit_sha):
 
 @route("GET /repos/{owner}/{repo}/pulls/{pull_number}", "pull_requests:read")
 def get(github, request, repo, pull_number):
-    return _find(repo, pull_number).json()
+    pull = _find(repo, pull_number)
+    if not pull.stale_answers:
+        return pull.json()
+    return pull.stale_answers.pop(0) or Reply(404, NOT_FOUND)
 
 
 @route("POST /repos/{owner}/{repo}/pulls", "pull_requests:write")
