@@ -49,8 +49,6 @@ class GitHubError(Exception):
 
     @classmethod
     def of(cls, error: RequestError[Exception], call: str) -> Self:
-        if isinstance(error.exc, RequestError):  # raised while fetching an installation's token
-            return cls.of(error.exc, "the request for a token")
         if not isinstance(error, RequestFailed):
             why = str(error.exc) or type(error.exc).__name__
             transient = isinstance(error.exc, TransportError)
@@ -111,6 +109,8 @@ class Api:
     kit: GitHub[Any]
     timeouts: Timeouts = Timeouts()
     audit: Audit | None = None
+    token: Callable[[], Awaitable[str]] | None = None
+    """Gives an installation's current token, where `kit` has no credentials of its own."""
 
     @classmethod
     def connect(
@@ -123,17 +123,11 @@ class Api:
     ) -> Self:
         """`auth` is a token, or one of githubkit's strategies."""
         timeouts = timeouts or Timeouts()
-
-        async def bound(request: httpx.Request) -> None:
-            """githubkit's own request for an installation's token has no time-out."""
-            request.extensions.setdefault("timeout", httpx.Timeout(timeouts.timeout).as_dict())
-
         kit = GitHub(
             TokenAuthStrategy(auth) if isinstance(auth, str) else auth,
             base_url=url,
             user_agent="intently",
             timeout=timeouts.timeout,
-            async_event_hooks={"request": [bound]},
             ssl_verify=_certificates(),
             auto_retry=False,  # githubkit would send a POST again without looking
             http_cache=False,
@@ -164,7 +158,7 @@ class Api:
         return items[:limit]
 
     async def read(self, path: str, **query: str | int) -> httpx.Response:
-        return await self.retrying(lambda: self._request("GET", path, params=query or None))
+        return await self.retrying(lambda: self.request("GET", path, params=query or None))
 
     async def write(self, method: str, path: str, body: object, what: str) -> Any:
         """Make a write that is harmless to repeat, with retries."""
@@ -173,7 +167,7 @@ class Api:
     async def write_once(self, method: str, path: str, body: object, what: str) -> Any:
         """Make a write with no retry. To retry it, first look for what it makes."""
         try:
-            response = await self._request(method, path, json=body)
+            response = await self.request(method, path, json=body)
         except GitHubError as error:
             if self.audit:
                 await self.audit(Write(method, path, what, error=str(error)))
@@ -205,11 +199,16 @@ class Api:
             error.given_up = True  # or an enclosing `retrying` would multiply the attempts
             raise
 
-    async def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
+    async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Make one request, with no retry and no entry in the audit trail."""
+        signed = {"Authorization": f"Bearer {await self.token()}"} if self.token else {}
         try:
-            response = await self.kit.arequest(method, path, headers=VERSION, **options)
+            response = await self.kit.arequest(method, path, headers=VERSION | signed, **options)
         except RequestError as error:
-            raise GitHubError.of(error, f"{method} {path}") from None
+            failure = GitHubError.of(error, f"{method} {path}")
+            if self.token and failure.status == 401:  # a new token reaches some servers late
+                failure.transient = True
+            raise failure from None
         answer: httpx.Response = response.raw_response
         return answer
 

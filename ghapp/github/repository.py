@@ -36,6 +36,7 @@ class Pull(_Payload):
     state: Literal["open", "closed"] = "open"
     draft: bool = False
     created_at: datetime | None = None
+    updated_at: datetime | None = None
     merged_at: datetime | None = None
     url: str = Field(validation_alias="html_url")
     author: str = Field("ghost", validation_alias=AliasPath("user", "login"))
@@ -50,6 +51,11 @@ class Pull(_Payload):
     @property
     def from_fork(self) -> bool:
         return self.source != self.repository
+
+    @property
+    def revision(self) -> str:
+        """A text that changes whenever something that a check depends on does."""
+        return f"{self.sha} {self.base} {self.state} {self.draft}"
 
 
 class CheckRun(_Payload):
@@ -234,6 +240,9 @@ class Repository:
         self.checks = Checks(api, self.path)
         self.pulls = Pulls(api, self.path)
         self.branches = Branches(api, self.path)
+
+    async def has_file(self, path: str, ref: str) -> bool:
+        return await self.api.find(f"{self.path}/contents/{quote(path)}", ref=ref) is not None
 
     async def is_writer(self, login: str | None) -> bool:
         """Whether `login` is a person, and not a bot, with write access."""

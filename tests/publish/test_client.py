@@ -26,7 +26,7 @@ def test_the_apps_token_reaches_one_repository(github, remote):
 
 def test_another_apps_id_is_refused_at_once(github, repo):
     stranger = App(1, github.private_key, github.url).repository(github.installation_id, repo.name)
-    with pytest.raises(GitHubError, match="401 to the request for a token"):
+    with pytest.raises(GitHubError, match=r"401 to POST .*/access_tokens"):
         run(stranger.pulls.open())
     assert len(github.requests) == 1
 
@@ -73,7 +73,7 @@ def test_a_retry_doubles_no_pull_request(github, repo, remote, fault):
 
 
 def test_a_slow_answer_times_out_and_is_found_afterwards(github, repo):
-    timeouts = Timeouts(timeout=2, first_wait=0.001)
+    timeouts = Timeouts(timeout=2, attempts=30, first_wait=0, total=600)
     api = Api.connect(github.token(checks="write"), github.url, timeouts=timeouts)
     github.fail("POST .*/check-runs", 201, after=True, stall=60)
     run(Repository(api, repo.name).checks.ensure(repo.sha("main"), "intently", "run-1"))
@@ -103,10 +103,14 @@ def test_a_failed_request_for_a_token_is_retried(github, remote):
     assert run(remote.pulls.open()) == []
 
 
-def test_a_request_for_a_token_times_out_like_any_other(github, repo):
-    app = App(github.app_id, github.private_key, github.url, Timeouts(timeout=2, first_wait=0.001))
-    github.fail("access_tokens", 401, stall=20)
-    assert run(app.repository(github.installation_id, repo.name).pulls.open()) == []
+def test_a_new_token_is_not_used_until_github_knows_it(github, repo, remote):
+    repo.commit("topic", {"a": "a"})
+    repo.open_pull("topic")
+    github.token_lag = [401, 404, 403]
+    assert [pull.number for pull in run(remote.pulls.open())] == [1]  # a 404 would read as none
+    github.fail("GET .*/pulls", 401)
+    assert len(run(remote.pulls.open())) == 1
+    assert len(github.grants) == 1
 
 
 def test_a_refusal_with_only_a_code_names_its_field(github, remote):
