@@ -57,10 +57,12 @@ runs:
       id: own
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        INPUT_PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_SHARD: ${{ inputs.shard }}
-      run: '"$PYTHON" -I "$GITHUB_ACTION_PATH/ghapp/action/bootstrap.py" prepare'
+      run: >-
+        sh "$GITHUB_ACTION_PATH/ghapp/action/python.sh"
+        "$INPUT_PYTHON" -I "$GITHUB_ACTION_PATH/ghapp/action/bootstrap.py" prepare
 
     - name: Restore intently and its browser
       id: tools
@@ -70,11 +72,14 @@ runs:
         key: ${{ steps.own.outputs.tools-key }}
 
     - name: Install intently and a browser
+      id: install
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        INPUT_PYTHON: ${{ steps.python.outputs.python-path }}
         PLAYWRIGHT_BROWSERS_PATH: ${{ steps.own.outputs.tools }}/browsers
-      run: '"$PYTHON" -I "$GITHUB_ACTION_PATH/ghapp/action/bootstrap.py" install'
+      run: >-
+        sh "$GITHUB_ACTION_PATH/ghapp/action/python.sh"
+        "$INPUT_PYTHON" -I "$GITHUB_ACTION_PATH/ghapp/action/bootstrap.py" install
 
     # Now, before any of the repository's commands could change them.
     - name: Cache intently and its browser
@@ -116,11 +121,14 @@ runs:
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_FIX: ${{ inputs.fix }}
         INPUT_MAP: ${{ inputs.map }}
+        INPUT_PYTHON: ${{ steps.python.outputs.python-path }}
+        INTENTLY_BROWSER: ${{ steps.install.outputs.browser }}
         INPUT_BIN: ${{ steps.own.outputs.tools }}/venv/bin
         INPUT_STATE: ${{ steps.own.outputs.state }}
         PLAYWRIGHT_BROWSERS_PATH: ${{ steps.own.outputs.tools }}/browsers
       run: >-
-        exec "$INPUT_BIN/python" -I "$INPUT_BIN/intently" ci
+        exec sh "$GITHUB_ACTION_PATH/ghapp/action/python.sh"
+        "$INPUT_BIN/python" -I "$INPUT_BIN/intently" ci
         --config="$INPUT_CONFIG" --state="$INPUT_STATE" --out="$INPUT_STATE/out"
 
     - name: Upload the report

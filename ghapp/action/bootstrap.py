@@ -33,7 +33,7 @@ def prepare() -> None:
 
 
 def _fingerprint() -> str:
-    """Of all that an installed copy depends on. A virtual environment cannot be moved."""
+    """Hash all that an installed copy depends on. A virtual environment cannot be moved."""
     system = (sys.executable, sys.version, platform.machine(), platform.libc_ver(), TOOLS)
     digest = hashlib.sha256(repr(system).encode() + PINS.read_bytes())
     for package in ("intently", "ghapp", "triage", "runner"):
@@ -53,7 +53,7 @@ def install() -> None:
         # Compiles, for the cache, the small part of these packages that a run imports.
         _run(python, "-I", "-c", "import intently.cli, ghapp.action.job")
         stamp.write_text(wanted)
-    _run("sh", SOURCE / "scripts/browser.sh", python)
+    _run(python, "-I", "-m", "ghapp.action.browser", SOURCE / "scripts/packages.sh")
 
 
 def _run(*command: str | Path) -> None:

@@ -15,16 +15,18 @@ from ghapp.action.state import StateCache, keep, record_name
 from ghapp.github import GitHubError, may_be_tested
 from ghapp.notify import Record, Threads
 from ghapp.publish import Destinations, Links, Subject, publish, tell_of_no_result
+from ghapp.publish import markdown as md
 from ghapp.publish.publisher import last_valid_routes
+from ghapp.trial_merge import TrialMerge, git_can_merge
 from runner.app.host import Host
 from runner.errors import UserError
 from runner.report import RESULT, prepare_out, terminal, write_reports
-from runner.report.view import faults
+from runner.report.commands import Commands
+from runner.report.view import View
 from runner.result import Result, conclude
 from runner.shards import merge
 from runner.suite.settings import Settings
 from triage.change import Change, CheckOptions, read_settings, trusted_settings
-from triage.pipeline import check
 from triage.selection.learn import NoMap, learn
 from triage.selection.map import UnusableMap, read_map
 
@@ -36,7 +38,7 @@ def merge_shards(downloads: Path, out: Path) -> Result:
     if not folders:
         raise UserError("no shard left a result. Give this job `needs:` on the jobs with `shard`")
     result = merge(folders, out)
-    if result.fix and any(f.new and f.finding.cause == "product" for f in faults(result)):
+    if result.fix and any(f.new and f.finding.cause == "product" for f in View(result).faults):
         # The shard that made the fix could not know of this.
         (out / result.fix.patch).unlink()
         result.fix = None
@@ -59,18 +61,21 @@ class CheckJob:
         if self.task.deployment and (refusal := self._refuse_deployment(self.task.deployment)):
             return refusal
         change = await asyncio.to_thread(self._change)
-        settings = self._trusted_settings(change)
+        trial_merge = await asyncio.to_thread(self._trial_merge, change)
+        if why := trial_merge.why_untestable():
+            return JobEnd(0, "Not tested", md.prose(why), [], [why], {"conclusion": "neutral"})
+        settings = self._trusted_settings(trial_merge.tested)
         host = context.host(settings.notify.secret_names)
         out = prepare_out(self.inputs.out, self.fetcher.repo.path / self.subject.folder)
         cache = StateCache(self.inputs.state or out / "state")
         if self.inputs.mode == "merge":
             result = merge_shards(cache.shards, out)
         else:
-            result = await check(change, out, self._options(host, cache))
+            result = await trial_merge.check(out, self._options(host, cache))
         outputs = {"result": str(out / RESULT)}
         if not self.inputs.shard:
             outputs |= await self._accept_by_label(result, cache)
-        write_reports(result, out)
+        write_reports(result, out, Commands.in_checkout(self.subject.config))
         terminal.print_result(result, out, label.HOW_TO_ACCEPT)
         if self.inputs.shard:
             # Weakenings are left to the merge job, which reads the label.
@@ -144,6 +149,21 @@ class CheckJob:
         else:
             self.fetcher.past(head)
         return Change(self.fetcher.repo.path, self.subject.config, head, base, task.base_name)
+
+    def _trial_merge(self, change: Change) -> TrialMerge:
+        """Merge a pull request with its base, unless a preview of its head is to be tested."""
+        if not self.subject.pull or self.inputs.url or self.task.url:
+            return TrialMerge.unmerged(change)
+        if not self.inputs.shard and self.inputs.mode != "merge" and git_can_merge():
+            return TrialMerge.of(change)
+        # GitHub's merge may be older than base is, but it is the same for all of a run's jobs.
+        assert change.base and change.head
+        commit = self.fetcher.commit(self.workflow.sha)
+        for parent in (change.base, change.head):
+            self.fetcher.join(parent, commit)
+        if self.fetcher.repo.merge_base(change.head, commit) != change.head:
+            raise UserError(f"GitHub's merge commit lacks {change.head[:7]}. Push again")
+        return TrialMerge(change, commit)
 
     def _trusted_settings(self, change: Change) -> Settings:
         """Return base's settings. A change may not excuse itself or choose who is told."""

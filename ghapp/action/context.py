@@ -52,6 +52,9 @@ def host(chat_secrets: Collection[str]) -> LocalHost:
         for name, value in os.environ.items()
         if name not in keys and name not in RUNNER_FILES and not name.startswith(OWN_PREFIXES)
     }
+    if (original := os.environ.get("INPUT_LD_LIBRARY_PATH")) is not None:  # see python.sh
+        variables.pop("LD_LIBRARY_PATH", None)
+        variables |= {"LD_LIBRARY_PATH": original} if original else {}
     return LocalHost(variables, {name: os.environ[name] for name in keys if os.environ.get(name)})
 
 
@@ -118,8 +121,10 @@ class Workflow(BaseSettings):
         return Repository(Api.connect(self.token, self.api_url), self.repository)
 
     def locate(self, config: Path | None, root: Path) -> str:
-        """Git's name for the settings, which the input names from the workspace."""
+        """Return git's name for the settings, given from the workspace or from the checkout."""
         path = (self.workspace / (config or FILE_NAME)).resolve()
+        if not path.is_relative_to(root):
+            path = (root / (config or FILE_NAME)).resolve()
         if path.suffix not in (".yaml", ".yml"):
             path /= FILE_NAME
         if not path.is_relative_to(root):
@@ -196,9 +201,9 @@ def _subject_with(task: Task, **facts: Any) -> Subject:
 
 
 def _of_pull(task: Task, pull: Pull) -> Task:
-    """Its own head is tested and not GitHub's trial merge, since a fix must apply to that."""
+    """Its base is the branch as it is now. The event's `base.sha` is as old as the last push."""
     subject = _subject_with(task, pull=pull, sha=pull.sha, branch=pull.branch, default=False)
-    return Task(subject, pull.base_sha, pull.base, run_all=False)
+    return Task(subject, f"refs/heads/{pull.base}", pull.base, run_all=False)
 
 
 def _of_merge_group(task: Task, group: dict[str, str]) -> Task:

@@ -1,7 +1,10 @@
-"""Brings the commits that a check needs into a checkout that has only one."""
+"""Finds the job's checkout, and brings into it the commits that a check needs."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from os import geteuid
+from pathlib import Path
 
 from ghapp.action.context import Workflow
 from ghapp.github import git_credentials
@@ -10,15 +13,37 @@ from triage.vcs.git import GitError, Repo
 
 DEPTHS = ("--depth=20", "--depth=500", "--unshallow")
 RECENT = "--depth=100"
+CHECKOUTS = (".git", "*/.git", "*/*/.git", "*/*/*/.git")
+"""Where actions/checkout may have put the repository, with or without its `path`."""
 
 
-def open_checkout(workflow: Workflow) -> Repo:
+def open_checkout(workflow: Workflow, config: Path | None) -> Repo:
+    folder = _find_checkout(workflow, config)
     try:
-        return Repo.open(workflow.workspace)
-    except UserError as error:
-        if isinstance(error, GitError):
+        return Repo.open(folder)
+    except GitError:
+        if folder.stat().st_uid == geteuid():
             raise
+    except UserError:
         raise UserError("there is no checkout. Add an actions/checkout step first") from None
+    # In a `container:` job the runner's user owns the files, and git refuses another's checkout.
+    Repo(Path("/")).run("config", "--global", "--add", "safe.directory", str(folder))
+    return Repo.open(folder)
+
+
+def _find_checkout(workflow: Workflow, config: Path | None) -> Path:
+    """Prefer a checkout of this repository, and among those the one that holds `config`."""
+    workspace = workflow.workspace.resolve()
+    settings = workspace / (config or "")
+    origin = re.compile(rf"[/:]{re.escape(workflow.repository)}(\.git)?$", re.I | re.M)
+
+    def rank(git: Path) -> tuple[bool, bool]:
+        remotes = git / "config"
+        is_ours = remotes.is_file() and origin.search(remotes.read_text(errors="replace"))
+        return bool(is_ours), settings.is_relative_to(git.parent)
+
+    found = [git for pattern in CHECKOUTS for git in sorted(workspace.glob(pattern))]
+    return max(found, key=rank).parent if found else workspace
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ async def run_job(inputs: Inputs) -> int:
     job, error = None, None
     with output.commands_ignored():
         try:
-            fetcher = Fetcher(open_checkout(workflow), workflow)
+            fetcher = Fetcher(open_checkout(workflow, inputs.config), workflow)
             task = await task_of(workflow, workflow.locate(inputs.config, fetcher.repo.path))
             job = CheckJob(workflow, inputs, task, fetcher)
             end = await _dispatch(job)

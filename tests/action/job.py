@@ -19,7 +19,8 @@ def checkout(repo, ref, folder):
     """What actions/checkout leaves: one commit, and no credentials."""
     folder.mkdir(parents=True)
     fetch = ["fetch", "--depth=1", repo.path.as_uri(), ref]
-    for command in (["init"], fetch, ["checkout", "--detach", "FETCH_HEAD"]):
+    origin = ["remote", "add", "origin", repo.html_url]
+    for command in (["init"], origin, fetch, ["checkout", "--detach", "FETCH_HEAD"]):
         subprocess.run(["git", *command], cwd=folder, check=True, capture_output=True)
 
 
@@ -68,10 +69,24 @@ class Jobs:
     def on_push(self, repo, *options, **more) -> Ended:
         return self.run(repo, "push", repo.push_event(), "refs/heads/main", *options, **more)
 
-    def run(self, repo, name, event, ref, *options, permissions=WRITE, **variables) -> Ended:
+    def run(
+        self,
+        repo,
+        name,
+        event,
+        ref,
+        *options,
+        permissions=WRITE,
+        path="",
+        prepare=None,
+        **variables,
+    ) -> Ended:
+        """`path` is actions/checkout's, and `prepare` is called with the workspace."""
         self.count += 1
         folder = self.folder / f"job-{self.count}"
-        checkout(repo, ref, folder / "workspace")
+        checkout(repo, ref, folder / "workspace" / path)
+        if prepare:
+            prepare(folder / "workspace")
         (folder / "event.json").write_text(json.dumps(event))
         files = {"OUTPUT": folder / "output", "STEP_SUMMARY": folder / "summary"}
         for file in files.values():

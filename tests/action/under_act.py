@@ -19,6 +19,7 @@ import pytest
 from ghapp.action.workflow import PATH, workflow_text
 from tests.action.job import WRITE, checkout
 from tests.action.shop import ABOUT, BUG, HARMLESS, ORDER, REWORDED, SCRIPT, SETTINGS
+from tests.service.harness import free_port
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -94,6 +95,7 @@ def act(github, slack, repo, home):
             "INTENTLY_SLACK_URL": slack.url,
             "STANDIN_PYTHON": Path(sys.base_prefix, "bin/python3"),
             "STANDIN_STORE": home,
+            "PLAYWRIGHT_DOWNLOAD_HOST": f"http://127.0.0.1:{free_port()}",  # nothing answers
         }
         command = ["act", name, "--eventpath", home / "event.json", "--action-offline-mode"]
         command += ["-P", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"]
