@@ -3,23 +3,28 @@
 #   USER root
 #   RUN apt-get update && apt-get install -y ruby
 #   USER 10001
-FROM debian:bookworm-slim
+FROM node:24-trixie-slim
 
 # The browser's version follows Debian's security updates, which a pin would hold back.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        bubblewrap ca-certificates chromium-headless-shell fonts-liberation git nodejs npm \
+        bubblewrap ca-certificates chromium-headless-shell fonts-liberation git \
         python-is-python3 python3-venv tini \
     && rm -rf /var/lib/apt/lists/*
 
+# The package managers that `intently init` writes commands for. They go below /usr, which the
+# sandbox shows; the base image's own yarn is in /opt, which it does not.
+RUN npm install --global --force --prefix /usr/local pnpm@10 yarn@1 \
+    && npm cache clean --force
+
 COPY requirements/server.txt /tmp/
 RUN python3 -m venv /opt/intently \
-    && /opt/intently/bin/pip install --no-cache-dir -r /tmp/server.txt
+    && /opt/intently/bin/pip install --no-cache-dir -r /tmp/server.txt 'uv==0.*'
 COPY . /tmp/source
 RUN /opt/intently/bin/pip install --no-cache-dir --no-deps /tmp/source \
     && rm -rf /tmp/source /tmp/server.txt \
-    && ln -s /opt/intently/bin/intently /usr/local/bin/ \
+    && ln -s /opt/intently/bin/intently /opt/intently/bin/uv /usr/local/bin/ \
     && useradd --uid 10001 --create-home intently \
     && install -d -o intently -m 700 /data
 

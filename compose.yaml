@@ -8,10 +8,11 @@ x-intently: &intently
   volumes:
     - data:/data
   # bubblewrap makes namespaces and mounts /proc, which Docker's defaults forbid.
-  # It needs no capability for that.
+  # It needs no capability for that. On Ubuntu 24.04 and later, load
+  # ghapp/sandbox/intently.apparmor as it says, and put APPARMOR_PROFILE=intently in .env.
   security_opt:
     - seccomp=unconfined
-    - apparmor=unconfined
+    - apparmor=${APPARMOR_PROFILE:-unconfined}
     - systempaths=unconfined
     - no-new-privileges
   cap_drop: [ALL]

@@ -17,6 +17,8 @@ from ghapp.sandbox.proxies import PageProxy
 from runner.errors import UserError
 
 PORT = 24680  # always free, since nothing else is on the box's network
+APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+APPARMOR_PROFILE = Path(__file__).with_name("intently.apparmor")
 OR_OFF = "or set INTENTLY_SANDBOX=off if you trust everyone who can push"
 
 
@@ -155,7 +157,15 @@ async def _start(arguments: Sequence[str]) -> tuple[asyncio.subprocess.Process, 
     except OSError:
         channel.close()
         said = (await sandbox.communicate())[1].decode(errors="replace").strip()
-        raise UserError(
-            f"The sandbox does not start ({said}). Allow unprivileged user namespaces, {OR_OFF}"
-        ) from None
+        raise UserError(f"The sandbox does not start ({said}). {_advice()}") from None
     return sandbox, channel
+
+
+def _advice() -> str:
+    if APPARMOR_RESTRICTION.exists() and APPARMOR_RESTRICTION.read_text().strip() == "1":
+        return (
+            f"AppArmor restricts user namespaces here. Copy {APPARMOR_PROFILE} to the host's"
+            " /etc/apparmor.d/intently and load it with `apparmor_parser --replace`. Then set"
+            " APPARMOR_PROFILE=intently in Compose's .env, or start with `aa-exec -p intently`"
+        )
+    return f"Allow unprivileged user namespaces, {OR_OFF}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ghapp.sandbox.box import SandboxBox, open_box
 from ghapp.sandbox.limits import Limits
-from ghapp.sandbox.mounts import View, bubblewrap
+from ghapp.sandbox.mounts import USER, View, bubblewrap, write_accounts
 from ghapp.sandbox.network import Network
 from ghapp.sandbox.proxies import PageProxy
 from runner.errors import UserError
@@ -53,6 +53,7 @@ class SandboxHost:
                 "CI": "true",
                 "PYTHONUNBUFFERED": "1",
                 "PATH": f"{tenant.home}/.local/bin:{self.view.path}",
+                "USER": USER,
                 **self.variables,
                 "HOME": str(tenant.home),
                 "INTENTLY_DATA": data,
@@ -61,7 +62,9 @@ class SandboxHost:
             if tenant.tests and tenant.tests.resolve() != tenant.tests:
                 raise UserError("The tests folder is behind a link. Make it a real folder")
             frozen = tenant.tests if tenant.tests and tenant.tests.is_dir() else None
-            arguments = bubblewrap(self.view, self.limits, checkout, writable, frozen)
+            arguments = bubblewrap(
+                self.view, self.limits, checkout, writable, frozen, tenant.home.parent
+            )
             opening = open_box(arguments, env, writable, self.network, self.limits, self.pages)
             async with opening as box:
                 yield box
@@ -72,7 +75,9 @@ class SandboxHost:
             tests = None
             with suppress(UserError):
                 tests = load_project(checkout / self.config.name).tests_folder
-            home = Path(tempfile.mkdtemp(prefix="home-", dir=self.scratch))
+            home = Path(tempfile.mkdtemp(prefix="user-", dir=self.scratch), "home")
+            home.mkdir()
+            write_accounts(home.parent, home)
             self._tenants[checkout] = _Tenant(home, tests)
         return self._tenants[checkout]
 

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from ghapp.sandbox.limits import MB, Limits
 
+USER, UID = "intently", 1000
 AGENT, LAUNCHER = "/run/agent.py", "/run/launcher.py"
 PYTHON = Path(sys.executable).resolve()
 SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
 # Of /etc, only what programs need to start. The rest may hold the operator's credentials.
 ETC = (
-    "alternatives ca-certificates fonts group hosts java* ld.so.* localtime mime.types "
-    "nsswitch.conf os-release passwd php pki/ca-trust pki/tls/certs protocols python3* services "
+    "alternatives ca-certificates fonts hosts java* ld.so.* localtime mime.types "
+    "nsswitch.conf os-release php pki/ca-trust pki/tls/certs protocols python3* services "
     "ssl/cert.pem ssl/certs ssl/openssl.cnf timezone"
 )
 BROWSER_FILES = ("/etc/chromium", "/etc/chromium.d", "/var/cache/fontconfig")
@@ -40,14 +41,27 @@ class View:
         return [path for path in (*system, *etc, *python, *self.tools) if path.exists()]
 
 
+def write_accounts(folder: Path, home: Path) -> None:
+    """Write the sandbox's `passwd` and `group`. Many programs fail for a user with no entry."""
+    (folder / "passwd").write_text(f"{USER}:x:{UID}:{UID}::{home}:/bin/sh\n")
+    (folder / "group").write_text(f"{USER}:x:{UID}:\n")
+
+
 def bubblewrap(
-    view: View, limits: Limits, cwd: Path, writable: Sequence[Path], frozen: Path | None
+    view: View,
+    limits: Limits,
+    cwd: Path,
+    writable: Sequence[Path],
+    frozen: Path | None,
+    accounts: Path,
 ) -> list[str]:
     """The command that starts an agent. `frozen` is a read-only folder inside a writable one."""
     arguments: list[object] = [
         *_isolation(view, limits),
         "--as-pid-1",
         *("--ro-bind", Path(__file__).with_name("agent.py"), AGENT),
+        *("--ro-bind", accounts / "passwd", "/etc/passwd"),
+        *("--ro-bind", accounts / "group", "/etc/group"),
         *_own(writable, frozen),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", cwd),
         *(PYTHON, "-I", "-S", AGENT),
@@ -75,7 +89,7 @@ def _isolation(view: View, limits: Limits) -> list[object]:
     scratch = str(limits.memory_mb * MB // 4)  # these two live in memory
     return [
         *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
-        *("--uid", 1000, "--gid", 1000, "--hostname", "localhost"),
+        *("--uid", UID, "--gid", UID, "--hostname", "localhost"),
         *("--die-with-parent", "--new-session", "--clearenv"),
         *("--proc", "/proc", "--dev", "/dev"),
         *("--size", scratch, "--tmpfs", "/tmp", "--size", scratch, "--tmpfs", "/dev/shm"),

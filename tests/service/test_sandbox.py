@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.async_api import Error, async_playwright
 
+from ghapp.sandbox.box import APPARMOR_PROFILE
 from ghapp.sandbox.browser import sandboxed_browser
 from ghapp.sandbox.host import SandboxHost, try_sandbox
 from ghapp.sandbox.limits import Limits
@@ -307,6 +308,25 @@ async def test_output_past_the_limit_is_dropped(host, checkout):
     code, said = await shell(host, checkout, "yes | head -c 1000000")
     assert code == 0
     assert said == "y\n" * 500 + "\nintently: output past 1,000 bytes is dropped\n"
+
+
+@in_a_loop
+async def test_the_sandboxs_user_has_a_name_and_a_home(host, checkout):
+    command = 'id -un; id -gn; test "$(getent passwd $USER | cut -d: -f6)" = "$HOME"'
+    assert await shell(host, checkout, command) == (0, "intently\nintently\n")
+
+
+@in_a_loop
+async def test_ubuntus_restriction_is_answered_with_our_profile(monkeypatch, tmp_path):
+    (program := tmp_path / "bwrap").write_text("#!/bin/sh\necho uid map: denied >&2; exit 1")
+    program.chmod(0o700)
+    (restriction := tmp_path / "restricted").write_text("1\n")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("ghapp.sandbox.box.APPARMOR_RESTRICTION", restriction)
+    with pytest.raises(UserError, match=r"uid map: denied.*intently\.apparmor") as refusal:
+        await try_sandbox()
+    assert "SANDBOX=off" not in str(refusal.value)
+    assert "profile intently " in APPARMOR_PROFILE.read_text()
 
 
 @in_a_loop
