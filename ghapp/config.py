@@ -59,6 +59,8 @@ class Config(BaseSettings):
     """For Enterprise Server, `https://HOST/api/v3`."""
     url: Address | None = None
     """The public address, from set-up. Without it, checks have no pictures and no report."""
+    accounts: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)] = ()
+    """The users and organizations whose installations are served. Default: the App's owner."""
     slack_token: SecretStr | None = Field(None, validation_alias="SLACK_BOT_TOKEN")
     """The bot's token, for routes that name a channel."""
     slack_url: Address = "https://slack.com/api"

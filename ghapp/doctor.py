@@ -51,8 +51,8 @@ def _credentials(config: Config) -> str:
         for name, level in PERMISSIONS.items()
         if found.get("permissions", {}).get(name) not in (level, "write")
     ]
-    # The check events come with the permission, and need not be listed.
-    events = [name for name in EVENTS if not name.startswith("check_")]
+    # The check events come with the permission. Any event tells of a rename, if later.
+    events = [name for name in EVENTS if not name.startswith(("check_", "repository"))]
     lacking += [f"the event {name}" for name in events if name not in found.get("events", events)]
     if lacking:
         raise UserError(f"In the App's settings on GitHub, add {', '.join(lacking)}")

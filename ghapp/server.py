@@ -17,8 +17,9 @@ from ghapp.config import REQUIRED, Config, load_config
 from ghapp.jobs.worker import working
 from ghapp.sandbox.host import try_sandbox
 from ghapp.service import Service
+from ghapp.trial_merge import git_can_merge
+from ghapp.web import setup
 from ghapp.web.app import service_app
-from ghapp.web.setup import setup_app
 from runner.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,9 @@ def serve(host: str, port: int, settings: Path | None) -> None:
         if not stopping.is_set():
             with working(service):
                 log.info("listening", extra={"address": address})
-                _server(service_app(service)).run([listener.dup()])
+                app = service_app(service)
+                app.include_router(setup.router)
+                _server(app).run([listener.dup()])
 
 
 def work(settings: Path | None) -> None:
@@ -75,6 +78,8 @@ def prepare(config: Config, may_lack_app: bool = False) -> Service:
     log_as_json()
     if not (may_lack_app and len(config.missing) == len(REQUIRED)):
         config.require_app()
+    if not git_can_merge():
+        raise UserError("The service needs git 2.38 or later, to merge a pull request and its base")
     if config.sandbox == "off":
         log.warning("the sandbox is off: whoever can push can read the App's key")
     elif config.jobs:
@@ -89,7 +94,7 @@ def _set_up(config: Config, listener: socket.socket, address: str, stop: threadi
         server.should_exit = True
 
     token = secrets.token_urlsafe(24)
-    server = _server(setup_app(config, token, done))
+    server = _server(setup.setup_app(config, token, done))
     link = f"{config.url or address}/setup?state={token}"
     log.warning("there is no GitHub App yet: open the link to create one", extra={"link": link})
     if not stop.is_set():

@@ -2,7 +2,10 @@
 
 import logging
 import secrets
+from datetime import timedelta
 from functools import cached_property, partial
+
+from sqlalchemy import func, select
 
 from ghapp import github
 from ghapp.config import Config, reveal
@@ -11,8 +14,8 @@ from ghapp.store.database import open_database
 from ghapp.store.evidence import Storage
 from ghapp.store.mirror import Mirror
 from ghapp.store.runs import Runs
-from ghapp.store.tables import AuditEntry, Repository, Run
-from ghapp.store.variables import Variables, read_variables
+from ghapp.store.tables import AuditEntry, Repository, Run, now
+from ghapp.store.variables import Variables, find_file, read_variables
 from runner.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -53,7 +56,33 @@ class Service:
         return Mirror(self.config.home / "git" / str(repository.id), repository.clone_url, token)
 
     def variables(self, repository: Repository) -> Variables:
-        return read_variables(self.config.home, repository.name)
+        """Read a repository's variables, which stay with it when it is renamed."""
+        home = self.config.home
+        renamed = Repository.former_names.is_not(None)
+        namesake = func.lower(Repository.name).in_([name.lower() for name in _names(repository)])
+        with self.database() as session:
+            query = select(Repository).where(Repository.id != repository.id, renamed | namesake)
+            rivals = [
+                each
+                for each in session.scalars(query)
+                if each.former_names or repository.former_names
+            ]
+        file = find_file(home, *_names(repository))
+        for rival in rivals:
+            if file and file == find_file(home, *_names(rival)):
+                raise UserError(
+                    f"{file} may be meant for {repository.name} or for {rival.name}, since one has"
+                    " taken the other's former name. Give each a file under its present name"
+                )
+        return read_variables(home, *_names(repository))
+
+    def recent_writes(self, installation: int) -> int:
+        """Count an installation's writes to GitHub in the last hour."""
+        recent = (AuditEntry.where == "GitHub", AuditEntry.at > now() - timedelta(hours=1))
+        query = select(func.count()).select_from(AuditEntry).join(Repository)
+        with self.database() as session:
+            own = Repository.installation == installation
+            return session.scalar(query.where(own, *recent)) or 0
 
     def address(self, run: Run) -> str | None:
         return self.config.url and f"{self.config.url}/runs/{run.id}"
@@ -72,3 +101,7 @@ class Service:
         with self.database.begin() as session:
             if session.get(Repository, repository.id):  # it may have been uninstalled meanwhile
                 session.add(AuditEntry(repository_id=repository.id, what=what, **entry))
+
+
+def _names(repository: Repository) -> list[str]:
+    return [repository.name, *(repository.former_names or [])]

@@ -22,17 +22,18 @@ from ghapp.sandbox.limits import Limits
 from ghapp.sandbox.mounts import View
 from ghapp.sandbox.network import Network
 from ghapp.store.variables import Variables
+from ghapp.trial_merge import TrialMerge
 from runner.app.host import Host
 from runner.app.local import LocalHost
 from runner.browser.launch import SETTING as BROWSER_SETTING
 from runner.browser.launch import browser_executable
 from runner.errors import Place, UserError
 from runner.report import prepare_out, write_reports
+from runner.report.commands import Commands
 from runner.result import Status, TestResult
 from runner.suite.settings import Settings
 from runner.suite.variables import substitute
-from triage.change import Change, read_settings
-from triage.pipeline import CheckOptions, check
+from triage.change import Change, CheckOptions, read_settings
 from triage.selection.learn import NoMap, learn
 
 
@@ -49,6 +50,9 @@ class JobRequest(BaseModel):
     network: Network
     limits: Limits
     url: str | None = None
+    deployed: bool = False
+    """The app is not started from the commit, so there is no use in merging that with its base."""
+    warnings: list[str] = []
     run_all: bool = False
     accepted: dict[str, str] = {}
     """Who accepted each weakening, by its id."""
@@ -100,7 +104,7 @@ def _trusted_url(request: JobRequest, variables: dict[str, str]) -> str | None:
     return substitute(settings.app.url, lambda name: variables.get(name.partition(".")[2], ""))
 
 
-async def run_check(request: JobRequest, host: Host) -> None:
+async def run_check(request: JobRequest, merge: TrialMerge, host: Host) -> None:
     options = CheckOptions(
         host=host,
         url=request.url,
@@ -112,9 +116,10 @@ async def run_check(request: JobRequest, host: Host) -> None:
         note=lambda note: send(ChildMessage(note=note)),
     )
     out = prepare_out(request.out, request.scratch)
-    result = await check(request.change, out, options)
+    result = await merge.check(out, options)
+    result.warnings += request.warnings
     accept(result, request.accepted)
-    write_reports(result, out)
+    write_reports(result, out, Commands.in_checkout(request.change.config))
 
 
 async def learn_map(request: JobRequest, host: Host) -> None:
@@ -126,7 +131,8 @@ async def learn_map(request: JobRequest, host: Host) -> None:
 
 
 async def run_task(request: JobRequest) -> None:
-    host, change = host_for(request), request.change
+    merge = (TrialMerge.unmerged if request.deployed else TrialMerge.of)(request.change)
+    host, change = host_for(request), merge.tested
     async with AsyncExitStack() as stack:
         if isinstance(host, SandboxHost):
             settings = read_settings(change.repo, change.head or "HEAD", change.config)
@@ -134,7 +140,10 @@ async def run_task(request: JobRequest) -> None:
             # For the whole process, so that nothing in it can launch a browser outside.
             sandboxed = await stack.enter_async_context(sandboxed_browser(host, browser))
             os.environ[BROWSER_SETTING] = str(sandboxed)
-        await (run_check if request.task == "check" else learn_map)(request, host)
+        if request.task == "check":
+            await run_check(request, merge, host)
+        else:
+            await learn_map(request, host)
 
 
 async def run_until_stopped(request: JobRequest) -> None:

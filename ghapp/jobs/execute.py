@@ -2,11 +2,9 @@
 
 import asyncio
 import logging
-import math
 import os
 import sys
 import tempfile
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, replace
@@ -18,17 +16,16 @@ import psutil
 from sqlalchemy import update
 
 from ghapp.github import GitHubError
+from ghapp.jobs import previews
 from ghapp.jobs.child import ChildMessage, JobRequest
-from ghapp.jobs.report import announce
-from ghapp.publish.check import PROGRESS_SECONDS
+from ghapp.jobs.report import announce, settings_for
 from ghapp.sandbox.limits import Limits, first_breach
 from ghapp.sandbox.mounts import View
 from ghapp.sandbox.network import Network, Zone, endpoint, resolve, zone_of
 from ghapp.service import Service
 from ghapp.store import runs
 from ghapp.store.mirror import FetchError
-from ghapp.store.tables import Repository, Run, now
-from ghapp.store.variables import read_variables
+from ghapp.store.tables import Deployment, Repository, Run, now
 from runner.errors import UserError
 from runner.evidence.redact import Redactor
 from runner.result import Result
@@ -36,21 +33,23 @@ from triage.change import Change
 
 log = logging.getLogger(__name__)
 
+Watcher = Callable[[list[ChildMessage]], Awaitable[None]]
+
 INHERITED = (
     "PATH HOME LANG LC_* TZ LD_LIBRARY_PATH PYTHON* FONTCONFIG_* PLAYWRIGHT_* SSL_CERT_* "
     "INTENTLY_BROWSER ANTHROPIC_* HTTP_PROXY HTTPS_PROXY NO_PROXY"
 )
 GRACE_SECONDS = 15
 LOGGED_CHARACTERS = 8000
+WRITES_WITH_PROGRESS = 250
+"""Past this many writes in an hour, the rest of an installation's 500 are kept for results."""
 
 
 class Stopped(Exception):
     """The child did not finish. The message says why, in words fit for the check."""
 
 
-async def supervise(
-    request: JobRequest, watch: Callable[[list[ChildMessage]], Awaitable[None]]
-) -> list[ChildMessage]:
+async def supervise(request: JobRequest, watch: Watcher) -> list[ChildMessage]:
     """Run the child to its end, and return its messages.
 
     `watch` is called twice a second with the messages so far, and stops the child by raising.
@@ -137,7 +136,7 @@ async def execute(service: Service, key: str) -> None:
     if not run or not runs.move(run, ["queued", "running"], state="running", started_at=now()):
         return
     try:
-        await _check(service, runs.get(key) or run)  # a preview may have arrived just now
+        await _check(service, run)
     except (Stopped, FetchError) as error:
         runs.end(run, "error", str(error))
     except UserError as error:  # in the operator's files, which are not the author's business
@@ -146,31 +145,57 @@ async def execute(service: Service, key: str) -> None:
 
 
 async def _check(service: Service, run: Run) -> None:
+    """Run the tests once, or at each of the commit's previews until one fails."""
+    watch = await _watcher(service, run)
+    found = await _previews(service, run)
+    targets: list[Deployment | None] = [*found] or [None]
+    for preview in targets:
+        service.runs.set(run, url=preview and preview.url)
+        async with _job_request(service, run, "check") as request:
+            if preview and len(found) > 1:
+                request.warnings = [
+                    f"This commit has {len(found)} previews, and each must pass. This is the result"
+                    f" at `{preview.environment}`. `app.environments` can name the ones to test"
+                ]
+            messages = await supervise(request, watch)
+            if messages and (mistake := messages[-1].mistake):
+                place = messages[-1].place and asdict(messages[-1].place)
+                service.runs.end(run, "misconfigured", mistake, place=place)
+                return
+            result = Result.model_validate_json((request.out / "result.json").read_bytes())
+            if result.conclusion == "failure" or preview is targets[-1]:
+                size = await service.storage.put_folder(run.folder, request.out)
+                service.runs.set(run, evidence_bytes=size)
+                service.runs.conclude(run, result)
+                return
+
+
+async def _previews(service: Service, run: Run) -> list[Deployment]:
+    if not run.deployed:
+        return []
+    settings = await settings_for(service, run.repository, run.sha, run.base_sha)
+    found = previews.to_test(service, run.repository, run.sha, settings)
+    if failed := next((preview for preview in found if not preview.url), None):
+        raise Stopped(f"The deployment of this commit to `{failed.environment}` failed.")
+    return found
+
+
+async def _watcher(service: Service, run: Run) -> Watcher:
+    """Return a function that shows the run's progress, and stops it if it is cancelled."""
     check = await announce(service, run)
-    shown, shown_at = -1, -math.inf
+    shown = -1
 
     async def watch(messages: list[ChildMessage]) -> None:
-        nonlocal shown, shown_at
+        nonlocal shown
         if not service.runs.latest(Run.id == run.id, Run.state == "running"):
             raise Stopped("It was cancelled.")
-        if len(messages) > shown and time.monotonic() > shown_at + PROGRESS_SECONDS:
+        if len(messages) != shown and check.progress_is_due:
             shown = len(messages)
-            note = next(
-                (item.note for item in reversed(messages) if item.note), "Running the tests"
-            )
-            await check.progress(note, [item.test for item in messages if item.test])
-            shown_at = time.monotonic()
+            if service.recent_writes(run.repository.installation) < WRITES_WITH_PROGRESS:
+                notes = ["Running the tests", *(each.note for each in messages if each.note)]
+                await check.progress(notes[-1], [each.test for each in messages if each.test])
 
-    async with _job_request(service, run, "check") as request:
-        messages = await supervise(request, watch)
-        if messages and (mistake := messages[-1].mistake):
-            place = messages[-1].place and asdict(messages[-1].place)
-            service.runs.end(run, "misconfigured", mistake, place=place)
-            return
-        size = await service.storage.put_folder(run.folder, request.out)
-        service.runs.set(run, evidence_bytes=size)
-        result = Result.model_validate_json((request.out / "result.json").read_bytes())
-        service.runs.conclude(run, result)
+    return watch
 
 
 async def refresh_map(service: Service, key: str) -> None:
@@ -216,12 +241,13 @@ async def _job_request(
             change=Change(mirror.path, config.config, run.sha, run.base_sha, run.base_ref),
             scratch=Path(scratch),
             seconds=config.job_minutes * 60,
-            variables=read_variables(config.home, repository.name),
+            variables=service.variables(repository),
             sandboxed=config.sandbox != "off",
             view=View(config.tools, config.confidential),
             network=Network(config.allow_hosts, app_zone=await _zone(config.github_url)),
             limits=Limits(config.memory_mb, config.disk_mb),
             url=run.url,
+            deployed=run.deployed,
             run_all=run.run_all or not run.pull,
             accepted=runs.acceptances_for(service.database, run),
             history=service.runs.last_statuses(repository.id, run.base_ref or run.branch),

@@ -4,36 +4,39 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sqlalchemy import select
-
-from ghapp.github import Pull, is_bot, may_be_tested
-from ghapp.jobs.events import Event
-from ghapp.jobs.report import announce, pull_closed, report
+from ghapp.github import Pull, is_bot
+from ghapp.jobs import previews
+from ghapp.jobs.events import Event, NotCaughtUp, Submit, own_event
+from ghapp.jobs.report import announce, pull_closed, pull_opened, report
 from ghapp.service import Service
 from ghapp.store.mirror import FetchError
-from ghapp.store.tables import Deployment, Repository, Run, now
+from ghapp.store.tables import Ending, Repository, Run, now
+from ghapp.trial_merge import TrialMerge, predates_settings
 from runner.errors import UserError
 from runner.suite.settings import Settings
-from triage.change import read_settings
+from triage.change import Change, read_settings
 from triage.vcs.git import Repo
 
 
 @dataclass(frozen=True)
 class Planner:
+    """Plans the runs that one event leads to in one repository."""
+
     service: Service
     repository: Repository
     event: Event
+    submit: Submit
 
     def latest(self, topic: str) -> Run | None:
         return self.service.runs.latest(Run.repository_id == self.repository.id, Run.topic == topic)
 
-    def own(self, run: Run) -> Run:
+    def attribute(self, run: Run) -> Run:
         run.repository_id, run.trigger = self.repository.id, self.event.kind
         run.event = self.event.id
         return run
 
     async def admit(self, run: Run, *, again: bool = False) -> Run | None:
-        """The run that stands for this commit. `again` asks for a new one even if there is one."""
+        """Store `run`, unless the commit has one and `again` is not set. Return the one to keep."""
         latest = self.latest(run.topic)
         if latest and self._covers(latest, run, again):
             self.service.runs.set(latest, pull=run.pull)
@@ -47,10 +50,9 @@ class Planner:
             # The run tries again, and fails its check if it must. No check at all would be worse.
             if self.repository.configured is False:
                 return None
-        if why := await self._why_approval_is_needed(run):
-            run.state, run.ending, run.finished_at = "finished", "unapproved", now()
-            run.summary = why
-        return await self._show(self.service.runs.add(self.own(run)))
+        if not run.ending and (why := await self._why_approval_is_needed(run)):
+            _finish(run, "unapproved", why)
+        return await self._show(self.service.runs.add(self.attribute(run)))
 
     async def cancel(self, topic: str, why: str) -> None:
         runs, run = self.service.runs, self.latest(topic)
@@ -67,7 +69,7 @@ class Planner:
         return latest.ending != "cancelled" and (latest.event == self.event.id or not again)
 
     async def _prepare(self, run: Run) -> bool:
-        """False where neither commit has settings: such a repository is left alone."""
+        """Fill in the run from the settings, and return whether the commit gets a check."""
         mirror, config = self.service.mirror(self.repository), self.service.config.config
         if run.base_ref and not run.base_sha:
             run.base_sha = await mirror.branch(run.base_ref)
@@ -81,34 +83,37 @@ class Planner:
         with suppress(UserError):  # the run will explain it
             settings = await asyncio.to_thread(read_settings, mirror.path, trusted, config)
         if (run.base_ref or run.branch) == self.repository.default_branch:
-            self._remember(has_settings[trusted], settings)
+            await self.note_settings(has_settings[trusted], settings)
         if settings and not settings.app.start:
-            run.deployed, run.url = True, self._preview(run.sha, settings)
-            if not run.url and not settings.app.url:
+            run.deployed = True
+            if not (await self._has_preview(run, settings) or settings.app.url):
+                if not run.base_ref:
+                    return False  # the default branch may be deployed to production alone
                 run.state = "waiting"
+        change = Change(mirror.path, config, run.sha, run.base_sha, run.base_ref)
+        if why := await asyncio.to_thread(_why_untestable, change, run.deployed):
+            _finish(run, "skipped", why)
         return any(has_settings.values())
 
-    def _remember(self, configured: bool, settings: Settings | None) -> None:
+    async def note_settings(self, configured: bool, settings: Settings | None) -> None:
+        """Store what the default branch's settings say. New ones apply to open pull requests."""
+        if configured and self.repository.configured is False and self.event.kind != "install":
+            await self.submit(own_event(self.repository, "install", self.event.id), 0)
         with self.service.database.begin() as session:
             if repository := session.get(Repository, self.repository.id):
                 repository.configured = configured
                 repository.digest = settings.notify.digest if settings else None
 
-    def _preview(self, sha: str, settings: Settings) -> str | None:
-        """The address of the commit's newest deployment that may be tested."""
-        own = (Deployment.repository_id == self.repository.id, Deployment.sha == sha)
-        query = select(Deployment).where(*own).order_by(Deployment.at.desc())
-        with self.service.database() as session:
-            for found in session.scalars(query):
-                if may_be_tested(found.environment, found.transient, settings.app.environments):
-                    return found.url
-        return None
+    async def _has_preview(self, run: Run, settings: Settings) -> bool:
+        if self.event.kind == "install":
+            await previews.look_up(self.service, self.repository, run.sha)
+        return bool(previews.to_test(self.service, self.repository, run.sha, settings))
 
     async def _why_approval_is_needed(self, run: Run) -> str | None:
         """Code that no person with write access has chosen must not get the repository's secrets.
 
-        Our own pull requests need none: they add only guarded edits of tests to a commit that has
-        already run.
+        Our own pull requests need no approval: they add only guarded edits of tests to a commit
+        that has already run.
         """
         if not run.pull or run.approved_by:
             return None
@@ -120,11 +125,22 @@ class Planner:
         return None
 
     async def _show(self, run: Run) -> Run:
-        if run.ending == "unapproved":
+        if run.ending in ("unapproved", "skipped"):
             await report(self.service, run)
         elif run.state in ("waiting", "queued") and not run.check_id:
             await announce(self.service, run)
         return run
+
+
+def _why_untestable(change: Change, deployed: bool) -> str | None:
+    with suppress(UserError):  # the run will explain it
+        if predates_settings(change):
+            return (TrialMerge.unmerged if deployed else TrialMerge.of)(change).why_untestable()
+    return None
+
+
+def _finish(run: Run, ending: Ending, why: str) -> None:
+    run.state, run.ending, run.summary, run.finished_at = "finished", ending, why, now()
 
 
 def _is_draft(run: Run) -> bool:
@@ -141,13 +157,16 @@ async def run_like(plan: Planner, earlier: Run) -> Run | None:
 
 
 async def run_for_pull(plan: Planner, number: int) -> Run | None:
-    """None, and its run is cancelled, if the pull request is closed."""
+    """A run of a pull request's head. If it is closed, cancel its run and return None."""
     pull = await plan.service.remote(plan.repository).pulls.get(number)
+    if plan.event.may_retry and plan.event.is_newer_than(pull):
+        raise NotCaughtUp(f"pull request {number} is still at {pull.sha[:7]}")
     topic = f"pull/{number}"
     if pull.state == "closed":
         await plan.cancel(topic, "The pull request was closed.")
         await pull_closed(plan.service, plan.repository, pull, plan.event.sender)
         return None
+    pull_opened(plan.service, plan.repository, pull)
     # What people asked for holds for the commit, so that no later run of it tests less.
     earlier = plan.service.runs.find(
         Run.repository_id == plan.repository.id, Run.topic == topic, Run.sha == pull.sha
@@ -171,6 +190,8 @@ async def run_for_default_branch(plan: Planner) -> Run:
         if not plan.event.sha:
             raise
         sha = plan.event.sha  # so that its check can say what went wrong
+    if plan.event.may_retry and sha == plan.event.before != plan.event.sha:
+        raise NotCaughtUp(f"{branch} is still at {sha[:7]}")
     return Run(topic=f"branch/{branch}", sha=sha, branch=branch)
 
 

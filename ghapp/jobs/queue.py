@@ -29,7 +29,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 VERSION = "1"
-"""Of the workflows' steps and their order. A job is only resumed by the version that began it."""
+"""Raise it when a job's steps change. A job of another version starts again from its first."""
 EVENTS, RUNS = "events", "runs"
 ACTIVE = ["ENQUEUED", "PENDING", "DELAYED"]
 POLL_SECONDS = 0.3
@@ -55,7 +55,11 @@ def start(service: Service) -> None:
     DBOS.listen_queues([EVENTS, RUNS] if config.jobs else [EVENTS])
     DBOS.launch()
     DBOS.register_queue(
-        EVENTS, partition_concurrency=1, worker_concurrency=16, polling_interval_sec=POLL_SECONDS
+        EVENTS,
+        partition_concurrency=1,
+        worker_concurrency=16,
+        polling_interval_sec=POLL_SECONDS,
+        on_conflict="always_update",
     )
     DBOS.register_queue(
         RUNS,
@@ -71,16 +75,14 @@ def stop() -> None:
     DBOS.destroy()
 
 
-def submit(event: Event) -> None:
-    """Store an event as a job."""
-    options: EnqueueOptions = {
-        "workflow_name": "event",
-        "queue_name": EVENTS,
-        "workflow_id": event.id,
-        "queue_partition_key": str(event.repository.id if event.repository else "installations"),
-    }
+def submit(event: Event, delay: float = 0) -> None:
+    """Store an event as a job, which starts after `delay` seconds at the earliest."""
+    partition = str(event.repository.id if event.repository else "installations")
+    options = _options("event", EVENTS, event.job_id, partition)
+    if delay:
+        options["delay_seconds"] = delay
     if event.kind == "sweep":  # so that they do not pile up while GitHub is down
-        options["deduplication_id"] = f"sweep-{options['queue_partition_key']}"
+        options["deduplication_id"] = f"sweep-{partition}"
         options["duplication_policy"] = "return-existing"
     # SQLite's writers poll for their turn, so in a burst an unlucky one would wait for seconds.
     with _sqlite_writer if _service.config.database.startswith("sqlite") else nullcontext():
@@ -88,9 +90,25 @@ def submit(event: Event) -> None:
 
 
 def submit_upkeep(stamp: str) -> None:
-    options: EnqueueOptions = {"workflow_name": "upkeep", "queue_name": EVENTS}
-    options["workflow_id"], options["queue_partition_key"] = f"upkeep-{stamp}", "upkeep"
-    DBOS.enqueue_workflow_with_options(options)
+    DBOS.enqueue_workflow_with_options(_options("upkeep", EVENTS, f"upkeep-{stamp}", "upkeep"))
+
+
+def adopt_other_versions() -> None:
+    """Start again the waiting jobs that a release with another `VERSION` stored or began.
+
+    DBOS gives a job only to its own version, which is gone after an upgrade or a rollback.
+    """
+    # Nothing else cancels a job, so one that is cancelled was left here by a crash.
+    waiting = ["ENQUEUED", "CANCELLED"]
+    for job in DBOS.list_workflows(status=waiting, load_input=False, load_output=False):
+        if job.app_version != VERSION:
+            DBOS.cancel_workflow(job.workflow_id)
+            DBOS.rewind_workflow(
+                job.workflow_id,
+                application_version=VERSION,
+                queue_name=RUNS if job.name == "run" else EVENTS,
+                queue_partition_key=job.queue_partition_key or "adopted",
+            )
 
 
 def recover(worker: str) -> None:
@@ -106,8 +124,8 @@ def alive(ids: Iterable[str]) -> dict[str, bool]:
 
 
 def waiting_events() -> int:
-    jobs = DBOS.list_workflows(name="event", status=ACTIVE, load_input=False, load_output=False)
-    return len(jobs)
+    due = ["ENQUEUED", "PENDING"]
+    return len(DBOS.list_workflows(name="event", status=due, load_input=False, load_output=False))
 
 
 def forget(before: datetime) -> None:
@@ -115,6 +133,21 @@ def forget(before: datetime) -> None:
         completed_before=before.isoformat(), limit=5000, load_input=False, load_output=False
     )
     DBOS.delete_workflows([job.workflow_id for job in old])
+
+
+def _options(name: str, queue: str, job: str, partition: str) -> EnqueueOptions:
+    return {
+        "workflow_name": name,
+        "queue_name": queue,
+        "workflow_id": job,
+        "queue_partition_key": partition,
+        "app_version": VERSION,
+    }
+
+
+async def _submit_from_job(event: Event, delay: float) -> None:
+    """An executor's thread does not inherit the job's context, in which a step may not enqueue."""
+    await asyncio.get_running_loop().run_in_executor(None, submit, event, delay)
 
 
 def _start_next_event() -> None:
@@ -138,7 +171,7 @@ def _step(work: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
 
 @_step
 async def _handle(stored: dict[str, Any]) -> list[str]:
-    return await triggers.handle(_service, Event.model_validate(stored))
+    return await triggers.handle(_service, Event.model_validate(stored), _submit_from_job)
 
 
 @_step
@@ -171,9 +204,7 @@ async def _upkeep() -> None:
 async def _event_job(stored: dict[str, Any]) -> None:
     try:
         for key in await _handle(stored):
-            options: EnqueueOptions = {"workflow_name": "run", "queue_name": RUNS}
-            options["workflow_id"] = key
-            options["queue_partition_key"] = str(stored["repository"]["id"])
+            options = _options("run", RUNS, key, str(stored["repository"]["id"]))
             await DBOS.enqueue_workflow_with_options_async(options, key)
     except (GitHubError, FetchError) as error:
         log.error(f"an event was dropped: {error}", extra={"delivery": stored["id"]})

@@ -1,77 +1,83 @@
 """What each kind of event does. An event only says where to look, and GitHub says what is there."""
 
 import logging
-import shutil
 from collections.abc import Awaitable, Callable
 
-from sqlalchemy import delete, select
-
 from ghapp.acceptance import blocking_ids
-from ghapp.github import GitHubError, may_be_tested
-from ghapp.jobs import planner
-from ghapp.jobs.events import Event, Source
+from ghapp.github import GitHubError
+from ghapp.jobs import installations, planner, previews
+from ghapp.jobs.events import Event, NotCaughtUp, Submit, own_event
 from ghapp.jobs.planner import Planner
-from ghapp.jobs.report import report, send_scheduled, settings_for
+from ghapp.jobs.report import send_scheduled, settings_for
 from ghapp.jobs.upkeep import sweep
 from ghapp.publish import ACCEPT, APPROVE, RUN_ALL
 from ghapp.service import Service
 from ghapp.store import runs
-from ghapp.store.database import upsert
-from ghapp.store.tables import Deployment, Repository, Run, now
+from ghapp.store.mirror import FetchError
+from ghapp.store.tables import Run, now
 
 log = logging.getLogger(__name__)
 
-
-async def remember(service: Service, event: Event, source: Source) -> Repository | None:
-    """None if the App is no longer installed there: an event may arrive late."""
-    if not await _installed(service, event.installation, source.name):
-        log.info("the App is not installed there", extra={"repository": source.name})
-        return None
-    facts = source.model_dump() | {"installation": event.installation}
-    facts["clone_url"] = source.clone_url or f"{service.config.github_site}/{source.name}.git"
-    with service.database.begin() as session:
-        upsert(session, Repository, **facts)
-        return session.get(Repository, source.id)
-
-
-async def forget(service: Service, event: Event) -> None:
-    with service.database() as session:
-        query = select(Repository).where(Repository.installation == event.installation)
-        repositories = list(session.scalars(query))
-    for repository in repositories:
-        # A repository may have been added again since; an installation's id is never reused.
-        if event.kind == "uninstall" or (
-            repository.id in event.removed
-            and not await _installed(service, repository.installation, repository.name)
-        ):
-            await service.storage.delete_folder(str(repository.id))
-            shutil.rmtree(service.mirror(repository).path, ignore_errors=True)
-            with service.database.begin() as session:  # its running jobs see this, and stop
-                session.execute(delete(Repository).where(Repository.id == repository.id))
-            log.info("deleted all data of a repository", extra={"repository": repository.name})
-
-
-async def _installed(service: Service, installation: int, name: str) -> bool:
-    try:
-        await service.app.fetch_token(installation, name)
-    except GitHubError as error:
-        if error.status in (404, 422):
-            return False
-        raise
-    return True
-
-
-async def handle(service: Service, event: Event) -> list[str]:
-    """Returns the keys of the runs that are ready to start."""
-    if not event.repository:
-        await forget(service, event)
-        return []
-    repository = await remember(service, event, event.repository)
-    runs = await _HANDLERS[event.kind](Planner(service, repository, event)) if repository else []
-    return [run.key for run in runs if run and run.state == "queued"]
-
-
 Runs = list[Run | None]
+
+PULLS_AT_ONCE = 10
+SECONDS_PER_PULL = 60
+"""The pace for the rest of a new repository's pull requests, within GitHub's limit on writes."""
+
+
+async def handle(service: Service, event: Event, submit: Submit) -> list[str]:
+    """Handle an event, and return the keys of the runs that are ready to start.
+
+    GitHub's API may lag behind its events, so one that it refuses is tried again a little later.
+    """
+    try:
+        planned = await _dispatch(service, event, submit)
+    except (NotCaughtUp, FetchError, GitHubError) as error:
+        if not event.may_retry or (isinstance(error, GitHubError) and error.transient):
+            raise
+        log.info(f"an event will be tried again: {error}", extra={"delivery": event.id})
+        await submit(event.model_copy(update={"attempt": event.attempt + 1}), 2**event.attempt)
+        return []
+    return [run.key for run in planned if run and run.state == "queued"]
+
+
+async def _dispatch(service: Service, event: Event, submit: Submit) -> Runs:
+    if event.repository:
+        if repository := await installations.remember(service, event, event.repository):
+            return await _HANDLERS[event.kind](Planner(service, repository, event, submit))
+    elif event.kind == "install":
+        for source in event.added:
+            own = {"id": f"{event.id}-{source.id}", "repository": source, "added": []}
+            await submit(event.model_copy(update=own), 0)
+    else:
+        await installations.forget(service, event)
+    return []
+
+
+async def _install(plan: Planner) -> Runs:
+    """Check the default branch, and have each open pull request checked by an event of its own."""
+    if plan.event.number:
+        return await _pull(plan)
+    repository, config = plan.repository, plan.service.config.config
+    remote = plan.service.remote(repository)
+    # Asked first, so that the many repositories that do not use intently are not fetched.
+    configured = await remote.has_file(config, repository.default_branch)
+    pulls = [
+        p for p in await remote.pulls.open() if configured or await remote.has_file(config, p.sha)
+    ]
+    for index, pull in enumerate(pulls, 1):
+        event = own_event(
+            repository, "install", f"{plan.event.id}-{pull.number}", number=pull.number
+        )
+        await plan.submit(event, max(0, index - PULLS_AT_ONCE) * SECONDS_PER_PULL)
+    if configured:
+        return await _push(plan)
+    await plan.note_settings(False, None)
+    return []
+
+
+async def _repository(plan: Planner) -> Runs:
+    return []  # its new name or default branch is stored already, as for any event
 
 
 async def _pull(plan: Planner) -> Runs:
@@ -103,7 +109,7 @@ async def _unqueue(plan: Planner) -> Runs:
         await plan.cancel(run.topic, why)
     else:  # the request for a check may still be on its way
         run.state, run.ending, run.summary, run.reported = "finished", "cancelled", why, True
-        plan.service.runs.add(plan.own(run))
+        plan.service.runs.add(plan.attribute(run))
     return []
 
 
@@ -140,29 +146,33 @@ async def _accept(plan: Planner) -> Runs:
 
 
 async def _deployment(plan: Planner) -> Runs:
-    event, service = plan.event, plan.service
+    event, service, repository = plan.event, plan.service, plan.repository
     assert event.sha
-    if event.url:
-        with service.database.begin() as session:
-            place = {"repository_id": plan.repository.id, "sha": event.sha}
-            facts = event.model_dump(include={"environment", "transient", "url"})
-            upsert(session, Deployment, **place, **facts, at=now())
-    found = service.runs.find(Run.repository_id == plan.repository.id, Run.sha == event.sha)
+    facts = (event.sha, event.environment, event.transient, event.url or "")
+    previews.record(service, repository, *facts)
+    found = service.runs.find(Run.repository_id == repository.id, Run.sha == event.sha)
     newest = {run.topic: run for run in reversed(found)}
-    return [await _deployed(plan, run) for run in newest.values() if run.deployed]
+    planned = [await _deployed(plan, run) for run in newest.values() if run.deployed]
+    # The default branch's check does not wait for a preview, so the preview starts it.
+    branch = repository.default_branch
+    unchecked = repository.configured and f"branch/{branch}" not in newest
+    if unchecked and await service.remote(repository).branches.tip(branch) == event.sha:
+        planned += await _push(plan)
+    return planned
 
 
 async def _deployed(plan: Planner, run: Run) -> Run | None:
-    event, runs, url = plan.event, plan.service.runs, plan.event.url
-    trusted = await settings_for(plan.service, plan.repository, run.sha, run.base_sha)
-    if not may_be_tested(event.environment, event.transient, trusted.app.environments):
+    """Start a run that waits for a preview, or repeat one that has not seen all the previews."""
+    service = plan.service
+    trusted = await settings_for(service, plan.repository, run.sha, run.base_sha)
+    if not (found := previews.to_test(service, plan.repository, run.sha, trusted)):
         return None
-    if not url:
-        if runs.end(run, "error", "The deployment of this commit failed.", out_of=["waiting"]):
-            await report(plan.service, run)
-        return None
-    if run.url == url or runs.move(run, ["waiting", "queued"], state="queued", url=url):
+    if service.runs.move(run, ["waiting", "queued"], state="queued"):
         return run
+    run = service.runs.get(run.key) or run  # it may have started just now
+    seen_until = run.started_at or run.finished_at or now()
+    if run.ending in ("unapproved", "skipped") or found[0].at < seen_until:
+        return None
     new = await planner.run_like(plan, run)
     return await plan.admit(new, again=True) if new and new.sha == run.sha else None
 
@@ -181,6 +191,8 @@ async def _sender_may_write(plan: Planner) -> bool:
 
 
 _HANDLERS: dict[str, Callable[[Planner], Awaitable[Runs]]] = {
+    "install": _install,
+    "repository": _repository,
     "pull": _pull,
     "push": _push,
     "nightly": _push,

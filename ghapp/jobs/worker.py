@@ -128,9 +128,11 @@ class PeriodicTasks:
         self._presence.beat()
         for worker in self._presence.dead():
             queue.recover(worker)
+            queue.adopt_other_versions()
             self._presence.bury(worker)
 
     def sweep(self, at: datetime) -> None:
+        queue.adopt_other_versions()
         runs = unreported(self._service, at)
         jobs = queue.alive(run.key for run in runs)
         unattended = [run for run in runs if not jobs.get(run.key)]

@@ -1,9 +1,9 @@
 """A check run, from queued to completed."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from time import monotonic
 from typing import Any, Literal, Self
 
 from ghapp.github import GitHubError, Repository
@@ -26,7 +26,8 @@ _BUTTONS = {
 }
 HOW_TO_ACCEPT = "someone with write access can press **Accept weakenings**"
 MOST_ANNOTATIONS = 50  # one request's worth, so that a retry can tell whether they arrived
-PROGRESS_SECONDS = 10  # GitHub allows an App 80 writes a minute
+PROGRESS_SECONDS = 15
+"""The first pause between updates. It doubles, since GitHub allows 500 writes an hour."""
 
 
 class Check:
@@ -36,6 +37,7 @@ class Check:
         self.url = url
         self.completed = False
         self._next_progress = 0.0
+        self._pause = PROGRESS_SECONDS
 
     @classmethod
     async def open(
@@ -50,11 +52,16 @@ class Check:
         check.completed = run.status == "completed"
         return check
 
+    @property
+    def progress_is_due(self) -> bool:
+        return not self.completed and monotonic() >= self._next_progress
+
     async def progress(self, note: str = "", done: Sequence[TestResult] = ()) -> None:
-        """Best effort, and dropped if the last was just now. Await it before completing."""
-        if self.completed or time.monotonic() < self._next_progress:
+        """Show progress if an update is due, and ignore a failure. Await it before completing."""
+        if not self.progress_is_due:
             return
-        self._next_progress = time.monotonic() + PROGRESS_SECONDS
+        self._next_progress = monotonic() + self._pause
+        self._pause *= 2
         failed = [test for test in done if test.status == "failed"]
         counts = f"{counted(len(done), 'test')} done, {len(failed):,} failed so far" if done else ""
         title = line(": ".join(filter(None, [note, counts])) or "Running", 200)

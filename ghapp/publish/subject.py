@@ -16,6 +16,10 @@ from runner.suite.settings import FILE_NAME
 OWN_BRANCHES = "intently/"
 
 
+def check_name(folder: str) -> str:
+    return f"intently ({folder})" if folder else "intently"
+
+
 class Subject(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -39,7 +43,7 @@ class Subject(BaseModel):
 
     @property
     def check_name(self) -> str:
-        return f"intently ({self.folder})" if self.folder else "intently"
+        return check_name(self.folder)
 
     @property
     def key(self) -> str:

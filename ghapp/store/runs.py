@@ -11,9 +11,9 @@ from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from ghapp.notify.digest import status_by_file
-from ghapp.store import heals
+from ghapp.store import history
 from ghapp.store.database import Database, upsert
-from ghapp.store.tables import Acceptance, Ending, Outcome, Run, State, now
+from ghapp.store.tables import Acceptance, Ending, Run, State, now
 from runner.result import Result, Status
 
 UNFINISHED: tuple[State, ...] = ("waiting", "queued", "running")
@@ -60,16 +60,10 @@ class Runs:
         return self.move(run, out_of, **_ended(ending, summary), **values)
 
     def conclude(self, run: Run, result: Result) -> None:
-        kept = result.model_dump(mode="json", exclude={"tests": {"__all__": {"attempts"}}})
-        kept["warnings"] = result.all_warnings  # a test's own would go with its attempts
-        kept["fix"] = kept["fix"] and {**kept["fix"], "files": []}
-        values = {**_ended(result.conclusion, result.headline()), "result": kept}
+        values = {**_ended(result.conclusion, result.headline()), "result": history.kept(result)}
         with self._database.begin() as session:
             if _move(session, run, ["running"], values):
-                columns = {"file", "name", "status", "cause", "seconds"}
-                for test in result.tests:
-                    session.add(Outcome(run_id=run.id, **test.model_dump(include=columns)))
-                heals.record(session, run, result)
+                history.record(session, run, result)
 
     def result(self, run: Run) -> Result | None:
         with self._database() as session:

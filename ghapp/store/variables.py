@@ -17,9 +17,13 @@ class Variables(Written):
     """The secrets that the `notify` settings name. No command or test gets these."""
 
 
-def read_variables(home: Path, repository: str) -> Variables:
-    """From `repositories/OWNER/NAME.yaml`, whose letter case is as free as it is on GitHub."""
-    for path in (home / "repositories").glob("*/*.yaml"):
-        if f"{path.parent.name}/{path.stem}".lower() == repository.lower():
-            return validate(Variables, parse_yaml(path.read_bytes(), str(path)))
-    return Variables()
+def find_file(home: Path, *names: str) -> Path | None:
+    """Return `repositories/OWNER/NAME.yaml` for the first name that has one, in any letter case."""
+    files = (home / "repositories").glob("*/*.yaml")
+    by_name = {f"{file.parent.name}/{file.stem}".lower(): file for file in files}
+    return next((by_name[name.lower()] for name in names if name.lower() in by_name), None)
+
+
+def read_variables(home: Path, *names: str) -> Variables:
+    file = find_file(home, *names)
+    return validate(Variables, parse_yaml(file.read_bytes(), str(file))) if file else Variables()

@@ -1,23 +1,27 @@
-"""Creates the GitHub App from a manifest. It is open only while there is no App, and only to
-whoever can read the token in the service's log."""
+"""Creates the GitHub App from a manifest, and says what to do once it is installed.
+
+Set-up is open only while there is no App, and only to whoever can read the token in the log.
+"""
 
 import hmac
 import json
 import os
+import posixpath
 import re
 import secrets
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import APIRouter, FastAPI, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 from githubkit import UnauthAuthStrategy
 
 from ghapp.config import Config
 from ghapp.github import Api, GitHubError
+from ghapp.publish.subject import check_name
 from ghapp.web.app import new_app
-from ghapp.web.pages import page
+from ghapp.web.pages import Site, page
 
 PERMISSIONS = {
     "checks": "write",
@@ -27,16 +31,34 @@ PERMISSIONS = {
     "merge_queues": "read",
     "metadata": "read",
 }
-EVENTS = ["pull_request", "push", "merge_group", "deployment_status", "check_run", "check_suite"]
+EVENTS = [
+    "pull_request",
+    "push",
+    "merge_group",
+    "deployment_status",
+    "check_run",
+    "check_suite",
+    "repository",
+]
+
+router = APIRouter()
 
 
-def manifest(url: str) -> dict[str, Any]:
+@router.get("/setup/done")
+def installed(request: Request, service: Site) -> Response:
+    """Show the next steps to whoever has installed the App. It needs no sign-in."""
+    check = check_name(posixpath.dirname(service.config.config))
+    return page(request, "installed", config=service.config.config, check=check)
+
+
+def manifest(url: str, public: bool) -> dict[str, Any]:
     return {
         "name": f"intently-{secrets.token_hex(3)}",  # names are unique; GitHub lets them edit it
         "url": url,
-        "public": False,
+        "public": public,
         "hook_attributes": {"url": f"{url}/webhook"},
         "redirect_url": f"{url}/setup/callback",
+        "setup_url": f"{url}/setup/done",
         "callback_urls": [f"{url}/login/callback"],
         "default_permissions": PERMISSIONS,
         "default_events": EVENTS,
@@ -47,7 +69,7 @@ def setup_app(config: Config, token: str, done: Callable[[], None]) -> FastAPI:
     app = new_app()
 
     def admit(request: Request, state: str) -> str:
-        """Returns the service's public address."""
+        """Refuse a stranger, and return the service's public address."""
         if config.credentials_file.exists():
             raise HTTPException(404, "Set-up is finished.")
         if not hmac.compare_digest(state.encode(), token.encode()):
@@ -60,14 +82,20 @@ def setup_app(config: Config, token: str, done: Callable[[], None]) -> FastAPI:
 
     @app.get("/")
     @app.get("/setup")
-    def form(request: Request, state: str = "", organization: str = "") -> Response:
-        url, organization = admit(request, state), organization.strip()
+    def choose(request: Request, state: str = "") -> Response:
+        return page(request, "setup", url=admit(request, state), state=state, manifest=None)
+
+    @app.get("/setup/create")
+    def confirm(
+        request: Request, state: str = "", organization: str = "", public: bool = False
+    ) -> Response:
+        url, organization = admit(request, state), organization.strip().removeprefix("@")
         if not re.fullmatch(r"[\w-]*", organization):
             raise HTTPException(400, "Give the organization's name as it is in its address.")
         owner = f"/organizations/{organization}" if organization else ""
         action = f"{config.github_site}{owner}/settings/apps/new?state={token}"
-        facts = {"state": token, "organization": organization, "action": action}
-        return page(request, "setup", manifest=manifest(url), **facts)
+        facts = {"url": url, "state": token, "organization": organization, "action": action}
+        return page(request, "setup", manifest=manifest(url, public), **facts)
 
     @app.get("/setup/callback")
     async def callback(request: Request, state: str = "", code: str = "") -> Response:

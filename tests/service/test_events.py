@@ -255,7 +255,7 @@ def test_tests_run_against_the_preview_of_exactly_that_commit(served, new_repo, 
     preview = {"environment": "Preview - shop"} if preview_first else {}
     pull = repo.open_pull("topic")
     with deployed("Hello") as right, deployed("Wrong") as wrong:
-        announce(served, repo, repo.sha("main"), wrong)
+        announce(served, repo, repo.commit("other", {"a": "a"}), wrong)
         announce(served, repo, sha, wrong, environment="Production")
         announce(served, repo, sha, wrong, environment="production-eu")
         if not preview_first:
@@ -268,7 +268,8 @@ def test_tests_run_against_the_preview_of_exactly_that_commit(served, new_repo, 
         announce(served, repo, sha, wrong, environment="prod")
         announce(served, repo, sha, wrong, field="target_url", **preview)
         served.deliver("pull_request", pull.event("opened"))
-        assert completed(repo)["output"]["title"] == "1 passed"
+        check = completed(repo)
+        assert check["conclusion"] == "success" and "1 passed" in check["output"]["title"]
 
 
 def test_a_failed_deployment_fails_the_waiting_check(served, new_repo):
@@ -313,7 +314,7 @@ def test_a_repository_gets_its_own_secrets_and_nothing_of_ours(served, new_repo)
     ):
         assert leak not in said
     tokens = [r.json for r in served.github.requests if r.path.endswith("/access_tokens")]
-    assert all(len(asked["repositories"]) == 1 for asked in tokens)
+    assert {len(asked.get("repositories") or asked["repository_ids"]) for asked in tokens} == {1}
 
 
 def test_a_pull_requests_tests_reach_their_app_but_neither_our_port_nor_our_files(served, new_repo):

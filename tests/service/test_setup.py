@@ -15,7 +15,7 @@ from ghapp.store.variables import read_variables
 from runner.browser.launch import find_browser
 from runner.errors import UserError
 from tests.service.harness import Process, free_port, get
-from tests.support.github.routes.people import CLIENT_ID, people
+from tests.support.github.routes.people import people
 
 NO_APP = {"app_id": "", "private_key": "", "webhook_secret": ""}
 SAMPLES = Path(__file__).parent / "samples"
@@ -27,10 +27,13 @@ def test_an_app_is_created_from_the_link_in_the_log_and_set_up_then_closes(githu
         page = playwright.chromium.launch(executable_path=find_browser("chromium")).new_page()
         assert page.goto(link + "x").status == 403
         page.goto(link)
+        assert page.get_by_label("Private").is_checked()
         page.get_by_label("Organization").fill("acme")
-        page.get_by_role("button", name="Use it").click()
+        page.get_by_label("Public").check()
+        page.keyboard.press("Enter")
         page.get_by_role("button", name="Create it in acme").click()
-        page.wait_for_url(f"{github.origin}/apps/intently/installations/new")
+        page.get_by_role("link", name="Install").click()
+        assert "require intently in the branch's rules" in page.inner_text("main")
 
         assert "POST /organizations/acme/settings/apps/new" in map(str, github.requests)
         manifest = people(github).manifest
@@ -38,10 +41,12 @@ def test_an_app_is_created_from_the_link_in_the_log_and_set_up_then_closes(githu
         written = [
             name for name, level in manifest["default_permissions"].items() if level != "read"
         ]
-        assert written == ["checks", "contents", "pull_requests"] and not manifest["public"]
+        assert written == ["checks", "contents", "pull_requests"] and manifest["public"]
         assert served.deliver("ping", {}).status_code == 200
         assert get(link).status_code == 404
-        assert CLIENT_ID in get(f"{served.url}/login").headers["location"]
+        people(github).outsiders = {"ada"}
+        page.goto(f"{served.url}/login")
+        assert "ada" in page.inner_text("header")
         assert stat.S_IMODE((served.home / "app.json").stat().st_mode) == 0o600
 
 
@@ -82,7 +87,7 @@ def test_files_of_the_first_release_open_and_the_environment_outranks_them(confi
         ({"github_url": "github.example"}, "INTENTLY_GITHUB_URL must start with http"),
         ({"database_url": "mysql://a:password@b/c"}, "INTENTLY_DATABASE_URL must be postgresql://"),
         ({"storage_url": "evidence"}, "INTENTLY_STORAGE_URL must be s3://"),
-        ({"PATH": "/nonexistent"}, "install bubblewrap"),
+        ({"PATH": "/nonexistent"}, "git is not on PATH"),
     ],
 )
 def test_a_wrong_setting_stops_the_start_with_its_name(configure, monkeypatch, settings, words):

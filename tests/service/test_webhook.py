@@ -111,6 +111,7 @@ VALID = {
         "deployment",
         {"deployment": {"sha": SHA}, "deployment_status": {"state": "failure"}},
     ),
+    "repository": ("repository", {"action": "renamed"}),
     "installation": ("uninstall", {"action": "deleted"}),
     "installation_repositories": ("remove", {"repositories_removed": [{"id": 1}]}),
 }
