@@ -73,6 +73,9 @@ def main() -> None:
     git(repo, "switch", "main")
     console.print("\nEach change is a branch of that repository. To try one of your own:")
     console.print(f"  cd {repo}\n  {INTENTLY} check --base main", markup=False, soft_wrap=True)
+    console.print("\nTo see the GitHub App check three pull requests, with no App to register:")
+    command_line = f"  cd {SHOP.resolve().parents[1]}\n  {sys.executable} -m tests.demo"
+    console.print(command_line, markup=False, soft_wrap=True)
 
 
 def make_repository(repo: Path) -> Path:
@@ -131,12 +134,12 @@ def show(rows: dict[str, Text | Table]) -> None:
 
 
 def show_path(label: str, path: str) -> None:
-    """On one line, however long, so that it can be clicked or copied."""
+    """Print a path on one line, however long, so that it can be clicked or copied."""
     console.print(Text.assemble((f"   {label:9}", "dim"), (path, "cyan")), soft_wrap=True)
 
 
 def intently(repo: Path, *args: str) -> str:
-    """What it prints. For `check`, status 1 is a verdict and not a mishap."""
+    """Run a command and return its output. For `check`, status 1 is a verdict and no error."""
     with console.status(f"intently {' '.join(args[:3])}"):
         done = subprocess.run([INTENTLY, *args], cwd=repo, capture_output=True, text=True)
     judged = args[0] == "check" and Path(args[-1], "result.json").exists()
@@ -146,7 +149,7 @@ def intently(repo: Path, *args: str) -> str:
 
 
 def git(repo: Path, *args: str) -> None:
-    """With none of your own settings, such as hooks or signing."""
+    """Run git with none of your own settings, such as hooks or signing."""
     alone = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     author = ["-c", "user.name=intently demo", "-c", "user.email=demo@example.com"]
     command = ["git", *author, *args]
