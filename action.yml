@@ -103,6 +103,14 @@ runs:
         key: ${{ steps.own.outputs.name }}.threads-${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: ${{ steps.own.outputs.name }}.threads-
 
+    - name: Restore the app's installed packages
+      if: inputs.mode == 'check'
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.own.outputs.state }}/installs
+        key: ${{ steps.own.outputs.installs-key }}${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: ${{ steps.own.outputs.installs-key }}
+
     - name: Download the shards' results
       if: inputs.mode == 'merge'
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -172,3 +180,10 @@ runs:
       with:
         path: ${{ steps.own.outputs.state }}/learned
         key: ${{ steps.own.outputs.name }}.learned-${{ github.run_id }}-${{ github.run_attempt }}
+
+    - name: Keep the app's installed packages
+      if: ${{ !cancelled() && steps.ci.outputs.installs }}
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.own.outputs.state }}/installs
+        key: ${{ steps.own.outputs.installs-key }}${{ github.run_id }}-${{ github.run_attempt }}

@@ -26,6 +26,7 @@ def prepare() -> None:
         "artifact": f"{name}.shard-{shard}" if shard else f"{name}.report",
         "tools": TOOLS,
         "tools-key": f"intently.tools-{_fingerprint()}",
+        "installs-key": f"{name}.installs-{platform.machine()}-{platform.libc_ver()[1]}-",
         "state": HOME / name,
     }
     with Path(os.environ["GITHUB_OUTPUT"]).open("a") as file:

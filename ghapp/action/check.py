@@ -68,11 +68,14 @@ class CheckJob:
         host = context.host(settings.notify.secret_names)
         out = prepare_out(self.inputs.out, self.fetcher.repo.path / self.subject.folder)
         cache = StateCache(self.inputs.state or out / "state")
+        installs = set(cache.installs.glob("*"))
         if self.inputs.mode == "merge":
             result = merge_shards(cache.shards, out)
         else:
             result = await trial_merge.check(out, self._options(host, cache))
         outputs = {"result": str(out / RESULT)}
+        if set(cache.installs.glob("*")) - installs and self._may_cache_installs():
+            outputs["installs"] = "changed"
         if not self.inputs.shard:
             outputs |= await self._accept_by_label(result, cache)
         write_reports(result, out, Commands.in_checkout(self.subject.config))
@@ -174,6 +177,11 @@ class CheckJob:
             raise UserError(f"commit {change.head[:7]} has no {change.config}. {mend}")
         return trusted_settings(change, own)[0]
 
+    def _may_cache_installs(self) -> bool:
+        """An install may hold private packages, and any fork's job can read a branch's cache."""
+        is_private = self.workflow.event().get("repository", {}).get("private", False)
+        return self.workflow.event_name == "pull_request" or (self.subject.default and is_private)
+
     def _options(self, host: Host, cache: StateCache) -> CheckOptions:
         with suppress(UnusableMap, UserError):  # the pipeline then says so, and runs everything
             self.fetcher.commit(read_map(cache.map_file).commit)
@@ -183,6 +191,7 @@ class CheckJob:
             history=cache.history(),
             run_all=self.task.run_all,
             map_file=cache.map_file if cache.map_file.exists() else None,
+            installs=[cache.installs] if self.inputs.state else [],
             shard=self.inputs.shard,
             progress=terminal.Progress(),
             note=print,

@@ -52,6 +52,10 @@ class StateCache:
         return self.folder / "shown" / RECORD
 
     @property
+    def installs(self) -> Path:
+        return self.folder / "installs"
+
+    @property
     def shards(self) -> Path:
         return self.folder / "shards"
 

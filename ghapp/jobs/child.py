@@ -53,6 +53,7 @@ class JobRequest(BaseModel):
     deployed: bool = False
     """The app is not started from the commit, so there is no use in merging that with its base."""
     warnings: list[str] = []
+    installs: list[Path] = []
     run_all: bool = False
     accepted: dict[str, str] = {}
     """Who accepted each weakening, by its id."""
@@ -110,6 +111,7 @@ async def run_check(request: JobRequest, merge: TrialMerge, host: Host) -> None:
         url=request.url,
         history=request.history,
         run_all=request.run_all,
+        installs=request.installs,
         accepted=request.accepted,
         map_file=request.map_file if request.map_file.exists() else None,
         progress=lambda test: send(ChildMessage(test=test)),

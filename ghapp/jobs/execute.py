@@ -23,7 +23,7 @@ from ghapp.sandbox.limits import Limits, first_breach
 from ghapp.sandbox.mounts import View
 from ghapp.sandbox.network import Network, Zone, endpoint, resolve, zone_of
 from ghapp.service import Service
-from ghapp.store import runs
+from ghapp.store import installs, runs
 from ghapp.store.mirror import FetchError
 from ghapp.store.tables import Deployment, Repository, Run, now
 from runner.errors import UserError
@@ -248,6 +248,7 @@ async def _job_request(
             limits=Limits(config.memory_mb, config.disk_mb),
             url=run.url,
             deployed=run.deployed,
+            installs=_installs(config.home, run, Path(scratch)),
             run_all=run.run_all or not run.pull,
             accepted=runs.acceptances_for(service.database, run),
             history=service.runs.last_statuses(repository.id, run.base_ref or run.branch),
@@ -258,6 +259,14 @@ async def _job_request(
                 if data := await service.storage.read(f"{repository.id}/map.json"):
                     request.map_file.write_bytes(data)
         yield request
+
+
+def _installs(home: Path, run: Run, scratch: Path) -> list[Path]:
+    """Return the folder that the run may keep an install in, and then the default branch's."""
+    default = installs.of_topic(home, run.repository_id, f"branch/{run.repository.default_branch}")
+    if run.pull:
+        return [installs.of_topic(home, run.repository_id, run.topic), default]
+    return [scratch / "installs", default] if run.base_ref else [default]  # a merge group runs once
 
 
 async def _zone(github_url: str) -> Zone:

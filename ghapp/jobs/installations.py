@@ -1,15 +1,16 @@
 """Which repositories the service works for, and under which names."""
 
 import logging
-import shutil
 
 from sqlalchemy import delete, select
 
 from ghapp.jobs.events import Event, NotCaughtUp, Source
 from ghapp.service import Service
+from ghapp.store import installs
 from ghapp.store.database import upsert
 from ghapp.store.tables import Repository
 from ghapp.store.variables import find_file
+from runner.app.scratch import remove_tree
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,8 @@ async def forget(service: Service, event: Event) -> None:
             and await service.app.describe(repository.installation, repository.id) is None
         ):
             await service.storage.delete_folder(str(repository.id))
-            shutil.rmtree(service.mirror(repository).path, ignore_errors=True)
+            remove_tree(service.mirror(repository).path)
+            remove_tree(installs.of_repository(service.config.home, repository.id))
             with service.database.begin() as session:  # its running jobs see this, and stop
                 session.execute(delete(Repository).where(Repository.id == repository.id))
             log.info("deleted all data of a repository", extra={"repository": repository.name})

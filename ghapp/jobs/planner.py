@@ -9,9 +9,11 @@ from ghapp.jobs import previews
 from ghapp.jobs.events import Event, NotCaughtUp, Submit, own_event
 from ghapp.jobs.report import announce, pull_closed, pull_opened, report
 from ghapp.service import Service
+from ghapp.store import installs
 from ghapp.store.mirror import FetchError
 from ghapp.store.tables import Ending, Repository, Run, now
 from ghapp.trial_merge import TrialMerge, predates_settings
+from runner.app.scratch import remove_tree
 from runner.errors import UserError
 from runner.suite.settings import Settings
 from triage.change import Change, read_settings
@@ -164,6 +166,8 @@ async def run_for_pull(plan: Planner, number: int) -> Run | None:
     topic = f"pull/{number}"
     if pull.state == "closed":
         await plan.cancel(topic, "The pull request was closed.")
+        kept = installs.of_topic(plan.service.config.home, plan.repository.id, topic)
+        await asyncio.to_thread(remove_tree, kept)
         await pull_closed(plan.service, plan.repository, pull, plan.event.sender)
         return None
     pull_opened(plan.service, plan.repository, pull)

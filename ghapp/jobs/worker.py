@@ -14,9 +14,11 @@ from ghapp.jobs import queue
 from ghapp.jobs.events import due_events, own_event
 from ghapp.jobs.upkeep import unreported
 from ghapp.service import Service
+from ghapp.store import installs
 from ghapp.store.database import Database, upsert
 from ghapp.store.mirror import remove_unused, try_lock
 from ghapp.store.tables import Repository, Worker, now
+from runner.app.install import KEPT_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -155,3 +157,4 @@ class PeriodicTasks:
         queue.submit_upkeep(at.isoformat())
         queue.forget(at - JOB_MEMORY)
         remove_unused(config.home / "git", at - timedelta(days=config.retention_days))
+        installs.remove_unused(config.home, at - timedelta(seconds=KEPT_SECONDS))

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ghapp.sandbox.box import SandboxBox, open_box
@@ -11,6 +11,7 @@ from ghapp.sandbox.limits import Limits
 from ghapp.sandbox.mounts import USER, View, bubblewrap, write_accounts
 from ghapp.sandbox.network import Network
 from ghapp.sandbox.proxies import PageProxy
+from runner.app.copy import copy_holding
 from runner.errors import UserError
 from runner.suite.project import load_project
 from runner.suite.settings import FILE_NAME
@@ -62,8 +63,10 @@ class SandboxHost:
             if tenant.tests and tenant.tests.resolve() != tenant.tests:
                 raise UserError("The tests folder is behind a link. Make it a real folder")
             frozen = tenant.tests if tenant.tests and tenant.tests.is_dir() else None
+            copy = copy_holding(checkout)
+            view = replace(self.view, objects=tuple(copy.borrowed if copy else ()))
             arguments = bubblewrap(
-                self.view, self.limits, checkout, writable, frozen, tenant.home.parent
+                view, self.limits, checkout, writable, frozen, tenant.home.parent
             )
             opening = open_box(arguments, env, writable, self.network, self.limits, self.pages)
             async with opening as box:

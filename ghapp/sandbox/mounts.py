@@ -28,6 +28,8 @@ class View:
     """More folders to show, read-only. The `bin` of each is on the PATH."""
     hidden: tuple[Path, ...] = ()
     """Never shown, even if they are below a folder that is."""
+    objects: tuple[Path, ...] = ()
+    """The folders from which the checkout's `.git` reads. They hold commits and no settings."""
 
     @property
     def path(self) -> str:
@@ -62,6 +64,7 @@ def bubblewrap(
         *("--ro-bind", Path(__file__).with_name("agent.py"), AGENT),
         *("--ro-bind", accounts / "passwd", "/etc/passwd"),
         *("--ro-bind", accounts / "group", "/etc/group"),
+        *(word for folder in view.objects for word in ("--ro-bind", folder, folder)),
         *_own(writable, frozen),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", cwd),
         *(PYTHON, "-I", "-S", AGENT),

@@ -1,6 +1,7 @@
 """What a real repository and runner bring: a base that moves, odd checkouts, and other browsers."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -58,6 +59,17 @@ def test_a_branch_older_than_the_settings_does_not_block(repo, jobs, propose, op
     ended = jobs.on_pull(pull, *options)
     assert (ended.status, ended.outputs["conclusion"]) == (0, conclusion)
     assert "merge main" in ended.summary and "init" not in ended.summary
+
+
+def test_an_install_is_cached_where_no_fork_can_read_it(repo, jobs, propose):
+    repo.private = False
+    commands = "app:\n  install: touch stamp\n  build: echo built\n"
+    repo.commit("main", {"intently.yaml": SETTINGS.replace("app:\n", commands)})
+    pull = propose(HARMLESS)
+    assert jobs.on_pull(pull).outputs["installs"] == "changed"
+    shutil.rmtree(jobs.state)
+    assert "installs" not in jobs.on_push(repo, "--no-map", "--no-fix").outputs
+    assert any((jobs.state / "installs").iterdir())
 
 
 @pytest.mark.parametrize("config", ["intently.yaml", "src/shop"])

@@ -298,7 +298,7 @@ def test_a_repository_gets_its_own_secrets_and_nothing_of_ours(served, new_repo)
     (folder / f"{repo.name[5:]}.yaml").write_text(
         "env: {SHOWN: 007}\nsecrets: {KEPT: a-long-password}\nnotify: {HOOK: a-webhook}\n"
     )
-    start = f"env; find {served.home} -name '*.db' -o -name other.yaml -o -name HEAD; exit 1"
+    start = f"env; find {served.home} -name '*.db' -o -name other.yaml -o -name used; exit 1"
     open_pull(served, repo, {"intently.yaml": f"app:\n  start: {start}\n"})
     assert completed(repo)["conclusion"] == "failure"
     kept = (served.home / f"storage/{repo.id}").rglob("result.json")
@@ -310,7 +310,7 @@ def test_a_repository_gets_its_own_secrets_and_nothing_of_ours(served, new_repo)
         "of-another",
         "PRIVATE_KEY",
         "intently.db",
-        "HEAD",
+        "/used",  # a file of the git copy
     ):
         assert leak not in said
     tokens = [r.json for r in served.github.requests if r.path.endswith("/access_tokens")]

@@ -10,6 +10,7 @@ from ghapp.jobs import execute, installations
 from ghapp.jobs.events import read_event
 from ghapp.publish import check as checks
 from ghapp.service import Service
+from ghapp.store import installs
 from runner.errors import UserError
 from tests.service.harness import NEVER_STARTS, SITE, Process, completed, until
 from tests.service.past import begin, know
@@ -62,6 +63,19 @@ def test_a_pull_request_is_tested_as_it_would_be_merged(served, new_repo):
     assert (check["head_sha"], check["conclusion"]) == (pull.sha, "failure")
     assert "old.yaml" in check["output"]["summary"]
     assert "merged with main" in check["output"]["summary"]
+
+
+def test_an_install_is_kept_for_its_own_pull_request_until_that_closes(served, new_repo):
+    settings = SITE["intently.yaml"] + "  install: touch stamp\n  build: echo built\n"
+    test = "steps:\n- run: cat stamp && git log -1\n- call: GET /\n"
+    repo = new_repo({"intently.yaml": settings, "tests/intent/a.yaml": test})
+    pull = open_pull(served, repo, {"a": "a"})
+    assert completed(repo)["conclusion"] == "success"
+    [kept] = installs.of_topic(served.home, repo.id, "pull/1").glob("*")
+    assert [*installs.of_repository(served.home, repo.id).glob("*/*")] == [kept]
+    pull.close()
+    served.deliver("pull_request", pull.event("closed"))
+    until(lambda: not kept.exists())
 
 
 def test_an_event_waits_for_github_to_catch_up(served, new_repo):
