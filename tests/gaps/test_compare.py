@@ -16,7 +16,7 @@ READ = "steps:\n  - open: /about\n  - expect: It has a field\n    element: Note\
 
 
 def test_each_change_is_one_entry_and_noise_is_none(notebook):
-    notebook.tests(add=ADD, read=READ)
+    notebook.tests(about=READ, add=ADD)
     notebook.release()
     notebook.edit("page.html", "My notebook", "My notbook")
     notebook.edit("page.html", "color: black", "color: white")
@@ -28,13 +28,13 @@ def test_each_change_is_one_entry_and_noise_is_none(notebook):
     assert result.conclusion == "success"
     text, look, request = result.differences
     assert [(d.kind, d.file, d.step) for d in result.differences] == [
-        ("text", "tests/intent/add.yaml", 1),
-        ("look", "tests/intent/add.yaml", 1),
+        ("text", "tests/intent/about.yaml", 1),
+        ("look", "tests/intent/about.yaml", 1),
         ("request", "tests/intent/add.yaml", 3),
     ]
     [words] = text.changes
     assert "My notebook" in words.before and "My notbook" in words.after
-    assert text.also_in == look.also_in == ["tests/intent/read.yaml"]
+    assert text.also_in == look.also_in == ["tests/intent/add.yaml"]
     assert look.changes[0].after == "color: rgb(255, 255, 255)"
     assert [change.after for change in request.changes] == ["POST /notes → 200 (2 times)"]
     pictures = {
