@@ -45,6 +45,7 @@ async def check(change: Change, out: Path, options: CheckOptions) -> Result:
         async with open_runner(project.settings, out, options.host, options.progress) as runner:
             with open_comparer(runner, plan.comparison, options) as comparer:
                 result = await _judge(plan, runner, comparer, options)
+    result.project = (change.repo / change.folder).name if local else change.folder
     result.shard = options.shard and str(parse_shard(options.shard))
     result.seconds = round(time.monotonic() - started, 2)
     return result

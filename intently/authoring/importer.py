@@ -1,14 +1,20 @@
-"""The work of `intently import`."""
+"""Turns a Recorder file or a Playwright trace into a test, by replaying it against the app."""
 
 import os
 import re
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
+from zipfile import is_zipfile
 
-from intently.authoring.recording import Recorded, fold, read_recording
-from intently.authoring.replay import LeftOut, Replay, Stuck
+from intently.authoring.recording import fold, read_recording
+from intently.authoring.replay import RecorderReplay
 from intently.authoring.save import file_for, keep, slug, write
 from intently.authoring.secrets import declared_secrets, with_names
+from intently.authoring.trace import HOW_TO_RECORD, read_trace
+from intently.authoring.trace_replay import TraceReplay
+from intently.authoring.transcript import LeftOut, Stuck, Transcript
 from intently.authoring.walk import CouldNotBegin, Draft, open_walk
 from runner.app.lifecycle import AppDidNotStart
 from runner.app.local import LocalHost
@@ -21,9 +27,11 @@ from runner.steps.session import StepFailed
 from runner.suite.project import Project
 from runner.suite.variables import secret_names
 
+S = TypeVar("S")
+
 
 class NotImported(Exception):
-    """The app gave no walk at all. Says why."""
+    """Not even one step could be done. The message says why."""
 
 
 @dataclass
@@ -39,19 +47,76 @@ class Imported:
         return sorted(secret_names(self.draft.steps))
 
 
+@dataclass(frozen=True)
+class Source:
+    """A recorded flow, of either kind."""
+
+    title: str
+    first_page: str
+    viewport: tuple[int, int] | None
+    replay: Callable[[Transcript], Awaitable[str | None]]
+    """Writes the steps down, and returns why the test is unfinished if it is."""
+
+
+def sources_in(path: Path) -> list[Path]:
+    """The file itself, or the traces below a folder."""
+    if not path.is_dir():
+        return [path]
+    if traces := sorted(path.rglob("*.zip")):
+        return traces
+    raise UserError(f"there is no trace below {path}. {HOW_TO_RECORD}")
+
+
+def _read_source(path: Path) -> Source:
+    source = _of_trace(path) if is_zipfile(path) or path.suffix == ".zip" else _of_recording(path)
+    if not re.match("https?://", source.first_page):
+        raise UserError("it opens no web page. Record it again", Place(str(path)))
+    return source
+
+
+def _of_recording(path: Path) -> Source:
+    recording = read_recording(path)
+    steps, viewport = fold(recording.steps), None
+    if steps and steps[0].type == "setViewport":
+        viewport = steps[0].width, steps.pop(0).height
+    pages = (s.url for s in steps if s.type == "navigate" and re.match("https?://", s.url))
+
+    async def replay(transcript: Transcript) -> str | None:
+        stuck, _ = await _carry_all(RecorderReplay(transcript, steps).carry, steps, transcript)
+        return stuck
+
+    return Source(" ".join(recording.title.split()) or path.stem, next(pages, ""), viewport, replay)
+
+
+def _of_trace(path: Path) -> Source:
+    trace = read_trace(path)
+    pages = (trace.address(call.params["url"]) for call in trace.calls if call.method == "goto")
+    resized = (c.params["viewportSize"] for c in trace.calls if c.method == "setViewportSize")
+    size = next(resized, trace.options.get("viewport"))
+
+    async def replay(transcript: Transcript) -> str | None:
+        """A trace is a test already, so it must not come out weaker than it was."""
+        stuck, lost = await _carry_all(
+            TraceReplay(transcript, trace).carry, trace.calls, transcript
+        )
+        return stuck or (f"The import lost {lost[0]}" if lost else None)
+
+    first_page = next((page for page in pages if re.match("https?://", page)), "")
+    return Source(trace.title, first_page, size and (size["width"], size["height"]), replay)
+
+
 async def import_recording(
     project: Project, path: Path, name: str | None, login: str | None, url: str | None
 ) -> Imported:
-    recording = read_recording(path)
-    title = " ".join(recording.title.split()) or path.stem
-    draft = Draft(file_for(project, name or slug(title)), {"name": title})
-    draft.heading |= {"login": login} if login else {}
+    source = _read_source(path)
+    draft = Draft(file_for(project, name or slug(source.title)), {"name": source.title})
+    if login:
+        draft.heading["login"] = login
+    # A narrow window may have shown another menu.
+    if source.viewport and all(10 <= side < 10_000 for side in source.viewport):
+        draft.heading["browser"] = {"viewport": "{}x{}".format(*source.viewport)}
     if os.path.lexists(project.root / draft.file):
         raise UserError(f"{draft.file} exists. Give the test another name, as the second argument")
-    steps = _without_viewport(fold(recording.steps), draft)
-    pages = [s.url for s in steps if s.type == "navigate" and re.match("https?://", s.url)]
-    if not pages:
-        raise UserError("the recording opens no web page. Record it again", Place(str(path)))
     variables = dict(os.environ)
     known = {key: variables[key] for key in declared_secrets(project) if variables.get(key)}
     imported = Imported(draft)
@@ -60,8 +125,9 @@ async def import_recording(
         async with open_runner(project.settings, out, host) as runner:
             try:
                 async with open_walk(runner, project, draft, url) as walk:
-                    replay = Replay(walk, origin_of(pages[0]), variables, known, imported.remarks)
-                    imported.unfinished = await _replay(replay, steps)
+                    origin = origin_of(source.first_page)
+                    transcript = Transcript(walk, origin, variables, known, imported.remarks)
+                    imported.unfinished = await source.replay(transcript)
             except (AppDidNotStart, CouldNotBegin) as error:
                 log = getattr(error, "log", "")[-2_000:]
                 raise NotImported(runner.redact(f"{error}\n{log}".strip())) from None
@@ -83,28 +149,19 @@ async def import_recording(
     return imported
 
 
-def _without_viewport(steps: list[Recorded], draft: Draft) -> list[Recorded]:
-    """The first one goes into the test's heading: a narrow window may have shown another menu."""
-    first = steps[0] if steps else None
-    if (
-        first
-        and first.type == "setViewport"
-        and all(10 <= n < 10_000 for n in (first.width, first.height))
-    ):
-        draft.heading["browser"] = {"viewport": f"{first.width}x{first.height}"}
-        return steps[1:]
-    return steps
-
-
-async def _replay(replay: Replay, steps: list[Recorded]) -> str | None:
+async def _carry_all(
+    carry: Callable[[S], Awaitable[None]], steps: Sequence[S], transcript: Transcript
+) -> tuple[str | None, list[str]]:
+    """Returns why the import stopped, if it did, and the steps that it left out."""
+    lost = []
     for index, step in enumerate(steps):
-        rest = steps[index + 1 :]
         try:
-            await replay.carry(step, next(iter(rest), None))
+            await carry(step)
         except LeftOut as why:
-            replay.remarks.append(f"{step} is left out: {why}")
+            lost.append(f"{step}: {why}")
+            transcript.remarks.append(f"{step} is left out: {why}")
         except (Stuck, StepFailed) as why:
-            replay.remarks.append(f"{step} could not be done: {why}")
-            replay.remarks += [f"{later} was not reached" for later in rest]
-            return f"The import stopped at {step}: {why}"
-    return None
+            transcript.remarks.append(f"{step} could not be done: {why}")
+            transcript.remarks += [f"{later} was not reached" for later in steps[index + 1 :]]
+            return f"The import stopped at {step}: {why}", lost
+    return None, lost

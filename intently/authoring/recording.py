@@ -57,7 +57,8 @@ class Recorded(BaseModel):
 
     def __str__(self) -> str:
         """Never with a value, a key or a `text/` selector: any of them may spell a password."""
-        return f"step {self.number} ({self.type}" + f' "{self.name[:60]}"' * bool(self.name) + ")"
+        name = f' "{self.name[:60]}"' if self.name else ""
+        return f"step {self.number} ({self.type}{name})"
 
 
 class Recording(BaseModel):
@@ -112,7 +113,8 @@ def _with_modifiers(steps: Iterable[Recorded]) -> Iterator[Recorded]:
             held.add(step.key)
         else:
             keys = [modifier for modifier in MODIFIERS if modifier in held]
-            keys += [step.key.replace(" ", "Space")] * (step.type == "keyDown")
+            if step.type == "keyDown":
+                keys.append(step.key.replace(" ", "Space"))
             yield step.model_copy(update={"key": "+".join(keys)})
             if step.type != "keyDown":  # a key that is let go in another window is not noted
                 held.clear()

@@ -1,34 +1,22 @@
-"""Replays each recorded step in the app, and writes it in words."""
+"""Replays each step of a Recorder file in the app, and writes it in words."""
 
 import re
-from collections.abc import MutableMapping
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from dataclasses import dataclass
 
 from playwright.async_api import Error, Frame, Locator
 
-from intently.authoring.naming import LONGEST_WORDS, literal, name_target
+from intently.authoring.naming import LONGEST_WORDS, literal
 from intently.authoring.recording import Event, Recorded, is_typing
 from intently.authoring.secrets import takes_secret
-from intently.authoring.walk import Walk, Written
-from runner.browser.headers import origin_of
-from runner.browser.inspector import Candidate, Match, Query, Wants
-from runner.errors import UserError
+from intently.authoring.transcript import LeftOut, Stuck, Transcript, describe
+from intently.authoring.walk import Written
+from runner.browser.inspector import Candidate, Match, Query
 from runner.heal.locate import Found, by_words
-from runner.steps.actions import TARGETED
 from runner.steps.session import Session
 from runner.steps.settle import route_of, settle
 
-MARK = "data-intently-recorded"
-_MARK_CONTROL = f"""(el) => {{
-  const control = el.closest(`a[href], button, summary, label, [contenteditable=true], [role=tab],
-    [role=button], [role=link], [role=option], [role^=menuitem], [role=checkbox], [role=switch]`);
-  const own = el.matches("input, select, textarea");
-  const meant = own ? el : (control?.control ?? control ?? el.closest("svg") ?? el);
-  meant.setAttribute("{MARK}", "");
-  return meant;
-}}"""
 _VISIBLE_AROUND = """(el) => {
   const shown = () => el.checkVisibility({ visibilityProperty: true });
   while (el.parentElement && !shown()) el = el.parentElement;
@@ -63,15 +51,10 @@ async def _by_chain(session: Session, frames: list[int], chain: list[str]) -> Ca
     locator = _locator(frame, chain)
     if locator is None or await locator.count() != 1:
         return None
-    element = await locator.evaluate_handle(_MARK_CONTROL)
-    try:
-        survey = await session.look(session.inspector.survey(Query("", selector=f"[{MARK}]")))
-    finally:
-        await element.evaluate(f'(el) => el.removeAttribute("{MARK}")')
-    if survey.candidates and not survey.loading:
-        return survey.candidates[0]
+    if found := await describe(session, locator, control=True):
+        return found
     # The Recorder notes no hover, and a row may show its buttons only under the pointer.
-    if around := (await element.evaluate_handle(_VISIBLE_AROUND)).as_element():
+    if around := (await locator.evaluate_handle(_VISIBLE_AROUND)).as_element():
         await around.hover(force=True, timeout=1000)
     return None
 
@@ -103,36 +86,24 @@ NO_COUNTERPART = {
     "close": "tabs are followed, and never closed by a step",
     "setViewport": "a test has one viewport",
     "emulateNetworkConditions": "a test cannot slow the network",
-    "waitForExpression": "a test runs no JavaScript. Add an `expect` in its place",
+    "waitForExpression": "it waits for JavaScript. Add an `expect` or a `script` in its place",
 }
 _LABEL_OF_VALUE = "(el, value) => [...el.options].find((option) => option.value === value)?.label"
 
 
-class LeftOut(Exception):
-    """The step cannot be carried over, and the others can. Says why."""
-
-
-class Stuck(Exception):
-    """The step cannot be done, and so neither can those after it. Says why."""
-
-
 @dataclass
-class Replay:
-    walk: Walk
-    origin: str
-    """Where the app was when it was recorded."""
-    variables: MutableMapping[str, str]
-    secrets: dict[str, str]
-    """By name: the project's own, and those that were typed."""
-    remarks: list[str] = field(default_factory=list)
+class RecorderReplay:
+    transcript: Transcript
+    steps: Sequence[Recorded]
     last: Candidate | None = None
+    """The element of the last step that had one."""
 
-    async def carry(self, step: Recorded, following: Recorded | None) -> None:
+    async def carry(self, step: Recorded) -> None:
         """Raises `LeftOut` or `Stuck`."""
         if step.type == "navigate":
-            await self._take(step, {"open": self._address(step.url)})
+            await self._take(step, {"open": self.transcript.address(step.url)})
         elif step.type in ("click", "doubleClick", "hover"):
-            await self._point(step, following)
+            await self._point(step, next((s for s in self.steps if s.number > step.number), None))
         elif step.type == "change":
             await self._change(step)
         elif step.type == "keyDown":
@@ -147,11 +118,13 @@ class Replay:
             await self._arrive(step, event)
 
     async def _point(self, step: Recorded, following: Recorded | None) -> None:
-        if step.type != "hover" and (step.button != "primary" or step.key):
+        if step.type != "hover" and (step.button not in ("primary", "secondary") or step.key):
             raise LeftOut(f"a test cannot click with {step.key or f'the {step.button} button'}")
         before, target = self.last, await self._find(step)
         verb = {"doubleClick": "double_click"}.get(step.type, step.type)
-        if verb == "click":
+        if verb == "click" and step.button == "secondary":
+            verb = "right_click"
+        elif verb == "click":
             filled = following and following.type == "change" and following.has_target_of(step)
             if target.tag == "select" or target.role == "file" or (filled and target.takes_text):
                 return  # it only gave the field the focus
@@ -159,7 +132,7 @@ class Replay:
                 if before and before.ref == target.ref and target.surface != target.ref:
                     return  # a click on a label is noted again for the field that it hides
                 verb = "uncheck" if target.checked and target.role != "radio" else "check"
-        await self._take(step, await self._worded(verb, target))
+        await self._take(step, await self.transcript.worded(verb, target))
 
     async def _change(self, step: Recorded) -> None:
         if step.value.startswith("C:\\fakepath\\"):
@@ -168,17 +141,20 @@ class Replay:
             )
         target = await self._find(step)
         if target.tag == "select":
-            element = self.walk.session.inspector.locator(target.frame, target.ref)
-            async for _ in self.walk.session.polling():
+            element = self.transcript.session.inspector.locator(target.frame, target.ref)
+            async for _ in self.transcript.session.polling():
                 if label := await element.evaluate(_LABEL_OF_VALUE, step.value):
-                    written = await self._worded("select", target) | {"option": literal(label)}
+                    written = await self.transcript.worded("select", target) | {
+                        "option": literal(label)
+                    }
                     return await self._take(step, written)
             raise Stuck(f'the {target} has no option with the value "{step.value}"')
         if target.role in ("checkbox", "radio"):
             return None  # its click has been carried over
-        secret = takes_secret(target) and step.value.strip()
-        value = self._secret(target, step.value) if secret else literal(step.value)
-        return await self._take(step, await self._worded("fill", target) | {"with": value})
+        value = self.transcript.typed(target, step.value)
+        return await self._take(
+            step, await self.transcript.worded("fill", target) | {"with": value}
+        )
 
     async def _wait(self, step: Recorded) -> None:
         if not step.visible or (step.count == 0 and step.operator != ">="):
@@ -192,18 +168,20 @@ class Replay:
         if step.count != 1 or step.operator == "<=" or step.attributes or not shown:
             raise LeftOut("it counts elements or reads their properties. Add an `expect`")
         target = await self._find(step)
-        texts = [*map(str, step.properties.values()), *[target.value] * (not target.control)]
+        texts = [str(text) for text in step.properties.values()]
+        if not target.control:
+            texts.append(target.value)
         if texts and 0 < len(text := literal(" ".join(texts[0].split()))) <= LONGEST_WORDS:
             return await self._take(step, {"expect": f"The page says: {text}", "text": text})
-        found = await self._worded("element", target, "any")
+        found = await self.transcript.worded("element", target, "any")
         return await self._take(step, {"expect": f"The page has {found['element']}", **found})
 
     async def _arrive(self, step: Recorded, event: Event) -> None:
         if not event.url.startswith(("http://", "https://")):
             return
-        route, session = literal(route_of(event.url)), self.walk.session
+        route, session = literal(route_of(event.url)), self.transcript.session
         written = {"expect": f"The page is {route}", "url": route}
-        if failure := await self.walk.attempt(written):
+        if failure := await self.transcript.walk.attempt(written):
             raise Stuck(f"it led elsewhere. {failure.message}")
         await settle(session)
         if event.title and event.title == await session.look(session.page.title()):
@@ -212,54 +190,23 @@ class Replay:
                 "title": literal(event.title),
             }
         elif event.title:
-            self.remarks.append(
+            self.transcript.remarks.append(
                 f'{step}: the title is no longer "{event.title}", so it is not checked'
             )
-        self.walk.draft.steps.append(written)
+        self.transcript.walk.draft.steps.append(written)
 
     async def _find(self, step: Recorded) -> Candidate:
-        await settle(self.walk.session)
-        self.last = await find_recorded(self.walk.session, step)
+        await settle(self.transcript.session)
+        self.last = await find_recorded(self.transcript.session, step)
         if self.last is None:
             raise Stuck("its element is not on the page")
         return self.last
 
-    async def _worded(self, key: str, target: Candidate, wants: Wants | None = None) -> Written:
-        named = await name_target(self.walk.session, target, wants or TARGETED[key][0])
-        if named is None:
-            raise Stuck(f"nothing singles out the {target}")
-        return {key: named.pop("words"), **named}
-
     async def _take(self, step: Recorded, written: Written) -> None:
-        try:
-            failure = await self.walk.attempt(written)
-        except UserError as error:
-            raise LeftOut(error.message) from None
-        asked = self.walk.session.tabs.events.dialogs
-        if not failure and asked and "expect" not in written:  # it was dismissed, so do it again
-            self.remarks.append(f'{step}: "{asked[0]}" is accepted. The recording has no answer')
-            written = written | {"dialog": "accept"}
-            failure = await self.walk.attempt(written)
-        if failure:
-            raise Stuck(failure.message)
-        self.walk.draft.steps.append(written)
-
-    def _address(self, url: str) -> str:
-        if not url.startswith(("http://", "https://")):
-            raise LeftOut("it is not a web page")
-        parts = urlsplit(url)
-        if origin_of(url) != self.origin:
-            return literal(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
-        path = parts._replace(scheme="", netloc="").geturl()
-        base = urlsplit(self.walk.session.run_context.app.url).path.rstrip("/")
-        return literal(path.removeprefix(base) if path.startswith(f"{base}/") else path) or "/"
-
-    def _secret(self, field: Candidate, value: str) -> str:
-        name = next((name for name, known in self.secrets.items() if known == value), None)
-        if name is None:
-            stem = "_".join(re.findall(r"[A-Z]+", field.name.upper())[:4]) or "PASSWORD"
-            numbered = (stem + f"_{n}" * (n > 1) for n in range(1, len(self.variables) + 2))
-            name = next(n for n in numbered if self.variables.get(n, value) == value)
-        self.secrets[name] = self.variables[name] = value
-        self.walk.session.run_context.redact.add(value)
-        return "${secrets." + name + "}"
+        await self.transcript.act(written)
+        asked = self.transcript.session.tabs.events.dialogs
+        if asked and "expect" not in written:  # it was dismissed, so do it again
+            remark = f'{step}: "{asked[0]}" is accepted. The recording has no answer'
+            self.transcript.remarks.append(remark)
+            self.transcript.walk.draft.steps.pop()
+            await self.transcript.act(written | {"dialog": "accept"})

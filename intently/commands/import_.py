@@ -1,14 +1,21 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from intently.commands._shared import Config, run_async
 
+if TYPE_CHECKING:
+    from intently.authoring.importer import Imported
+
 
 def command(
     recording: Annotated[
-        Path, typer.Argument(metavar="RECORDING", help="A Chrome DevTools Recorder file (JSON).")
+        Path,
+        typer.Argument(
+            metavar="RECORDING",
+            help="A Playwright trace, a folder of traces, or a Chrome Recorder file.",
+        ),
     ],
     name: Annotated[
         str | None,
@@ -27,15 +34,33 @@ def command(
     config: Config = None,
 ) -> None:
     """Turn a recording into a test, by replaying it against the app."""
-    from intently.authoring.importer import NotImported, import_recording
+    from intently.authoring.importer import NotImported, import_recording, sources_in
+    from runner.errors import UserError
     from runner.report.plain_text import printable
     from runner.suite.project import load_project
 
-    try:
-        done = run_async(import_recording(load_project(config), recording, name, login, url))
-    except NotImported as why:
-        typer.echo(printable(f"{why}\nNothing was written."), err=True)
-        raise typer.Exit(1) from None
+    project, sources = load_project(config), sources_in(recording)
+    if name and len(sources) > 1:
+        raise UserError(f"{recording} holds {len(sources)} traces, which cannot share a NAME")
+    passing = 0
+    for source in sources:
+        try:
+            done = run_async(import_recording(project, source, name, login, url))
+        except (NotImported, UserError) as why:
+            if isinstance(why, UserError) and source == recording:
+                raise
+            typer.echo(printable(f"{why}\nNothing was written for {source}."), err=True)
+        else:
+            _tell(done, source)
+            passing += not done.unfinished
+    if len(sources) > 1:
+        typer.echo(f"{passing} of {len(sources)} traces became tests that pass.")
+    raise typer.Exit(0 if passing == len(sources) else 1)
+
+
+def _tell(done: "Imported", recording: Path) -> None:
+    from runner.report.plain_text import printable
+
     for remark in done.remarks:
         typer.secho(f"Recorded {remark}.", fg="yellow")
     file, steps = done.draft.file, done.draft.steps
@@ -46,6 +71,5 @@ def command(
     if done.secrets:
         typer.echo(f"To run it, set {', '.join(done.secrets)} to what was typed.")
         typer.echo(f"{recording} still holds that in plain text: do not commit it.")
-    if "expect" not in steps[-1] and not done.unfinished:
+    if not steps[-1].keys() & {"expect", "json"} and not done.unfinished:
         typer.echo("Nothing checks what the last step does. Add an `expect` after it.")
-    raise typer.Exit(1 if done.unfinished else 0)

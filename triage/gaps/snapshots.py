@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,10 +17,12 @@ from runner.browser.traffic import CALLS, Exchange
 from runner.requests import is_own, is_write
 from runner.result import StepRecord
 from runner.steps.session import Session, StepFailed
-from runner.steps.settle import route_of, settle
+from runner.steps.settle import route_of
 
 SECONDS = 20
 """A page that takes longer to settle and be pictured has no snapshot."""
+RESTLESS = 1
+"""Seconds for which a page that keeps changing, as one with a clock does, is waited for."""
 POLL_SECONDS = 0.25
 """A read that comes again this much later, with no action between, is the round of a poll."""
 
@@ -70,20 +73,28 @@ class Snapshots(dict[Moment, Snapshot]):
                 self[_moment(session, step)] = await self._snapshot(session, step)
 
     async def _snapshot(self, session: Session, step: StepRecord) -> Snapshot:
-        await settle(session)
         inspector, redact = session.inspector, session.run_context.redact
-        text = (await inspector.read()).text
-        answers, _ = await inspector.ask_all("styles", {"within": None})
-        elements = [StyledElement(**each) for _, answer in answers for each in answer["elements"]]
-        picture = self._folder / f"{uuid.uuid4().hex}.png"
-        await session.page.screenshot(
-            path=picture,
-            scale="css",
-            animations="disabled",
-            mask=await inspector.showing(redact.find) if redact.secrets or redact.tokens else [],
-        )
+        picture, deadline = self._folder / f"{uuid.uuid4().hex}.png", time.monotonic() + RESTLESS
+        while True:  # taking the picture is the pause in which a restless page shows itself
+            await session.traffic.settle(session.timeout)
+            before, sent = await inspector.read(), len(session.traffic.exchanges)
+            (styles, _), _ = await asyncio.gather(
+                inspector.ask_all("styles", {"within": None}), _photograph(session, picture)
+            )
+            text = (await inspector.read()).text
+            at_rest = text == before.text and sent == len(session.traffic.exchanges)
+            if (at_rest and text and not before.loading) or time.monotonic() > deadline:
+                break
+        elements = [StyledElement(**each) for _, frame in styles for each in frame["elements"]]
         requests = _describe_requests(session, step.number)
         return Snapshot(step, redact(text), sorted(map(redact, requests)), elements, picture)
+
+
+async def _photograph(session: Session, file: Path) -> None:
+    """A lossless picture, with animations and the caret stopped and secrets painted over."""
+    redact = session.run_context.redact
+    mask = await session.inspector.showing(redact.find) if redact.secrets or redact.tokens else []
+    await session.page.screenshot(path=file, scale="css", animations="disabled", mask=mask)
 
 
 def _moment(session: Session, step: StepRecord) -> Moment:

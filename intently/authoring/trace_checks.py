@@ -1,0 +1,343 @@
+"""Turns the assertions of a Playwright trace into exact checks, or says that one is lost."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from playwright.async_api import Error, Locator
+
+from intently.authoring.naming import literal
+from intently.authoring.trace import Call, Trace, unpack
+from intently.authoring.transcript import LeftOut, Stuck, Transcript, describe
+from intently.authoring.walk import Written
+from runner.browser.inspector import Candidate, Wants
+from runner.steps.session import Session
+from runner.steps.settle import route_of, settle
+from runner.vocabulary import ROLE_NAMES
+
+READINGS = {
+    "textContent": "to.have.text",
+    "innerText": "to.have.text",
+    "inputValue": "to.have.value",
+    "getAttribute": "to.have.attribute.value",
+    "queryCount": "to.have.count",
+    "isVisible": "to.be.visible",
+    "isHidden": "to.be.hidden",
+    "isChecked": "to.be.checked",
+    "isEnabled": "to.be.enabled",
+    "isDisabled": "to.be.disabled",
+    "title": "to.have.title",
+}
+"""Calls that read a value, for an assertion that the trace lacks. We check what they read."""
+STATES = {
+    **dict.fromkeys(("visible", "attached"), ("visible", "hidden")),
+    **dict.fromkeys(("hidden", "detached"), ("hidden", "visible")),
+    **dict.fromkeys(("enabled", "editable"), ("enabled", "disabled")),
+    "disabled": ("disabled", "enabled"),
+    "checked": ("checked", "unchecked"),
+    "unchecked": ("unchecked", "checked"),
+    "focused": ("focused", None),
+}
+"""For each of Playwright's states, ours, and ours for its negation."""
+_PARTS = re.compile(r'((?:"(?:\\.|[^"\\])*"|[^"])+?) >> ')
+_QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
+_NOT_CSS = re.compile(r"^[\w:-]+=|^[(/.][/.]|:(?:has-text|text|text-is|visible|nth-match)\b")
+
+
+@dataclass(frozen=True)
+class Expected:
+    """A text as Playwright expects it: whole, as a part, or by a regular expression."""
+
+    spec: dict[str, Any]
+
+    def found_in(self, text: str) -> str | None:
+        """The part of `text` that meets the expectation."""
+        spec, text = self.spec, " ".join(text.split())
+        ignores_case = spec.get("ignoreCase") or "i" in spec.get("regexFlags", "")
+        pattern = spec.get("regexSource") or re.escape(" ".join(spec.get("string", "").split()))
+        if "regexSource" not in spec and not spec.get("matchSubstring"):
+            pattern = f"^{pattern}$"
+        try:  # our checks match whole words, so a part of one is completed
+            found = re.search(rf"\w*?(?:{pattern})\w*", text, re.IGNORECASE if ignores_case else 0)
+        except re.error:
+            raise LeftOut("Python cannot read its regular expression") from None
+        return found and found[0].strip()
+
+
+@dataclass(frozen=True)
+class Assertion:
+    matcher: str
+    selector: str
+    negated: bool = False
+    texts: Sequence[Expected] = ()
+    number: int | None = None
+    attribute: str | None = None
+
+    @property
+    def reader(self) -> str | None:
+        """A JavaScript function that gives the text of an element which this is about."""
+        name = json.dumps(self.attribute)
+        return {
+            "title": "() => document.title",
+            "text": "(el) => el.textContent",
+            "value": "(el) => el.value",
+            "id": "(el) => el.id",
+            "class": "(el) => el.classList.value",
+            "attribute": f"(el) => el.getAttribute({name}) ?? ''",
+            "css": f"(el) => getComputedStyle(el).getPropertyValue({name})",
+        }.get(self.matcher.split(".")[2])
+
+    @classmethod
+    def of(cls, call: Call) -> "Assertion":
+        params = call.params
+        if call.method == "waitForSelector":
+            return cls(f"to.be.{params.get('state', 'visible')}", call.selector)
+        if call.method in READINGS:
+            value = call.result
+            texts = [Expected({"string": value})] if isinstance(value, str) else []
+            number = value if call.method == "queryCount" else None
+            matcher = READINGS[call.method]
+            return cls(matcher, call.selector, value is False, texts, number, params.get("name"))
+        negated = bool(params.get("isNot"))
+        if params["expression"] == "to.be.checked":
+            negated ^= (unpack(params.get("expectedValue")) or {}).get("checked") is False
+        texts = [Expected(spec) for spec in params.get("expectedText") or ()]
+        number, attribute = params.get("expectedNumber"), params.get("expressionArg")
+        return cls(params["expression"], call.selector, negated, texts, number, attribute)
+
+
+async def locate(session: Session, selector: str, *, control: bool) -> Candidate | None:
+    """The element that a Playwright selector finds, once it is there."""
+    await settle(session)
+    async for _ in session.polling():
+        locator = session.page.locator(selector)
+        with suppress(Error):  # it may be replaced while it is looked at
+            if await locator.count() and (
+                found := await describe(session, locator.first, control=control)
+            ):
+                return found
+    return None
+
+
+def script_step(call: Call, words: str) -> Written:
+    """Raises `ValueError` if the call's argument is not JSON."""
+    js, argument = call.params["expression"].strip(), unpack(call.params.get("arg"))
+    if argument is not None:
+        js = f"({js})({json.dumps(argument, ensure_ascii=False)})"
+    return {"script": words, "js": literal(js)}
+
+
+class TraceChecks:
+    def __init__(self, transcript: Transcript, trace: Trace) -> None:
+        self._transcript, self._trace = transcript, trace
+
+    async def carry(self, call: Call) -> None:
+        """Raises `LeftOut` unless an exact check says as much as the call did."""
+        if call.method == "waitForFunction":
+            return await self._function(call)
+        if call.method in ("waitForEventInfo", "__waitInfo__"):
+            return await self._arrival(call)
+        try:
+            wordings = await self._wordings(Assertion.of(call))
+        except Stuck as problem:  # the steps after a check can go on without it
+            raise LeftOut(str(problem)) from None
+        return await self._transcript.check(map(_as_step, wordings))
+
+    async def _function(self, call: Call) -> None:
+        try:
+            step = script_step(call, "The test's condition holds")
+        except ValueError as problem:
+            raise LeftOut(str(problem)) from None
+        await settle(self._transcript.session)
+        await self._transcript.check([step | {"json": True}])
+
+    async def _arrival(self, call: Call) -> None:
+        """A trace does not keep the address that `waitForURL` wanted, so the page's is checked."""
+        info = call.params.get("info", call.params)
+        steps = self._transcript.walk.draft.steps
+        after_action = steps and not steps[-1].keys() & {"open", "url"}
+        if info.get("phase") == "before" and not info.get("event") and after_action:
+            await settle(self._transcript.session)
+            route = literal(route_of(self._transcript.session.page.url))
+            await self._transcript.check([{"expect": f"The page is {route}", "url": route}])
+
+    async def _wordings(self, assertion: Assertion) -> list[Written]:
+        """The ways to say it, the plainest first."""
+        matcher, state = assertion.matcher, assertion.matcher.removeprefix("to.be.")
+        if state in STATES:
+            return await self._state(assertion, STATES[state][assertion.negated])
+        if matcher == "to.have.count" and not assertion.negated:
+            return _by_selector(assertion.selector, {"count": str(int(assertion.number or 0))})
+        if matcher == "to.be.empty" and not assertion.negated:
+            return [await self._named("field", assertion) | {"value": ""}]
+        if not assertion.texts:
+            return []
+        if assertion.negated:
+            phrase = assertion.texts[0].spec.get("string")
+            if matcher == "to.have.text" and phrase:
+                return [{"no_text": literal(phrase)}]
+        if assertion.negated or matcher in ("to.have.class.array", "to.have.css"):
+            return await self._by_script(assertion)
+        return await self._texts(assertion)
+
+    async def _by_script(self, assertion: Assertion) -> list[Written]:
+        """For what no key can say: a script that reads the values which the page has now."""
+        reader, (*parts, last) = assertion.reader, _parts(assertion.selector)
+        nth = re.fullmatch(r"nth=(\d+)", last)
+        css = _css(parts if nth else [*parts, last])
+        if not reader or not css:
+            return []
+        await self._read(assertion)
+        chosen = f".slice({nth[1]}, {int(nth[1]) + 1})" if nth else ""
+        js = f"[...document.querySelectorAll({json.dumps(css)})]{chosen}.map({reader})"
+        values = await self._transcript.session.page.evaluate(js)
+        words = f"The {assertion.attribute or assertion.matcher.split('.')[2]} of {css} is right"
+        return [{"script": literal(words), "js": literal(js), "json": list(map(literal, values))}]
+
+    async def _state(self, assertion: Assertion, state: str | None) -> list[Written]:
+        if state is None:
+            return []
+        if state == "hidden":
+            return _by_selector(assertion.selector, {"state": state})
+        named = await self._named("element", assertion)
+        return [named if state == "visible" else named | {"state": state}]
+
+    async def _texts(self, assertion: Assertion) -> list[Written]:
+        matcher, transcript = assertion.matcher, self._transcript
+        match matcher:
+            case "to.have.url":
+                return [{"url": await self._url(assertion.texts[0])}]
+            case "to.have.title":
+                await self._read(assertion)
+                return [{"title": literal(await transcript.session.page.title())}]
+            case "to.have.text":
+                return await self._text(assertion)
+            case "to.have.text.array" | "to.contain.text.array":
+                items = list(map(literal, await self._read(assertion)))
+                section = (await self._element(assertion)).section
+                return [{"items": items}, *([{"in": section, "items": items}] if section else [])]
+            case "to.have.value":
+                await self._read(assertion)
+                field = await self._element(assertion)
+                value = transcript.typed(field, field.value)
+                return [await self._named("field", assertion) | {"value": value}]
+            case "to.have.attribute.value" | "to.have.class" | "to.contain.class" | "to.have.id":
+                name = assertion.attribute or matcher.rpartition(".")[2]
+                await self._read(assertion)
+                value = literal(await self._locator(assertion).first.get_attribute(name) or "")
+                return [await self._named("element", assertion) | {"attribute": {name: value}}]
+        return []
+
+    async def _url(self, expected: Expected) -> str:
+        if "string" in expected.spec:
+            return self._transcript.address(self._trace.address(expected.spec["string"]))
+        session = self._transcript.session
+        async for _ in session.polling():
+            path = session.traffic.relative(session.page.url)
+            if expected.found_in(self._transcript.origin + path) is not None:
+                query = urlsplit(path).query
+                return literal(path if query else route_of(path))
+        raise LeftOut("the page's address does not match")
+
+    async def _text(self, assertion: Assertion) -> list[Written]:
+        """`text` is as strict as the element's own text only where nothing else shows it."""
+        [phrase] = await self._read(assertion)
+        element, session = await self._element(assertion), self._transcript.session
+        if not phrase:
+            return []
+        wordings: list[Written] = []
+        for scope in dict.fromkeys(["", element.row_title, element.section]):
+            shown = (await session.inspector.read(within=scope or None)).text.casefold()
+            if shown.count(phrase.casefold()) == 1 and re.search(r"\D", phrase):
+                within = {"in": literal(scope)} if scope else {}
+                wordings.append(within | {"text": literal(phrase)})
+                break
+        with suppress(Stuck):
+            wordings.append(await self._named("element", assertion) | {"shows": literal(phrase)})
+        return wordings
+
+    async def _read(self, assertion: Assertion) -> list[str]:
+        """Wait until the assertion holds here too, and return what met each expected text."""
+        script = f"(all) => all.map({assertion.reader})"
+        async for _ in self._transcript.session.polling():
+            actual = await self._locator(assertion).evaluate_all(script)
+            found = [e.found_in(text) for e, text in zip(assertion.texts, actual, strict=False)]
+            if len(actual) == len(assertion.texts) and (None in found) == assertion.negated:
+                return [text or "" for text in found]
+        raise LeftOut("it does not hold in this app")
+
+    def _locator(self, assertion: Assertion) -> Locator:
+        return self._transcript.session.page.locator(assertion.selector or "html")
+
+    async def _element(self, assertion: Assertion) -> Candidate:
+        found = await locate(self._transcript.session, assertion.selector, control=False)
+        if found is None:
+            raise LeftOut("its element is not on the page, or nobody can see it")
+        return found
+
+    async def _named(self, key: str, assertion: Assertion) -> Written:
+        wants: Wants = "field" if key == "field" else "any"
+        return await self._transcript.worded(key, await self._element(assertion), wants)
+
+
+def _by_selector(selector: str, keys: Written) -> list[Written]:
+    """Words for elements that need not be on the page, taken from their Playwright selector."""
+    *outer, last = _parts(selector)
+    scopes = [{}, *({"in": name} for name in map(_name_in, reversed(outer)) if name)][:2]
+    engine, name = last.partition("=")[0], _name_in(last)
+    absent = keys in ({"state": "hidden"}, {"count": "0"})
+    if css := _css([*outer, last]):
+        return [
+            {"element": " ".join(re.findall(r"\w+", css)) or "it", "selector": literal(css), **keys}
+        ]
+    if engine in ("internal:text", "internal:has-text", "text") and name and absent:
+        return [scope | {"no_text": name} for scope in scopes]
+    if engine == "internal:role":
+        role = ROLE_NAMES.get(last.partition("=")[2].partition("[")[0])
+        if "[" in last and not name:
+            return []
+        name = " ".join(filter(None, ["the", name, role])) if role else name
+    return [scope | {"element": name, **keys} for scope in scopes] if name else []
+
+
+def _parts(selector: str) -> list[str]:
+    """The links of a selector's chain. ` >> ` between quotes is only text."""
+    return _PARTS.findall(f"{selector or 'html'} >> ")
+
+
+def _name_in(part: str) -> str | None:
+    """The words by which one part of a selector finds its element."""
+    if part.startswith("text=") and part[5:6] not in '"/':
+        return literal(part[5:])
+    quoted = _QUOTED.search(part)
+    worded = part.startswith(("internal:", "text=")) and not part.startswith("internal:testid")
+    return literal(json.loads(quoted[0])) if quoted and worded else None
+
+
+def _css(parts: Sequence[str]) -> str | None:
+    plain = [re.sub(r'^internal:testid=(.*")s\]$', r"\1]", p).removeprefix("css=") for p in parts]
+    return None if any(map(_NOT_CSS.search, plain)) else " ".join(plain)
+
+
+def _as_step(keys: Written) -> Written:
+    """An `expect` with these keys, and a sentence that says what they check."""
+    if "script" in keys:
+        return keys
+    subject = keys.get("element") or keys.get("field") or "the page"
+    if "count" in keys:
+        claim = f"is there {keys['count']} times"
+    elif "no_text" in keys:
+        claim = f"does not show {keys['no_text']}"
+    elif "items" in keys or "attribute" in keys:
+        claim = f"has these {'items' if 'items' in keys else 'attributes'}"
+    elif "value" in keys:
+        claim = "holds its value"
+    elif shown := keys.get("text") or keys.get("shows"):
+        claim = f"shows {shown}"
+    else:
+        claim = f"is {keys.get('state') or keys.get('url') or keys.get('title') or 'visible'}"
+    return {"expect": f"{subject[0].upper()}{subject[1:]} {claim}", **keys}
