@@ -3,14 +3,13 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from runner.errors import UserError
 from runner.report import PATCH
-from runner.result import Result, TestResult
-from runner.runner import Options, Runner, open_runner
+from runner.result import Result
+from runner.runner import Options, Runner, SuiteRun, open_runner
 from runner.shards import parse_shard
 from runner.steps.attempt import LINGER
 from runner.suite.lock import Lock
@@ -24,6 +23,7 @@ from triage.gaps.new_tests import try_new_tests
 from triage.plan import CheckPlan, make_plan
 from triage.policy.guard import FixRefused
 from triage.policy.settings import quarantine
+from triage.selection.untested import MeasuredRun, run_measured
 from triage.vcs.checkout import open_checkouts
 from triage.vcs.git import Repo
 
@@ -57,18 +57,11 @@ async def _judge(
     comparison, warnings = plan.comparison, list(plan.warnings)
     for name in plan.secrets:
         runner.redactor.add(runner.host.variables.get(name, ""))
-    results: list[TestResult] = []
-    locks: dict[str, Lock] = {}
-    doubt = None
-    if plan.tests:
-        watch = plan.server.watch if plan.server else None
-        first = Options(url=options.url, update=True, around=watch, linger=LINGER)
-        if comparer:
-            first = replace(first, observe=comparer.on_head.take)
-        suite = await runner.run(comparison.head.project, plan.tests, first)
-        results, locks = suite.tests, suite.locks
-        doubt = await asyncio.to_thread(plan.server.doubt) if plan.server else None
+    first = await _first_run(plan, runner, comparer, options)
+    results, locks = first.suite.tests, first.suite.locks
+    doubt = await asyncio.to_thread(plan.server.doubt) if plan.server and plan.tests else None
     runner.progress = None
+    warnings += first.warnings
     warnings += quarantine(results, plan.trusted, datetime.now(UTC).date())
 
     experiments = Experiments(
@@ -83,7 +76,7 @@ async def _judge(
     differences = await comparer.differences(outcomes, locks, warnings) if comparer else []
 
     result = runner.result(results)
-    result.weak, result.differences = weak, differences
+    result.weak, result.differences, result.untested = weak, differences, first.untested
     if doubt and not any(test.blocks for test in results):
         raise UserError(runner.redact(f"this change was not tested: {doubt}"))
     try:
@@ -98,6 +91,26 @@ async def _judge(
     result.weakened = [runner.redactor.scrub(w) for each in plan.weakened for w in each.weakenings]
     result.warnings += map(runner.redact, warnings)
     return result
+
+
+async def _first_run(
+    plan: CheckPlan, runner: Runner, comparer: Comparer | None, options: CheckOptions
+) -> MeasuredRun:
+    """Run the selected tests on head. With a map or a comparison, measure what they run too."""
+    comparison = plan.comparison
+    first = Options(
+        url=options.url,
+        update=True,
+        around=plan.server.watch if plan.server else None,
+        observe=comparer.on_head.take if comparer else None,
+        linger=LINGER,
+    )
+    if not plan.tests:
+        return MeasuredRun(SuiteRun([]), [], [])
+    # A shard cannot know which lines the other shards ran.
+    if comparison.base and not options.shard and (options.map_file or comparer):
+        return await run_measured(runner, comparison.head, comparison.changes, plan.tests, first)
+    return MeasuredRun(await runner.run(comparison.head.project, plan.tests, first), [], [])
 
 
 async def _picture_old_elements(
