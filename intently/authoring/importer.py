@@ -10,7 +10,7 @@ from zipfile import is_zipfile
 
 from intently.authoring.recording import fold, read_recording
 from intently.authoring.replay import RecorderReplay
-from intently.authoring.save import file_for, keep, slug, write
+from intently.authoring.save import file_for, save_draft, slug, write
 from intently.authoring.secrets import declared_secrets, with_names
 from intently.authoring.trace import HOW_TO_RECORD, read_trace
 from intently.authoring.trace_replay import TraceReplay
@@ -140,7 +140,7 @@ async def import_recording(
             ]
             preface = "".join(f"# Recorded {remark}.\n" for remark in imported.remarks)
             if not imported.unfinished:
-                result = await keep(runner, project, draft, url, preface)
+                result = await save_draft(runner, project, draft, url, preface)
                 if result.failure:
                     imported.unfinished = f"It fails from a clean start: {result.failure.message}"
             if imported.unfinished:
