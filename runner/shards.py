@@ -42,7 +42,7 @@ def parse_shard(text: str) -> Shard:
     return Shard(int(found[1]), int(found[2]))
 
 
-def pick(tests: Sequence[Test], shard: Shard, project: Project | None = None) -> list[Test]:
+def pick(tests: Sequence[Test], shard: Shard, project: Project) -> list[Test]:
     """The tests of one shard. Each file, longest first, goes to the shard with the least work.
 
     Give it the whole suite: shards may select differently, and no test may fall between them.
@@ -51,7 +51,7 @@ def pick(tests: Sequence[Test], shard: Shard, project: Project | None = None) ->
     steps: Counter[str] = Counter()
     for test in tests:  # by file, so that a test's data rows and its lock stay together
         steps[test.file] += 0 if test.script.skip else len(test.script.steps)
-    times = _read_times(project) if project else {}
+    times = _read_times(project)
     known = sorted(file for file in steps if file in times and steps[file])
     per_step = (
         sum(times[file] for file in known) / sum(steps[file] for file in known) if known else 1

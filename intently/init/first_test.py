@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from intently.authoring.naming import literal
-from intently.authoring.save import file_for, keep
-from intently.authoring.walk import Draft, Walk, Written, come_to_rest, open_walk
+from intently.authoring.save import file_for, save_draft
+from intently.authoring.walk import Draft, Walk, Written, open_walk
 from runner.app.lifecycle import AppDidNotStart
 from runner.app.scratch import temporary_folder
 from runner.browser.inspector import Query
 from runner.runner import open_runner
+from runner.steps.settle import settle
 from runner.suite.project import Project
 
 LOG_LINES = 15
@@ -34,7 +35,7 @@ async def write_first_test(project: Project, pages: Sequence[str], preface: str)
             except AppDidNotStart as error:
                 log = runner.redact(error.log).splitlines()[-LOG_LINES:]
                 raise AppNotStarted("\n    ".join([runner.redact(str(error)), *log])) from None
-            if failure := (await keep(runner, project, draft, preface=preface)).failure:
+            if failure := (await save_draft(runner, project, draft, preface=preface)).failure:
                 raise NoFirstTest(
                     f"The first page differs from one start to the next: {failure.message}"
                 )
@@ -60,7 +61,7 @@ async def _steps(walk: Walk, pages: Sequence[str]) -> list[Written]:
 async def _landmark(walk: Walk) -> str | None:
     """A heading, or else the first words. One with a number may be a date or a count."""
     session = walk.session
-    await come_to_rest(session)
+    await settle(session)
     async for _ in session.polling():
         text = (await session.look(session.inspector.read())).text
         titles = (await session.look(session.inspector.survey(Query("")))).titles
