@@ -13,6 +13,7 @@ from runner.report.plain_text import counted, duration, line
 from runner.report.view import (
     DRAFT,
     DRAFT_ADVICE,
+    TRIAL,
     FindingView,
     TestView,
     View,
@@ -37,7 +38,6 @@ from runner.result import (
 T = TypeVar("T")
 
 PATCH_BYTES = 8000
-TRIAL = "**Trial mode:** this would have failed the check, but `trial: true` lets it pass."
 
 
 def summary(
@@ -54,7 +54,7 @@ def summary(
     write = _Writer(view, subject, links, Commands.in_checkout(subject.config))
     opening = view.opening(how_to_accept)
     return md.paragraphs(
-        TRIAL if excused else None,
+        f"**Trial mode:** {TRIAL}" if excused else None,
         f"**{opening[0]}** {opening[1]}".rstrip() if opening else None,
         write.offer(offer),
         md.some(view.faults, write.fault, 22_000, "\n\n"),
@@ -75,6 +75,13 @@ def summary(
         _selection(view.selection(selected=False), "did not run"),
         write.footer(),
     )
+
+
+def offer_note(offer: Offer) -> str:
+    """Say why a fix is not in a pull request, if there is a reason."""
+    if offer.state == "later":
+        return "The locks will be updated in a pull request of their own, once this is merged."
+    return offer.why
 
 
 def could_not_run(why: str) -> str:
@@ -113,9 +120,7 @@ class _Writer:
         if offer.state == "patch":
             see = f" See {pull}." if pull else ""
             return f"**A fix is ready, as a patch below.** {md.prose(offer.why)}{see}"
-        if offer.state == "later":
-            return "The locks will be updated in a pull request of their own, once this is merged."
-        return md.prose(offer.why) or None
+        return md.prose(offer_note(offer)) or None
 
     def fault(self, fault: FindingView) -> str:
         finding, (first, *others) = fault.finding, fault.tests
@@ -172,7 +177,7 @@ class _Writer:
         text = f"{self.subject.source(step.file, step.line)} {md.prose(step.what)}"
         if step.proposal:
             text += "\n\n" + indent(
-                f"{remedy_line(step)}\n\n{md.block(step.proposal, 'yaml')}", "  "
+                f"{md.prose(remedy_line(step))}\n\n{md.block(step.proposal, 'yaml')}", "  "
             )
         return text
 

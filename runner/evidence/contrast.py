@@ -11,6 +11,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from difflib import SequenceMatcher
+from itertools import islice
 from pathlib import Path
 
 from playwright.async_api import Error, JSHandle, Page
@@ -22,7 +23,8 @@ from runner.evidence.pictures import SECONDS
 from runner.result import Divergence, Purpose, Side, StepRecord
 
 SCRIPT = Path(__file__).with_name("layout.js").read_text("utf-8")
-MOST_PIECES, MOST_SCREENS, MOST_LINES, WIDTH = 5000, 12, 4, 160
+MOST_PIECES, MOST_SCREENS = 5000, 12
+MOST_LINES, WIDTH, CONTEXT = 4, 160, 4
 OUTLINE = "#e11d8f"
 _KEY = secrets.token_bytes(16)
 """Text is kept only as digests, under a key that dies with the process, so no secret is stored."""
@@ -44,16 +46,19 @@ class _Layout(BaseModel):
 
 
 def differing_lines(base: str, head: str) -> tuple[list[str], list[str]]:
-    """The first lines that only base has, and only head. A long one is cut round its difference."""
-    sides = [[" ".join(x.split()) for x in text.splitlines() if x.strip()] for text in (base, head)]
-    shared = set(sides[0]) & set(sides[1])
-    old, new = ([line for line in side if line not in shared][:MOST_LINES] for side in sides)
-    return [_excerpt(line, new) for line in old], [_excerpt(line, old) for line in new]
+    """The first places where two pages' texts differ, each with a few words round it."""
+    old, new = base.split(), head.split()
+    groups = list(islice(SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT), MOST_LINES))
+    pairs = [
+        (" ".join(old[group[0][1] : group[-1][2]]), " ".join(new[group[0][3] : group[-1][4]]))
+        for group in groups
+    ]
+    return [_excerpt(a, b) for a, b in pairs if a], [_excerpt(b, a) for a, b in pairs if b]
 
 
-def _excerpt(line: str, others: list[str]) -> str:
-    same = max((Prefix.similarity(line, other) for other in others), default=0)
-    start = max(same - WIDTH // 3, 0) if len(line) > WIDTH else 0
+def _excerpt(line: str, other: str) -> str:
+    """Cut a long line round its first difference. Some scripts have no spaces to split at."""
+    start = max(Prefix.similarity(line, other) - WIDTH // 3, 0) if len(line) > WIDTH else 0
     end = start + WIDTH
     return ("…" if start else "") + line[start:end] + ("…" if line[end:] else "")
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import groupby, pairwise
 from typing import Literal
 
 Kind = Literal["hunk", "added", "removed", "context"]
@@ -31,6 +32,24 @@ def file_diffs(patch: str) -> list[FileDiff]:
         path = _unquoted(named[1]) if named else ""
         files.append(FileDiff(path, [(_KINDS.get(line[:1], "context"), line) for line in lines]))
     return files
+
+
+def swapped(before: list[str], after: list[str]) -> list[tuple[Kind, str]]:
+    """The lines of a diff in which `after` replaces `before`."""
+    removed: list[tuple[Kind, str]] = [("removed", f"- {line}") for line in before]
+    return [*removed, *(("added", f"+ {line}") for line in after)]
+
+
+def counterparts(lines: list[tuple[Kind, str]]) -> dict[int, str]:
+    """The line that each replaces or is replaced by, where as many were added as removed."""
+    found: dict[int, str] = {}
+    start = 0
+    runs = [(kind, [text for _, text in run]) for kind, run in groupby(lines, lambda x: x[0])]
+    for (kind, old), (following, new) in pairwise(runs):
+        if (kind, following) == ("removed", "added") and len(old) == len(new):
+            found |= dict(enumerate([*new, *old], start))
+        start += len(old)
+    return found
 
 
 def _unquoted(path: str) -> str:

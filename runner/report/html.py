@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
 from importlib.resources import files
 from itertools import count
 from mimetypes import guess_type
@@ -10,13 +12,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from runner.report import view
 from runner.report.commands import Commands
-from runner.report.diffs import file_diffs
+from runner.report.diffs import Kind, counterparts, file_diffs, swapped
 from runner.report.plain_text import capped, counted, duration, moment
-from runner.result import Attempt, Result, TestResult
+from runner.result import Attempt, Request, Result
 
 _STATIC = files("runner.report") / "static"
 SCRIPT = (_STATIC / "report.js").read_text("utf-8")
@@ -27,6 +29,7 @@ PICTURE_BYTES = 20_000_000
 """Pictures of causes, failures and heals are embedded until they add up to this."""
 STEP_PICTURE_BYTES = 6_000_000
 """Pictures of single steps have their own limit, so that they cannot crowd out a failure's."""
+_WORDS = re.compile(r"\w+(?:[.,]\d+)*|.", re.DOTALL)
 
 
 def render_html(result: Result, out: Path, commands: Commands) -> str:
@@ -58,12 +61,13 @@ def templates(*packages: str) -> Environment:
         counted=counted,
         capped=capped,
         file_diffs=file_diffs,
-        anchor=anchor,
+        highlighted=_highlighted,
+        anchor=view.anchor,
         network=_network,
         console=_console,
         app_log=_app_log,
     )
-    environment.globals.update(words=view, unique_number=count().__next__)
+    environment.globals.update(words=view, swapped=swapped, unique_number=count().__next__)
     return environment
 
 
@@ -110,20 +114,28 @@ def with_code(text: str) -> Markup:
     return Markup().join(code.format(piece) if i % 2 else piece for i, piece in enumerate(pieces))
 
 
-def anchor(test: TestResult) -> str:
-    """The id of a test's card, which is the same in every report."""
-    identity = f"{test.file}\0{test.name}".encode(errors="replace")
-    slug = re.sub(r"[^a-z0-9]+", "-", test.name.lower())[:40].strip("-") or "test"
-    return f"{slug}-{hashlib.sha256(identity).hexdigest()[:6]}"
+def _highlighted(lines: list[tuple[Kind, str]]) -> Iterator[tuple[Kind, str]]:
+    """Mark, in each changed line, the words that its counterpart does not have."""
+    others = counterparts(lines)
+    for number, (kind, line) in enumerate(lines):
+        if number not in others or len(line) > 500:
+            yield kind, line
+            continue
+        ours, theirs = (_WORDS.findall(text[1:]) for text in (line, others[number][:500]))
+        marked = escape(line[0])
+        for change, start, end, _, _ in SequenceMatcher(None, ours, theirs).get_opcodes():
+            part = "".join(ours[start:end])
+            marked += Markup("<mark>{}</mark>").format(part) if part and change != "equal" else part
+        yield kind, marked
 
 
 def _data_address(kind: str, data: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def _network(attempt: Attempt) -> list[str]:
+def _network(requests: list[Request]) -> list[str]:
     entries = []
-    for request in attempt.network:
+    for request in requests:
         lines = [f"step {request.step}  {view.request_line(request)}"]
         for label, text in (("sent", request.body), ("got ", request.answer)):
             if text:

@@ -4,6 +4,8 @@ The terminal, the HTML report, JUnit, the check, the history and chat only lay t
 they cannot disagree. Its sentences are plain text, in which backticks quote code.
 """
 
+import hashlib
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +34,7 @@ State = Literal["failed", "quarantined", "flaky", "healed", "skipped", "passed"]
 """A test's status, where only a failure that blocks is `failed`. Lists have this order."""
 
 HOW_TO_ACCEPT = "a person can accept it with `intently check --accept-weakened`"
+TRIAL = "this would have failed the check, but `trial: true` lets it pass."
 DRAFT = "This fix changes what a test does or expects."
 DRAFT_ADVICE = (
     "If the app was not meant to change in this way, the test has found a bug: do not take the fix."
@@ -132,7 +135,8 @@ class TestView:
             return []
         facts = []
         if failure.expected:
-            facts += [Fact("expected", failure.expected), Fact("found", failure.actual or "")]
+            label = "unwanted" if failure.key == "no_text" else "expected"
+            facts += [Fact(label, failure.expected), Fact("found", failure.actual or "")]
         if attempt := self.attempt:
             since = (failure.step or 0) - 1
             requests = [r for r in attempt.network if r.step >= since and is_trouble(r)]
@@ -305,6 +309,13 @@ def at(file: str, line: int | None) -> str:
     return f"{file}:{line}" if line else file
 
 
+def anchor(test: TestResult) -> str:
+    """The id of a test's card, which is the same in every report."""
+    identity = f"{test.file}\0{test.name}".encode(errors="replace")
+    slug = re.sub(r"[^a-z0-9]+", "-", test.name.lower())[:40].strip("-") or "test"
+    return f"{slug}-{hashlib.sha256(identity).hexdigest()[:6]}"
+
+
 def cause_line(finding: Finding) -> str:
     """Such as "product, high confidence"."""
     if finding.confidence == "low":
@@ -365,7 +376,7 @@ def line_list(lines: list[int]) -> str:
 
 
 def remedy_line(step: WeakStep) -> str:
-    return f"Add this after the step at line {step.after_line or step.line}, to catch it:"
+    return f"To catch it, add this after the step at {at(step.test or step.file, step.after_line)}:"
 
 
 def traces(attempt: Attempt) -> list[Fact]:
@@ -397,6 +408,8 @@ def attempt_line(attempt: Attempt) -> str:
 
 
 def request_line(request: Request) -> str:
+    if request.method == "MAIL":
+        return f"mail to {request.url}"
     return f"{request.method} {request.url} → {request.status or request.error or 'no answer'}"
 
 

@@ -38,10 +38,12 @@ def renderers(capsys, tmp_path):
 
     return {
         "terminal": printed,
-        "html": lambda result: render_html(result, tmp_path, Commands.here(tmp_path)),
+        "html": lambda result: re.sub(
+            "</?mark>", "", render_html(result, tmp_path, Commands.here(tmp_path))
+        ),
         "junit": lambda result: render_junit(result, Commands.here(tmp_path)),
         "summary": lambda r: summary(r, SUBJECT, Links(), Offer(), "", False, "accept-weakened"),
-        "mcp": lambda result: result_text(result, tmp_path),
+        "mcp": lambda result: result_text(result, tmp_path, None),
         "chat": chat,
     }
 

@@ -10,7 +10,7 @@ if (search) {
     document.querySelector("#no-match").hidden = cards.some((card) => card.checkVisibility());
   };
   const reveal = () => {
-    const card = cards.find((each) => `#${each.id}` === location.hash);
+    const card = document.getElementById(location.hash.slice(1))?.closest(".test");
     if (!card) return;
     search.value = "";
     document.querySelector("#show-all").checked = true;
