@@ -26,8 +26,9 @@ from ghapp.publish import (
 )
 from ghapp.publish import markdown as md
 from ghapp.publish.publisher import last_valid_routes
+from ghapp.publish.summary import offer_note
 from ghapp.service import Service
-from ghapp.store import heals
+from ghapp.store import heals, outcomes
 from ghapp.store.database import upsert
 from ghapp.store.tables import Repository, Run, Thread, now
 from runner.errors import Place, UserError, did_you_mean
@@ -39,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 async def announce(service: Service, run: Run) -> Check:
-    """The run's check, made if there is none yet."""
+    """Return the run's check, and create it if there is none yet."""
     remote = service.remote(run.repository, run)
     if run.check_id:
         return Check(remote, run.check_id, run.check_url)
@@ -51,7 +52,7 @@ async def announce(service: Service, run: Run) -> Check:
 
 
 async def report(service: Service, run: Run) -> None:
-    """Completes a finished run's check."""
+    """Complete a finished run's check."""
     if run.reported:
         return
     check = await announce(service, run)
@@ -72,17 +73,18 @@ async def report(service: Service, run: Run) -> None:
 def pull_opened(service: Service, repository: Repository, pull: Pull) -> None:
     """If an open pull request was closed before, its heals are no longer rejected."""
     with service.database.begin() as session:
-        heals.decide(session, repository.id, pull.number, None)
+        heals.reopen(session, repository.id, pull.number)
 
 
 async def pull_closed(service: Service, repository: Repository, pull: Pull, by: str | None) -> None:
+    """Record what a merge or a closing decides, and close the pull request's own fix."""
     with service.database.begin() as session:
         if pull.merged_at:
-            heals.decide(session, repository.id, pull.number, "accepted")
+            heals.decide(session, repository.id, pull.number, "accepted", by, pull.merged_at)
         elif by and is_bot(by):
             heals.withdraw(session, repository.id, pull.number)
         elif by:
-            heals.decide(session, repository.id, pull.number, "rejected")
+            heals.decide(session, repository.id, pull.number, "rejected", by, now())
     ran = (Run.repository_id == repository.id, Run.topic == f"pull/{pull.number}")
     if run := service.runs.latest(*ran, Run.ending == "failure"):
         await close_fix(service.remote(repository, run), _subject(service, run))
@@ -91,7 +93,7 @@ async def pull_closed(service: Service, repository: Repository, pull: Pull, by: 
 async def settings_for(
     service: Service, repository: Repository, sha: str, base: str | None = None
 ) -> Settings:
-    """Those that are trusted for a commit. Its own count as the defaults if missing or wrong."""
+    """The trusted settings for a commit. If its own are missing or wrong, defaults stand in."""
     mirror, own = service.mirror(repository), None
     for commit in filter(None, (base, sha)):
         await mirror.commit(commit)
@@ -127,7 +129,7 @@ async def _complete(service: Service, run: Run, check: Check) -> None:
 
 
 async def _publish(service: Service, run: Run, check: Check) -> None:
-    """From storage, since the worker that ran it may be gone."""
+    """Publish the result from storage, since the worker that ran it may be gone."""
     repository, subject = run.repository, _subject(service, run)
     stored = await service.storage.read(f"{run.folder}/result.json")
     result = Result.model_validate_json(stored or b"")
@@ -143,13 +145,17 @@ async def _publish(service: Service, run: Run, check: Check) -> None:
         )
         published = await publish(result, subject, settings, destinations)
     _keep_chat(service, run, published.threads, published.deliveries)
-    if published.fix.pull and published.fix.state == "open":
+    fix = published.fix
+    pull = fix.pull.number if fix.pull and fix.state == "open" else None
+    offer = {"pull": pull, "note": offer_note(fix)}
+    service.runs.set(run, trial=published.conclusion == "neutral", offer=offer)
+    if pull:
         with service.database.begin() as session:
-            heals.offer(session, repository.id, result, published.fix.pull.number)
+            heals.offer(session, repository.id, result, pull)
 
 
 async def _tell_of_no_result(service: Service, run: Run, check: Check, why: str) -> None:
-    """Nothing is fetched for this, since a fetch may be what failed."""
+    """Tell chat that a check could not run. Nothing is fetched, since that may have failed."""
     repository, git = run.repository, service.mirror(run.repository).path
     topic = f"branch/{run.base_ref or run.branch}"
     ran = (Run.repository_id == repository.id, Run.topic == topic, Run.result.is_not(None))
@@ -247,7 +253,11 @@ async def compose(
         if run.finished_at
     ]
     waiting = await open_fixes(service.remote(repository))
-    return digest(repository.name, records, period, until, waiting)
+    with service.database() as session:
+        tests = outcomes.table(session, repository.id, since.date())
+        outcomes.add_latest(session, tests)
+    advice = [(test.name, test.advice) for test in tests if test.advice]
+    return digest(repository.name, records, period, until, waiting, advice)
 
 
 async def send(

@@ -16,7 +16,6 @@ from tenacity import (
 from ghapp.github import Timeouts
 from runner.report.plain_text import line, unlinked
 
-MOST_SECTIONS = 6
 MOST_LINES = 7
 LINE_BYTES = 240
 
@@ -40,12 +39,13 @@ class Message:
     sections: Sequence[Section] = ()
     links: Sequence[Link] = ()
     subtitle: str = ""
+    most_sections: int = 6
 
     def fitted(self) -> "Message":
         """Cut the message to a size that fits any channel, saying what is left out."""
         sections = [
             replace(section, lines=_first_lines(section.lines))
-            for section in self.sections[:MOST_SECTIONS]
+            for section in self.sections[: self.most_sections]
         ]
         if left_out := len(self.sections) - len(sections):
             sections.append(Section(f"… and {left_out:,} more, which the report lists"))

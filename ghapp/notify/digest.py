@@ -1,6 +1,6 @@
 """Sums up a day or a week of runs as one message, from a small record of each run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Literal, Self
@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from ghapp.github import Pull
 from ghapp.notify.channel import MOST_LINES, Link, Message, Section
+from ghapp.trends import Advice, advise
 from runner.report.plain_text import counted, line
 from runner.report.view import View
 from runner.result import Cause, ModelUsage, Result, Status, TestResult
@@ -21,6 +22,7 @@ class RecordedTest(BaseModel):
     status: Status
     heals: list[str] = []
     """The steps that healed."""
+    quarantined: bool = False
 
 
 def status_by_file(tests: Iterable[TestResult | RecordedTest]) -> dict[str, Status]:
@@ -58,6 +60,7 @@ class Record(BaseModel):
                 file=test.file,
                 name=line(test.name),
                 status=test.status,
+                quarantined=bool(test.quarantine),
                 heals=[line(heal.title) for heal in test.heals if heal.verified],
             )
             for test in result.tests
@@ -89,21 +92,28 @@ def digest(
     period: Period,
     until: datetime,
     waiting: Sequence[Pull] = (),
+    advice: Sequence[tuple[str, Advice]] | None = None,
 ) -> Message:
-    """Write the digest of the period up to `until`. Earlier records tell which tests are new."""
+    """Write the digest of the period up to `until`. Earlier records tell which tests are new.
+
+    `advice` is on quarantines, by the test's name. By default it follows from the records.
+    """
     since = until - PERIODS[period]
     known = sorted((record for record in records if record.at < until), key=lambda r: r.at)
     runs = [record for record in known if record.at >= since]
     sections = [
         _failures(runs),
         _flakiest(runs),
+        _quarantines(_advice(known) if advice is None else advice),
         _new_tests([record for record in known if record.default and record.tests], since),
         _heals(runs),
         _waiting(waiting, until),
         _model_use(runs),
     ]
     title = f"{repository}: the {'day' if period == 'daily' else 'week'} to {until:%-d %B}"
-    return Message(title, list(filter(None, sections)), subtitle=_overview(runs))
+    return Message(
+        title, list(filter(None, sections)), subtitle=_overview(runs), most_sections=len(sections)
+    )
 
 
 def _overview(runs: Sequence[Record]) -> str:
@@ -137,6 +147,21 @@ def _flakiest(runs: Sequence[Record]) -> Section | None:
     worst = sorted(flaked, key=lambda test: (-flaked[test], ran[test]))
     lines = [f"{flaked[test]:,} of {counted(ran[test], 'run')}: {test[1]}" for test in worst]
     return Section("Flakiest tests", lines) if lines else None
+
+
+def _advice(runs: Sequence[Record]) -> list[tuple[str, Advice]]:
+    by_test = defaultdict(list)
+    for test in (test for run in runs for test in run.tests if test.status != "skipped"):
+        by_test[test.file, test.name].append(test)
+    return [
+        (name, advice)
+        for (_, name), tests in by_test.items()
+        if (advice := advise([test.status for test in tests], tests[-1].quarantined))
+    ]
+
+
+def _quarantines(advice: Sequence[tuple[str, Advice]]) -> Section | None:
+    return Section("Quarantines", [f"{each} ({name})" for name, each in advice]) if advice else None
 
 
 def _new_tests(full_runs: Sequence[Record], since: datetime) -> Section | None:

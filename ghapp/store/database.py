@@ -18,7 +18,7 @@ MIGRATION_LOCK = 0x696E74656E746C79
 
 
 def open_database(url: str) -> Database:
-    """`with database.begin() as session:` is one transaction, whose rows stay readable after it."""
+    """Open and migrate the database. `database.begin()` is then one transaction."""
     try:
         engine = _engine(url)
         _migrate(engine)
@@ -31,10 +31,18 @@ def open_database(url: str) -> Database:
     return sessionmaker(engine, expire_on_commit=False)
 
 
+def insert_into(
+    session: Session, table: type[DeclarativeBase]
+) -> sqlite.Insert | postgresql.Insert:
+    """An insert that can say what happens on a conflict, in the session's own dialect."""
+    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    insert: sqlite.Insert | postgresql.Insert = dialect.insert(table)
+    return insert
+
+
 def upsert(session: Session, table: type[DeclarativeBase], **values: Any) -> None:
     """Insert a row, or set these columns of the one that has its primary key."""
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    insert = dialect.insert(table).values(values)
+    insert = insert_into(session, table).values(values)
     key = table.__table__.primary_key
     session.execute(insert.on_conflict_do_update(index_elements=key, set_=values))
 

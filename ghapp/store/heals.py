@@ -1,19 +1,27 @@
-"""Every heal, and what people made of the pull request that offered it."""
+"""Records every heal, and what people decided on the pull request that offered it.
+
+A decision stands until a person changes it: an accepted heal stays accepted, and a rejected one
+stays rejected until its pull request is reopened or another is merged.
+"""
 
 from collections.abc import Iterator
+from datetime import datetime
 from hashlib import sha256
 
-from sqlalchemy import update
+from sqlalchemy import Update, or_, update
 from sqlalchemy.orm import Session
 
 import runner.result
 from ghapp.store.database import upsert
 from ghapp.store.tables import Decision, Heal, Run, now
-from runner.result import Result
+from runner.report.view import anchor
+from runner.result import Result, TestResult
+
+_NOT_ACCEPTED = Heal.decision.is_distinct_from("accepted")
 
 
 def record(session: Session, run: Run, result: Result) -> None:
-    for key, heal in _heals(result):
+    for key, test, heal in sorted(_heals(result), key=lambda found: found[0]):
         upsert(
             session,
             Heal,
@@ -25,33 +33,52 @@ def record(session: Session, run: Run, result: Result) -> None:
             new=str(heal.new),
             found_by=heal.found_by,
             verified=heal.verified,
+            vetoed=heal.vetoed,
             last_run=run.id,
+            card=anchor(test),
             last_seen=now(),
         )
 
 
 def offer(session: Session, repository: int, result: Result, pull: int) -> None:
-    """The pull request now holds the result's fix, and nothing that it held before."""
+    """Note that the pull request now holds the result's fix, and nothing that it held before."""
     fixed = {edit.file for edit in result.fix.edits} if result.fix else set()
-    keys = [key for key, heal in _heals(result) if heal.file in fixed]
-    heals = update(Heal).where(Heal.repository_id == repository)
-    session.execute(heals.where(Heal.offered_in == pull).values(offered_in=None, decision=None))
-    session.execute(heals.where(Heal.key.in_(keys)).values(offered_in=pull, decision=None))
-
-
-def decide(session: Session, repository: int, pull: int, decision: Decision | None) -> None:
-    heals = update(Heal).where(Heal.repository_id == repository, Heal.offered_in == pull)
-    session.execute(heals.values(decision=decision))
+    keys = [key for key, _, heal in _heals(result) if heal.verified and heal.file in fixed]
+    withdraw(session, repository, pull)
+    session.execute(
+        _of(repository).where(Heal.key.in_(keys), _NOT_ACCEPTED).values(offered_in=pull)
+    )
 
 
 def withdraw(session: Session, repository: int, pull: int) -> None:
-    """We closed the pull request ourselves, so nobody has decided."""
-    heals = update(Heal).where(Heal.repository_id == repository, Heal.offered_in == pull)
-    session.execute(heals.where(Heal.decision.is_(None)).values(offered_in=None))
+    """Note that the pull request no longer offers its heals, though nobody decided so."""
+    offered = _of(repository).where(Heal.offered_in == pull)
+    session.execute(offered.values(offered_in=Heal.decided_in))
 
 
-def _heals(result: Result) -> Iterator[tuple[str, runner.result.Heal]]:
+def decide(
+    session: Session, repository: int, pull: int, decision: Decision, by: str | None, at: datetime
+) -> None:
+    """Record a merge or a closing. Later events of that closed pull request change nothing."""
+    is_news = or_(Heal.decided_in.is_distinct_from(pull), Heal.decision != decision)
+    offered = _of(repository).where(Heal.offered_in == pull, _NOT_ACCEPTED, is_news)
+    session.execute(
+        offered.values(decision=decision, decided_in=pull, decided_by=by, decided_at=at)
+    )
+
+
+def reopen(session: Session, repository: int, pull: int) -> None:
+    rejected = _of(repository).where(Heal.decided_in == pull, _NOT_ACCEPTED)
+    undecided = dict.fromkeys(("decision", "decided_in", "decided_by", "decided_at"))
+    session.execute(rejected.values(offered_in=pull, **undecided))
+
+
+def _of(repository: int) -> Update:
+    return update(Heal).where(Heal.repository_id == repository)
+
+
+def _heals(result: Result) -> Iterator[tuple[str, TestResult, runner.result.Heal]]:
     for test in result.tests:
         for heal in test.heals:
             identity = (heal.file, heal.title, str(heal.old), str(heal.new))
-            yield sha256(repr(identity).encode()).hexdigest()[:32], heal
+            yield sha256(repr(identity).encode()).hexdigest()[:32], test, heal

@@ -1,21 +1,22 @@
-"""What the history pages show. These models are also their JSON."""
+"""What is kept of a finished run, and the lists of runs, heals and writes that the pages show.
 
-from collections import Counter
+The models here are also the JSON of those pages.
+"""
+
 from datetime import datetime
-from statistics import median
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field
-from sqlalchemy import func, select
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ghapp.store import heals as heal_store
-from ghapp.store.tables import AuditEntry, Decision, Heal, Outcome, Run
-from runner.result import Cause, Result, Status
+from ghapp.store import outcomes
+from ghapp.store.tables import AuditEntry, Decision, Heal, Run
+from runner.report.view import TestView
+from runner.result import Result
 
 PAGE = 50
-POINTS = 30
-RECENT_RUNS = 300
 
 
 class _Row(BaseModel):
@@ -30,40 +31,19 @@ class RunRow(_Row):
     branch: str
     pull_request: int | None
     status: str
+    trial: bool
     summary: str
+    place: dict[str, Any] | None
+    offer: dict[str, Any] | None
     approved_by: str | None
     check_url: str | None
     created_at: datetime
     seconds: float | None
 
-
-class Point(_Row):
-    run: int
-    status: Status
-    cause: Cause | None
-    seconds: float
-
-
-class TestRow(BaseModel):
-    file: str
-    name: str
-    outcomes: list[Point]
-    """Oldest first."""
-
-    @computed_field  # type: ignore[prop-decorator]
     @property
-    def flake_rate(self) -> float:
-        return sum(point.status == "flaky" for point in self.outcomes) / len(self.outcomes)
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def median_seconds(self) -> float:
-        return median(point.seconds for point in self.outcomes)
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def causes(self) -> dict[Cause, int]:
-        return dict(Counter(point.cause for point in self.outcomes if point.cause).most_common())
+    def state(self) -> str:
+        """Its status as the check has it."""
+        return "neutral" if self.trial else self.status
 
 
 class HealRow(_Row):
@@ -73,10 +53,15 @@ class HealRow(_Row):
     new: str
     found_by: str
     verified: bool
+    vetoed: bool
     last_run: int
+    card: str | None
     last_seen: datetime
     offered_in: int | None
     decision: Decision | None
+    decided_in: int | None
+    decided_by: str | None
+    decided_at: datetime | None
 
 
 class AuditRow(_Row):
@@ -89,53 +74,48 @@ class AuditRow(_Row):
 
 
 def kept(result: Result) -> dict[str, Any]:
-    """The result as it is stored for a year: without its attempts, which expire sooner."""
+    """The result as it is stored for a year: without logs and page text, which expire sooner.
+
+    Of a test's attempts there remain the names of its pictures and traces, and the steps that a
+    model judged.
+    """
     stored = result.model_dump(mode="json", exclude={"tests": {"__all__": {"attempts"}}})
     stored["warnings"] = result.all_warnings  # a test's own would go with its attempts
     if stored["fix"]:
         stored["fix"]["files"] = []
+    fields = {"purpose", "failure", "screenshot", "trace", "users"}
+    step_fields = {"number", "verb", "words", "title", "file", "line", "model_judged"}
+    for test, entry in zip(result.tests, stored["tests"], strict=True):
+        if (attempt := TestView(test).attempt) and (test.failure or test.model_judged):
+            judged = [step for each in test.attempts for step in each.steps if step.model_judged]
+            steps = [step.model_dump(include=step_fields) for step in judged[:1]]
+            entry["attempts"] = [attempt.model_dump(mode="json", include=fields) | {"steps": steps}]
     return stored
 
 
 def record(session: Session, run: Run, result: Result) -> None:
-    columns = {"file", "name", "status", "cause", "seconds"}
-    for test in result.tests:
-        session.add(Outcome(run_id=run.id, **test.model_dump(include=columns)))
+    outcomes.record(session, run, result)
     heal_store.record(session, run, result)
 
 
-def runs(session: Session, repository: int, page: int = 1, size: int = PAGE) -> list[RunRow]:
-    query = select(Run).where(Run.repository_id == repository).order_by(Run.id.desc())
-    rows = session.scalars(query.limit(size).offset((page - 1) * size))
-    return [RunRow.model_validate(row) for row in rows]
+def runs(session: Session, repository: int, skip: int = 0, most: int = PAGE) -> list[RunRow]:
+    ids = select(Run.id).where(Run.repository_id == repository).order_by(Run.id.desc())
+    query = select(Run).where(Run.id.in_(ids.offset(skip).limit(most))).order_by(Run.id.desc())
+    return [RunRow.model_validate(row) for row in session.scalars(query)]
 
 
-def tests(session: Session, repository: int) -> list[TestRow]:
-    """The last outcomes of each test that ran lately, with the most troubled tests first."""
-    lately = select(Run.id).where(Run.repository_id == repository).order_by(Run.id.desc())
-    same_test, newest_first = (Outcome.file, Outcome.name), Outcome.run_id.desc()
-    age = func.row_number().over(partition_by=same_test, order_by=newest_first).label("age")
-    ranked = (
-        select(Outcome.run_id.label("run"), Outcome.__table__, age)
-        .where(Outcome.run_id.in_(lately.limit(RECENT_RUNS)), Outcome.status != "skipped")
-        .subquery()
-    )
-    points: dict[tuple[str, str], list[Point]] = {}
-    for row in session.execute(select(ranked).where(ranked.c.age <= POINTS).order_by("run")):
-        points.setdefault((row.file, row.name), []).append(Point.model_validate(row))
-    rows = [TestRow(file=file, name=name, outcomes=each) for (file, name), each in points.items()]
-    return sorted(rows, key=lambda row: (-sum(row.causes.values()), row.file, row.name))
+def heals(session: Session, repository: int, skip: int = 0, most: int = PAGE) -> list[HealRow]:
+    query = select(Heal).where(Heal.repository_id == repository)
+    query = query.order_by(Heal.last_seen.desc(), Heal.key).offset(skip).limit(most)
+    return [HealRow.model_validate(row) for row in session.scalars(query)]
 
 
-def heals(session: Session, repository: int, page: int) -> list[HealRow]:
-    query = select(Heal).where(Heal.repository_id == repository).order_by(Heal.last_seen.desc())
-    rows = session.scalars(query.limit(PAGE).offset((page - 1) * PAGE))
-    return [HealRow.model_validate(row) for row in rows]
-
-
-def audit(session: Session, repository: int, page: int, run: int | None = None) -> list[AuditRow]:
+def audit(session: Session, repository: int, skip: int = 0, most: int = PAGE) -> list[AuditRow]:
     query = select(AuditEntry).where(AuditEntry.repository_id == repository)
-    if run:
-        query = query.where(AuditEntry.run_id == run)
-    query = query.order_by(AuditEntry.id.desc()).limit(PAGE).offset((page - 1) * PAGE)
+    query = query.order_by(AuditEntry.id.desc()).offset(skip).limit(most)
+    return [AuditRow.model_validate(row) for row in session.scalars(query)]
+
+
+def audit_of(session: Session, run: Run) -> list[AuditRow]:
+    query = select(AuditEntry).where(AuditEntry.run_id == run.id).order_by(AuditEntry.id.desc())
     return [AuditRow.model_validate(row) for row in session.scalars(query)]

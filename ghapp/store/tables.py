@@ -1,7 +1,7 @@
 """The schema. A change here needs a migration, and a test compares the two."""
 
 import secrets
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal
 
 from sqlalchemy import JSON, BigInteger, DateTime, ForeignKey, Index, Text, TypeDecorator
@@ -21,7 +21,7 @@ def now() -> datetime:
 
 
 class _Moment(TypeDecorator[datetime]):
-    """UTC. SQLite would lose the zone, so neither database is given one."""
+    """A time in UTC. SQLite would lose its zone, so it is stored without one."""
 
     impl = DateTime
     cache_ok = True
@@ -33,14 +33,19 @@ class _Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+def storable(text: str) -> str:
+    """Replace what a database refuses: a NUL, or half of a surrogate pair."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
 class _Text(TypeDecorator[str]):
-    """PostgreSQL refuses a NUL, which a test's name or a log may hold."""
+    """Text that may come from a test's name or a log."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: object) -> str | None:
-        return value and value.replace("\0", "\ufffd")
+        return value and storable(value)
 
 
 class Table(DeclarativeBase):
@@ -84,6 +89,7 @@ class Run(Table):
 
     __tablename__ = "runs"
     __table_args__ = (
+        Index("runs_by_repository", "repository_id", "id"),
         Index("runs_by_topic", "repository_id", "topic", "id"),
         Index("runs_by_sha", "repository_id", "sha"),
         Index("runs_to_report", "reported"),
@@ -119,7 +125,11 @@ class Run(Table):
     """The result's headline, or why there is no result."""
     place: Mapped[dict[str, Any] | None]
     result: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
-    """Without its attempts, which are evidence and expire sooner."""
+    """As `history.kept` leaves it."""
+    trial: Mapped[bool] = mapped_column(default=False)
+    """It failed, and trial mode let its check pass."""
+    offer: Mapped[dict[str, Any] | None]
+    """What became of its fix: the number of the `pull` that holds it, and a `note`."""
     evidence_bytes: Mapped[Big] = mapped_column(default=0)
     check_id: Mapped[Big | None]
     check_url: Mapped[str | None]
@@ -154,8 +164,23 @@ class Run(Table):
         return f"Merge queue for {self.base_ref}" if self.base_ref else self.branch
 
 
+class Test(Table):
+    """A test that has run. Each row of its data is a test of its own."""
+
+    __tablename__ = "tests"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """A digest of the other three columns, since a name may be too long for an index."""
+    repository_id: Mapped[Owner] = mapped_column(index=True)
+    file: Mapped[str]
+    name: Mapped[str]
+
+
 class Outcome(Table):
+    """How one test did in one run."""
+
     __tablename__ = "outcomes"
+    __table_args__ = (Index("outcomes_by_test", "test", "run_id", "status", "seconds"),)
 
     id: Mapped[Serial]
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
@@ -164,6 +189,30 @@ class Outcome(Table):
     status: Mapped[Status]
     cause: Mapped[Cause | None]
     seconds: Mapped[float]
+    test: Mapped[str]
+    """Its key."""
+    quarantined: Mapped[bool]
+
+
+class TestDay(Table):
+    """A test's outcomes on one day, added up so that a year's figures are read quickly."""
+
+    __tablename__ = "test_days"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    test_key: Mapped[str] = mapped_column(primary_key=True)
+    day: Mapped[date] = mapped_column(primary_key=True)
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"), index=True)
+    """The first run that it counts. When that expires, so does the day."""
+    runs: Mapped[int]
+    flaky: Mapped[int]
+    failed: Mapped[int]
+    passing_seconds: Mapped[float]
+    product: Mapped[int]
+    """Like the next three, how many failures and flakes had this cause."""
+    test: Mapped[int]
+    data: Mapped[int]
+    infra: Mapped[int]
 
 
 class Heal(Table):
@@ -179,11 +228,18 @@ class Heal(Table):
     new: Mapped[str]
     found_by: Mapped[str]
     verified: Mapped[bool]
+    vetoed: Mapped[bool] = mapped_column(default=False)
     last_run: Mapped[int] = mapped_column(ForeignKey("runs.id", ondelete="CASCADE"))
+    card: Mapped[str | None]
+    """The anchor of the test that shows it, on that run's page."""
     last_seen: Mapped[datetime]
     offered_in: Mapped[int | None]
     """The number of the pull request that would lock it."""
     decision: Mapped[Decision | None]
+    decided_in: Mapped[int | None]
+    """The number of the pull request that was merged or closed."""
+    decided_by: Mapped[str | None]
+    decided_at: Mapped[datetime | None]
 
 
 class AuditEntry(Table):
@@ -193,7 +249,7 @@ class AuditEntry(Table):
 
     id: Mapped[Serial]
     repository_id: Mapped[Owner] = mapped_column(index=True)
-    run_id: Mapped[int | None]
+    run_id: Mapped[int | None] = mapped_column(index=True)
     at: Mapped[Now]
     where: Mapped[str]
     what: Mapped[str]
@@ -240,13 +296,17 @@ class Deployment(Table):
 
 
 class Visitor(Table):
-    """A person who is signed in. Their GitHub token is not kept."""
+    """A person who is signed in."""
 
     __tablename__ = "visitors"
 
     cookie_hash: Mapped[str] = mapped_column(primary_key=True)
     login: Mapped[str]
     repositories: Mapped[list[int]]
+    checked_at: Mapped[datetime | None]
+    """When GitHub last listed those repositories."""
+    token: Mapped[str | None]
+    """Their GitHub token, encrypted with their cookie, which is not kept."""
     at: Mapped[Now]
 
 

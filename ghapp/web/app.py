@@ -20,7 +20,9 @@ from ghapp.web.pages import API, page
 
 def new_app() -> FastAPI:
     app = FastAPI(openapi_url=None)
-    app.mount("/static", StaticFiles(packages=[("ghapp.web", "static")]))
+    app.mount(
+        "/static", StaticFiles(packages=[("ghapp.web", "static"), ("runner.report", "static")])
+    )
     app.add_exception_handler(HTTPException, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
     return app

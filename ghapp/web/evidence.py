@@ -1,6 +1,10 @@
-"""Evidence. It came from a tested page, so it is served with no origin at all."""
+"""Serves a run's evidence. It came from a tested page, so it gets no origin at all."""
 
+import posixpath
+from collections.abc import Callable
+from dataclasses import dataclass
 from mimetypes import guess_type
+from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import Response, StreamingResponse
@@ -8,17 +12,50 @@ from fastapi.responses import Response, StreamingResponse
 from ghapp.links import is_picture
 from ghapp.service import Service
 from ghapp.web.pages import HEADERS, Site
+from runner.report.html import SCRIPT_HASH
 
 router = APIRouter()
 
 SHOWN = ("text/html", "image/png", "image/jpeg", "image/webp", "application/json")
 INERT = {
     **HEADERS,
-    # `sandbox` takes away scripts, forms and our origin; the rest lets nothing load from outside.
-    "Content-Security-Policy": "sandbox allow-downloads; default-src 'none'; "
+    # `sandbox` takes away forms and our origin. Only the report's own script may run, and nothing
+    # loads from outside.
+    "Content-Security-Policy": "sandbox allow-downloads allow-scripts; default-src 'none'; "
+    f"script-src {SCRIPT_HASH}; "
     "style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "Referrer-Policy": "no-referrer",
 }
+
+
+@dataclass(frozen=True)
+class LinkedEvidence:
+    """A run's files, as its page shows and links them. It mirrors `EmbeddedEvidence`."""
+
+    address: str | None
+    """Where they are served. None once they have expired."""
+    read: Callable[[str], bytes | None]
+    commit: str
+    """The address of the commit's files on GitHub."""
+    folder: str
+    """Where the settings are in the repository."""
+
+    def link(self, name: str) -> str | None:
+        return self.address and f"{self.address}/{quote(name, errors='replace')}"
+
+    download = link
+
+    def picture(self, name: str, of_step: bool = False) -> str | None:
+        return self.link(name)
+
+    def text(self, name: str) -> str:
+        return ((self.address and self.read(name)) or b"").decode(errors="replace")
+
+    def source(self, file: str, line: int | None) -> str | None:
+        path = posixpath.normpath(posixpath.join(self.folder, file))
+        if path.startswith(("../", "/")):
+            return None
+        return f"{self.commit}/{quote(path, errors='replace')}" + (f"#L{line}" if line else "")
 
 
 @router.get("/evidence/{token}/{file:path}")

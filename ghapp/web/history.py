@@ -1,23 +1,32 @@
 """The history pages. Each is also JSON, at the same path below /api/v1."""
 
-from collections.abc import Iterator, Sized
-from typing import Annotated
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any
 
+from anyio import from_thread
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from fastapi.responses import Response
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from ghapp.store import history
-from ghapp.store.tables import Repository, Run
-from ghapp.web.evidence import stored_file
-from ghapp.web.pages import Site, page
+from ghapp import trends
+from ghapp.store import history, outcomes
+from ghapp.store.history import PAGE
+from ghapp.store.tables import Repository, Run, now
+from ghapp.web.evidence import LinkedEvidence, stored_file
+from ghapp.web.pages import Site, page, wants_json
 from ghapp.web.signin import SignedIn
+from runner.report.commands import Commands
+from runner.report.view import View
 
 router = APIRouter()
 
-# The same answer whether it is not there or not theirs.
+# The answer is the same whether a thing does not exist or is not theirs to read.
 UNKNOWN = "There is nothing here, or your GitHub account may not read it."
+HOW_TO_ACCEPT = "someone with write access can press “Accept weakenings” on the check"
 
 
 def _session(service: Site) -> Iterator[Session]:
@@ -26,7 +35,25 @@ def _session(service: Site) -> Iterator[Session]:
 
 
 Rows = Annotated[Session, Depends(_session)]
-Page = Annotated[int, Query(alias="page", ge=1, le=1_000_000)]
+
+
+@dataclass
+class _Paging:
+    page: Annotated[int, Query(ge=1, le=1_000_000)] = 1
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """How many rows to skip and to read. One more than a page shows whether another follows."""
+        return (self.page - 1) * PAGE, PAGE + 1
+
+    def of(self, name: str, rows: Sequence[object]) -> dict[str, Any]:
+        previous, following = self.page - 1 or None, self.page + 1 if rows[PAGE:] else None
+        if previous and not rows:
+            previous = 1  # it is past the end
+        return {name: rows[:PAGE], "previous_page": previous, "next_page": following}
+
+
+Paging = Annotated[_Paging, Depends()]
 
 
 def _readable(rows: Rows, visitor: SignedIn, owner: str, name: str) -> Repository:
@@ -35,59 +62,6 @@ def _readable(rows: Rows, visitor: SignedIn, owner: str, name: str) -> Repositor
         if repository.id in visitor.repositories:
             return repository
     raise HTTPException(404, UNKNOWN)
-
-
-Readable = Annotated[Repository, Depends(_readable)]
-
-
-def _about(service: Site, repository: Repository) -> dict[str, str]:
-    return {"name": repository.name, "url": f"{service.config.github_site}/{repository.name}"}
-
-
-def _next(rows: Sized, number: int) -> int | None:
-    return number + 1 if len(rows) == history.PAGE else None
-
-
-@router.get("/")
-def repositories(request: Request, service: Site, rows: Rows, visitor: SignedIn) -> Response:
-    readable = set(visitor.repositories)
-    shown = [
-        {**_about(service, repository), "runs": runs}
-        for repository in rows.scalars(select(Repository).order_by(Repository.name)).all()
-        if repository.id in readable and (runs := history.runs(rows, repository.id, size=20))
-    ]
-    return page(request, "repositories", repositories=shown)
-
-
-@router.get("/repos/{owner}/{name}")
-def runs(request: Request, service: Site, rows: Rows, repo: Readable, number: Page = 1) -> Response:
-    found = history.runs(rows, repo.id, number)
-    about = _about(service, repo)
-    return page(request, "runs", repository=about, runs=found, next_page=_next(found, number))
-
-
-@router.get("/repos/{owner}/{name}/tests")
-def tests(request: Request, service: Site, rows: Rows, repo: Readable) -> Response:
-    found = history.tests(rows, repo.id)
-    return page(request, "tests", repository=_about(service, repo), tests=found)
-
-
-@router.get("/repos/{owner}/{name}/heals")
-def heals(
-    request: Request, service: Site, rows: Rows, repo: Readable, number: Page = 1
-) -> Response:
-    found = history.heals(rows, repo.id, number)
-    about = _about(service, repo)
-    return page(request, "heals", repository=about, heals=found, next_page=_next(found, number))
-
-
-@router.get("/repos/{owner}/{name}/audit")
-def audit(
-    request: Request, service: Site, rows: Rows, repo: Readable, number: Page = 1
-) -> Response:
-    found = history.audit(rows, repo.id, number)
-    about = _about(service, repo)
-    return page(request, "audit", repository=about, audit=found, next_page=_next(found, number))
 
 
 def _readable_run(
@@ -99,7 +73,86 @@ def _readable_run(
     return found
 
 
+Readable = Annotated[Repository, Depends(_readable)]
 ReadableRun = Annotated[Run, Depends(_readable_run)]
+
+
+def _about(service: Site, repository: Repository) -> dict[str, str]:
+    return {"name": repository.name, "url": f"{service.config.github_site}/{repository.name}"}
+
+
+@router.get("/")
+def repositories(request: Request, service: Site, rows: Rows, visitor: SignedIn) -> Response:
+    readable, shown = set(visitor.repositories), []
+    for repository in rows.scalars(select(Repository).order_by(Repository.name)).all():
+        if repository.id in readable:
+            shown.append(
+                _about(service, repository) | {"runs": history.runs(rows, repository.id, most=20)}
+            )
+    shown.sort(key=lambda repository: not repository["runs"])
+    return page(request, "repositories", repositories=shown)
+
+
+@router.get("/repos/{owner}/{name}")
+def runs(request: Request, service: Site, rows: Rows, repo: Readable, paging: Paging) -> Response:
+    found = history.runs(rows, repo.id, *paging.window)
+    return page(request, "runs", repository=_about(service, repo), **paging.of("runs", found))
+
+
+@router.get("/repos/{owner}/{name}/tests")
+def tests(
+    request: Request,
+    service: Site,
+    rows: Rows,
+    repo: Readable,
+    paging: Paging,
+    q: Annotated[str, Query(max_length=200)] = "",
+    sort: outcomes.Order = "flaky",
+    days: Annotated[int, Query(ge=0, le=10_000)] = 0,
+) -> Response:
+    since = now().date() - timedelta(days - 1) if days else None
+    found = outcomes.arranged(outcomes.table(rows, repo.id, since), q, sort)
+    skip, most = paging.window
+    shown = paging.of("tests", found[skip : skip + most])
+    if wants_json(request) and "page" not in request.query_params:
+        shown |= {"tests": found, "next_page": None}
+    outcomes.add_latest(rows, shown["tests"])
+    choices = {"q": q, "sort": sort, "days": days}
+    return page(request, "tests", repository=_about(service, repo), **choices, **shown)
+
+
+@router.get("/repos/{owner}/{name}/tests/{key}")
+def test(
+    request: Request, service: Site, rows: Rows, repo: Readable, key: str, paging: Paging
+) -> Response:
+    if not (found := outcomes.table(rows, repo.id, key=key)):
+        raise HTTPException(404, UNKNOWN)
+    outcomes.add_latest(rows, found)
+    [row] = found
+    entry = None
+    if row.advice and row.advice.action == "quarantine":
+        entry = trends.quarantine_entry(row.file, row.advice, now().date())
+    return page(
+        request,
+        "test_history",
+        repository=_about(service, repo),
+        test=row,
+        history=outcomes.history(rows, key),
+        quarantine_entry=entry,
+        **paging.of("outcomes", outcomes.latest(rows, key, *paging.window)),
+    )
+
+
+@router.get("/repos/{owner}/{name}/heals")
+def heals(request: Request, service: Site, rows: Rows, repo: Readable, paging: Paging) -> Response:
+    found = history.heals(rows, repo.id, *paging.window)
+    return page(request, "heals", repository=_about(service, repo), **paging.of("heals", found))
+
+
+@router.get("/repos/{owner}/{name}/audit")
+def audit(request: Request, service: Site, rows: Rows, repo: Readable, paging: Paging) -> Response:
+    found = history.audit(rows, repo.id, *paging.window)
+    return page(request, "audit", repository=_about(service, repo), **paging.of("audit", found))
 
 
 @router.get("/runs/{number}/evidence/{file:path}")
@@ -109,12 +162,30 @@ async def evidence(service: Site, found: ReadableRun, file: str) -> Response:
 
 @router.get("/runs/{number}")
 def run(request: Request, service: Site, rows: Rows, found: ReadableRun) -> Response:
-    return page(
-        request,
-        "run",
-        repository=_about(service, found.repository),
-        run=history.RunRow.model_validate(found),
-        result=service.runs.result(found),
-        evidence=f"{request.url.path}/evidence" if found.evidence_bytes else None,
-        audit=history.audit(rows, found.repository_id, 1, found.id),
+    about, result = _about(service, found.repository), service.runs.result(found)
+    address = f"{request.url.path}/evidence" if found.evidence_bytes else None
+    data = {
+        "repository": about,
+        "run": history.RunRow.model_validate(found),
+        "result": result,
+        "evidence": address,
+        "audit": history.audit_of(rows, found),
+    }
+    if wants_json(request):
+        return page(request, "run", **data)
+    files = LinkedEvidence(
+        address,
+        read=lambda name: from_thread.run(service.storage.read, f"{found.folder}/{name}"),
+        commit=f"{about['url']}/blob/{found.sha}",
+        folder=posixpath.dirname(service.config.config),
     )
+    data |= {
+        "view": result and View(result),
+        "evidence": files,
+        "commands": Commands.in_checkout(service.config.config),
+        "how_to_accept": HOW_TO_ACCEPT,
+        "history_of": lambda test: (
+            f"/repos/{about['name']}/tests/{outcomes.key_of(found.repository_id, test)}"
+        ),
+    }
+    return page(request, "run", **data)

@@ -1,18 +1,15 @@
 """What every page shares: the service, templates, and headers that keep it inert."""
 
-from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
-from fastapi.encoders import jsonable_encoder
 from fastapi.responses import HTMLResponse, JSONResponse, Response
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic_core import to_jsonable_python
 
 from ghapp.service import Service
 from ghapp.web import charts
-from runner.report.html import with_code
-from runner.report.plain_text import duration
-from runner.report.view import standing
+from runner.evidence.redact import well_formed
+from runner.report.html import templates
 
 API = "/api/v1"
 HEADERS = {
@@ -25,24 +22,14 @@ HEADERS = {
 }
 
 
-def _moment(at: datetime) -> str:
-    return f"{at.day} {at:%b %Y, %H:%M}"
+def _percent(share: float) -> str:
+    """Such as "14%". A share that is not zero never reads as 0%."""
+    return "<1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
-_templates = Environment(
-    loader=PackageLoader("ghapp.web"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters |= {
-    "moment": _moment,
-    "duration": duration,
-    "prose": with_code,
-    "standing": standing,
-    "bars": charts.bars,
-}
+_templates = templates("ghapp.web")
+_templates.filters["percent"] = _percent
+_templates.globals["charts"] = charts
 
 
 async def _service(request: Request) -> Service:
@@ -58,11 +45,11 @@ def wants_json(request: Request) -> bool:
 
 
 def page(request: Request, template: str, status: int = 200, /, **data: Any) -> Response:
-    """The data as a page or, below /api/v1, as it is."""
+    """Answer with the data in a template or, below /api/v1, as JSON."""
     if wants_json(request):
-        return JSONResponse(jsonable_encoder(data), status, HEADERS)
+        return JSONResponse(to_jsonable_python(data), status, HEADERS)
     visitor = getattr(request.state, "visitor", None)
     html = _templates.get_template(f"{template}.html").render(
         data, request=request, login=visitor and visitor.login, api=API, tab=template
     )
-    return HTMLResponse(html, status, HEADERS)
+    return HTMLResponse(well_formed(html), status, HEADERS)

@@ -5,25 +5,28 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from moto.server import ThreadedMotoServer
-from sqlalchemy import select, text
+from sqlalchemy import MetaData, create_engine, select, text
 
 from ghapp.github import may_be_tested
 from ghapp.jobs.events import Event
-from ghapp.jobs.report import compose, pull_closed
+from ghapp.jobs.report import compose, pull_closed, pull_opened
 from ghapp.jobs.triggers import handle
 from ghapp.jobs.upkeep import expire
 from ghapp.service import Service
-from ghapp.store import heals, history
+from ghapp.store import heals, history, outcomes
 from ghapp.store.database import open_database
 from ghapp.store.evidence import Storage
 from ghapp.store.mirror import remove_unused
-from ghapp.store.tables import Deployment, Repository, Table, now
+from ghapp.store.tables import Deployment, Repository, Run, Table, now
 from runner.errors import UserError
 from runner.result import Fix, FixEdit, Result
 from tests.service.harness import PATIENCE
@@ -73,6 +76,51 @@ def test_a_database_of_the_first_release_opens(configure, tmp_path):
     assert kept.url == "http://a" and not may_be_tested(kept.environment, kept.transient, ["*"])
     [run] = service.runs.find()
     assert (run.label, service.runs.result(run).headline()) == ("#1 A change", "1 healed")
+    service.runs.conclude(*_rerun(service, run))
+    with service.database() as session:
+        [test] = outcomes.table(session, run.repository_id)
+        outcomes.add_latest(session, [test])
+        [heal] = history.heals(session, run.repository_id)
+    assert (test.name, test.runs, test.mean_seconds) == ("Cart", 2, 1)
+    assert [point.status for point in test.outcomes] == ["healed", "flaky"]
+    assert (heal.new, heal.verified, heal.vetoed) == ('button "Order"', True, False)
+
+
+def _rerun(service, run):
+    facts = {name: getattr(run, name) for name in ("repository_id", "topic", "sha", "branch")}
+    again = service.runs.add(Run(**facts, trigger="rerun", event="again", state="running"))
+    return again, Result(tests=[outcome("Cart", "flaky")])
+
+
+def test_the_migration_sums_up_old_outcomes_as_new_ones_are(database_url):
+    engine = create_engine(database_url)
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "ghapp.store:migrations")
+        command.upgrade(config, "0001")
+        for line in (Path(__file__).parent / "samples/database-0001.sql").read_text().splitlines():
+            if line.startswith('INSERT INTO "repositories"'):
+                connection.exec_driver_sql(line)
+        old = MetaData()
+        old.reflect(connection)
+        words = dict.fromkeys(("topic", "trigger", "event", "sha", "branch", "summary"), "a")
+        flags = dict.fromkeys(("deployed", "run_all", "reported"), False)
+        for n, (status, cause) in enumerate(
+            [("passed", None), ("flaky", "infra"), ("skipped", None)]
+        ):
+            run = {"id": n, "key": str(n), "repository_id": 1000, "state": "finished"}
+            run |= {"evidence_bytes": 0, "created_at": now(), **words, **flags}
+            connection.execute(old.tables["runs"].insert(), run)
+            test = {"file": "a.yaml", "name": "Caf\u00e9", "status": status, "cause": cause}
+            connection.execute(old.tables["outcomes"].insert(), {**test, "run_id": n, "seconds": 2})
+    engine.dispose()
+    database = open_database(database_url)
+    with database() as session:
+        [test] = outcomes.table(session, 1000, now().date() - timedelta(1))
+        assert len(outcomes.history(session, test.key).bars) == 2
+    database.kw["bind"].dispose()
+    assert (test.runs, test.flaky, test.mean_seconds, test.causes) == (2, 1, 2, {"infra": 1})
+    assert test.key == outcomes.key_of(1000, outcome("Caf\u00e9", file="a.yaml"))
 
 
 def test_of_many_who_end_a_run_one_succeeds(service, repo):
@@ -97,14 +145,55 @@ def test_the_digest_counts_a_run_that_could_not_run(service, repo):
     assert message.subtitle == "2 runs, of which 1 failed. The default branch is failing."
 
 
-def test_each_test_has_its_last_outcomes_flake_rate_and_causes(service, repo):
-    for number in range(history.POINTS + 2):
-        cart = outcome("Cart", "flaky", cause="infra") if number % 3 == 1 else outcome("Cart")
-        last = ran(service, repo, outcome("A \0 name"), cart, outcome("Old", "skipped"))
+def test_a_tests_figures_cover_its_whole_history_or_a_period(service, repo):
+    odd = outcome("A \0 name that is " + "far " * 1000 + "too_long")
+    for age in range(39, -1, -1):
+        cart = outcome("Cart", "flaky", cause="infra") if age >= 32 else outcome("Cart")
+        tests = (odd, cart, outcome("Old", "skipped"))
+        last = ran(service, repo, *tests, created_at=now() - timedelta(days=age // 2))
     with service.database() as session:
-        cart, other = history.tests(session, repo.id)
+        cart, other = outcomes.arranged(outcomes.table(session, repo.id), "", "flaky")
+        outcomes.add_latest(session, [cart])
+        lately = outcomes.table(session, repo.id, now().date() - timedelta(days=6))
     assert (cart.name, len(cart.outcomes), cart.outcomes[-1].run) == ("Cart", 30, last.id)
-    assert (cart.flake_rate, cart.causes, other.flake_rate) == (1 / 3, {"infra": 10}, 0)
+    assert (cart.flake_rate, cart.causes, other.flake_rate) == (0.2, {"infra": 8}, 0)
+    assert [(row.runs, row.flaky) for row in outcomes.arranged(lately, "CART", "name")] == [(14, 0)]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_digest_proposes_a_quarantine_from_runs_before_its_period(service, repo):
+    for age in (5, 4, 3, 0):
+        test = outcome("Cart", "flaky" if age else "passed")
+        run = ran(service, repo, test, created_at=now() - timedelta(days=age))
+        service.runs.set(run, finished_at=run.created_at)
+    message = asyncio.run(compose(service, run.repository, "daily", now()))
+    assert "Quarantine it: it flaked in 3 of its last 4 runs. (Cart)" in str(message)
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_decision_on_a_heal_stands_until_a_person_changes_it(service, repo):
+    edit = FixEdit(file="tests/intent/cart.yaml", what="lock")
+    result = Result(tests=[healed("Cart", "Buy", "Order")], fix=Fix(files=[], edits=[edit]))
+    known = ran(service, repo, result=result).repository
+
+    def after(change, *arguments):
+        with service.database.begin() as session:
+            change(session, repo.id, *arguments)
+            [heal] = history.heals(session, repo.id)
+        return heal.decision, heal.decided_by, heal.decided_in, heal.offered_in
+
+    after(heals.offer, result, 1)
+    assert after(heals.decide, 1, "rejected", "ada", now()) == ("rejected", "ada", 1, 1)
+    assert after(heals.decide, 1, "rejected", "bob", now()) == ("rejected", "ada", 1, 1)
+    assert after(heals.offer, result, 2) == ("rejected", "ada", 1, 2)
+    assert after(heals.withdraw, 2) == ("rejected", "ada", 1, 1)
+    pull_opened(service, known, SimpleNamespace(number=1))
+    assert after(heals.withdraw, 2) == (None, None, None, 1)
+    assert after(heals.decide, 1, "accepted", "bob", now()) == ("accepted", "bob", 1, 1)
+    ran(service, repo, result=result)  # a pull request from an older branch meets it again
+    after(heals.offer, result, 3)
+    after(heals.decide, 3, "rejected", "ada", now())
+    assert after(heals.withdraw, 3) == ("accepted", "bob", 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +217,7 @@ def test_a_heal_is_listed_once_with_what_people_made_of_it(service, repo, merged
     closed = asyncio.run(service.remote(run.repository).pulls.get(1))
     asyncio.run(pull_closed(service, run.repository, closed, by))
     with service.database() as session:
-        [heal] = history.heals(session, repo.id, 1)
+        [heal] = history.heals(session, repo.id)
     assert (heal.new, heal.offered_in, heal.decision) == ('button "Order"', *expected)
 
 
@@ -139,7 +228,7 @@ def test_a_fix_offers_only_the_heals_of_the_files_that_it_edits(service, repo):
     ran(service, repo, result=(result := Result(tests=[guest, member], fix=fix)))
     with service.database.begin() as session:
         heals.offer(session, repo.id, result, 1)
-        offered = {heal.file: heal.offered_in for heal in history.heals(session, repo.id, 1)}
+        offered = {heal.file: heal.offered_in for heal in history.heals(session, repo.id)}
     assert offered == {guest.file: 1, member.file: None}
 
 
