@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 
+from runner.app.files import COVERAGE
 from runner.app.host import Host
 from runner.app.lifecycle import Log
 from runner.coverage.sources import Coverage, Sources
@@ -133,7 +134,7 @@ def measurable(project: Project) -> Project:
 @contextmanager
 def measurement(project: Project, top: Path) -> Iterator[Measurement]:
     """Make a folder for one measurement. It is in the checkout, which a sandbox shares with us."""
-    folder = Path(tempfile.mkdtemp(prefix=".intently-coverage-", dir=top))
+    folder = Path(tempfile.mkdtemp(prefix=COVERAGE, dir=top))
     try:
         yield Measurement(project, folder)
     finally:

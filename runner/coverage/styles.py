@@ -9,7 +9,7 @@ import tinycss2
 
 MAX_CHARACTERS = 1_000_000
 _GROUPS = ("media", "supports", "container")
-_REUSES_RULES = re.compile(r"@apply|@extend|composes\s*:|:not\([^)]*&|@at-root")
+_REUSES_RULES = re.compile(r"@apply|@extend|composes\s*:|:not\([^)]*&|@at-root|&[\w-]")
 """With these, a rule can apply to elements that its own selector does not match."""
 
 

@@ -16,7 +16,7 @@ from triage.vcs.git import Repo
 class App(GitRepo):
     """A repository whose tests are known by their short names."""
 
-    def choice(self, base="HEAD", config="intently.yaml"):
+    def choice(self, base="HEAD", config="intently.yaml", **options):
         project = load_project(self.path / config)
         repo = Repo(self.path)
         changes = [x.relative_to(config.rpartition("/")[0]) for x in changed_files(repo, base)]
@@ -29,11 +29,12 @@ class App(GitRepo):
             config=config,
             head=None,
             map_file=map_file if map_file.exists() else None,
+            **options,
         )
 
-    def selected(self, base="HEAD", config="intently.yaml"):
+    def selected(self, base="HEAD", config="intently.yaml", **options):
         """The reason for each selected test."""
-        selection = self.choice(base, config).selection
+        selection = self.choice(base, config, **options).selection
         assert all(each.reason for each in selection)
         return {Path(each.file).stem: each.reason for each in selection if each.selected}
 

@@ -3,9 +3,12 @@
 import re
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from runner.coverage.bodies import bodies
 from runner.coverage.sources import Usage
+from runner.coverage.syntax import outline_of
 from runner.coverage.tokens import token_key
 from triage.selection.map import DEFAULT_MAP, Function, Map, MappedFile, MappedTest
 
@@ -153,7 +156,7 @@ def shop(module_app):
     return module_app
 
 
-def selected(shop, *edits):
+def selected(shop, *edits, **options):
     """An edit is a file with old and new text, or with text that is added at its end."""
     before = {}
     for file, *old, new in edits:
@@ -163,7 +166,7 @@ def selected(shop, *edits):
         assert not old or text.count(old[0]) == 1
         shop.write({file: text.replace(old[0], new) if old else (text or "") + new})
     try:
-        return set(shop.selected())
+        return set(shop.selected(**options))
     finally:
         shop.write(before)
 
@@ -278,3 +281,25 @@ CASES = {
 @pytest.mark.parametrize(("edits", "expected"), CASES.values(), ids=CASES)
 def test_what_a_change_selects(shop, edits, expected):
     assert selected(shop, *edits) == expected
+
+
+def test_a_change_that_takes_too_many_look_ups_selects_all_who_load_the_file(shop, monkeypatch):
+    monkeypatch.setattr("triage.selection.tree.MAX_LOOK_UPS", 1)
+    assert selected(shop, (MONEY, TAX)) == ALL
+
+
+def test_a_preview_may_use_a_file_that_the_measured_app_did_not(shop):
+    edit = ("unit/test_money.py", "assert True\n")
+    assert selected(shop, edit, deployed=True) == ALL
+
+
+@given(st.data())
+@settings(max_examples=60)
+def test_an_outline_of_any_part_of_a_file_stays_within_its_text(data):
+    name = data.draw(st.sampled_from([name for name in FILES if name != "shop.css"]))
+    lines = [line for line in FILES[name].split("\n") if data.draw(st.integers(0, 9))]
+    outline = outline_of(name, "\r\n".join(lines))
+    assume(outline)
+    assert outline.code <= {number for number, line in enumerate(lines, 1) if line.strip()}
+    for each in [*outline.imports, *outline.definitions]:
+        assert any(each.name in lines[number - 1] for number in each.lines) or not each.lines

@@ -113,15 +113,21 @@ class Impact:
                 self._reach(self._map.every_test, f"the app {what} at start-up{note}")
             else:
                 self._reach(who, what + note)
-        if file and not _everyone(uses) & self._runnable:
-            # A syntax error breaks a file even in a function that nothing calls.
+        if file:
+            self._load_once(path, file, _everyone(uses), note)
+
+    def _load_once(self, path: str, file: MappedFile, reached: int, note: str) -> None:
+        """Select a test that loads the file, since a syntax error breaks all of it."""
+        able = self._runnable if file.loaded & START_UP else self._runnable & file.loaded
+        if not reached & able:
             tests = (self._bits[test] for test in self._quickest)
-            loader = next((bit for bit in tests if file.loaded & (START_UP | bit)), 0)
+            loader = next((bit for bit in tests if bit & able), 0)
             self._reach(loader, f"shows that {path} still loads: no test runs the change{note}")
 
     def _uses(self, path: str, change: FileChange, file: MappedFile | None) -> list[Use] | None:
         """Return who uses what changed in a file, or None if the map cannot tell."""
-        if change.old_path is None and not path.endswith(ANY_FILE):
+        is_decided = not self._map.every_test & ~self._reached  # so nothing is worth parsing
+        if change.old_path is None and not path.endswith(ANY_FILE) and not is_decided:
             try:
                 return finders(self._map, self._tree, path)
             except CannotRead:
@@ -136,7 +142,7 @@ class Impact:
             return [loaders(self._map, path)]
         uses = list(of_hunks(path, file, change.hunks))
         everyone = _everyone(uses)
-        if everyone & START_UP or everyone == file.loaded:
+        if not is_decided and (everyone & START_UP or everyone == file.loaded):
             with suppress(CannotRead):
                 if (closer := self._look_closer(path, file)) is not None:
                     return closer

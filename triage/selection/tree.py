@@ -12,7 +12,11 @@ from runner.coverage.syntax.outline import Import, Outline, whole_word
 from triage.vcs.diff import FileChange
 from triage.vcs.git import Repo
 
-MAX_LOOK_UPS = 600
+_GREP = ("grep", "-zIwF", "--full-name", "--no-color", "--no-line-number", "--no-column")
+_MAY_IMPORT = re.compile(r"""\b(import|from|require)\b|^[\w\s,()"'./@~$\\-]*(#.*)?$""")
+"""A line of an import, or one that may continue an import."""
+
+MAX_LOOK_UPS = 300
 """Each takes a git process. A larger change is not worth the time, since it affects most tests."""
 
 
@@ -60,7 +64,9 @@ class SourceTree:
     def importers(self, path: str, *, old: bool = False) -> list[tuple[str, Import]]:
         """Return each import that may lead to the file, with the file that it stands in."""
         word = module_word(path)
-        candidates = {*self.old_files_with(word), *(() if old else self.changes_that_add(word))}
+        found = self.old_files_with(word).items()
+        candidates = {file for file, lines in found if any(map(_MAY_IMPORT.search, lines))}
+        candidates.update(() if old else self.changes_that_add(word))
         outline_at = self.old_outline if old else self.new_outline
         return [
             (file, each)
@@ -122,12 +128,13 @@ class SourceTree:
         data = self._git("cat-file", "blob", f"{self._commit}:{name}")
         return data.decode(errors="replace").replace("\r\n", "\n")
 
-    def _search(self, word: str) -> list[str]:
-        """Return the old text files that have the word."""
-        options = ("-l", "-z", "-I", "-w", "-F", "--full-name", "--no-color")
-        found = self._git("grep", *options, "-e", word, self._commit, "--")
-        names = [name.partition(":")[2] for name in os.fsdecode(found).split("\0")[:-1]]
-        return [FileChange(name, None).relative_to(self._folder).path for name in names]
+    def _search(self, word: str) -> dict[str, list[str]]:
+        """Return the old text files that have the word, each with the lines that have it."""
+        output = os.fsdecode(self._git(*_GREP, "-e", word, self._commit, "--"))
+        found = defaultdict(list)
+        for name, line in re.findall(r"\w+:([^\0]+)\0(.*)\n", output):
+            found[FileChange(name, None).relative_to(self._folder).path].append(line)
+        return found
 
     def _git(self, *args: str) -> bytes:
         self._look_ups += 1
