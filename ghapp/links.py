@@ -25,7 +25,7 @@ class Signer:
         return f"/evidence/{self._files.dumps([folder, file])}/{quote(file)}"
 
     def folder_of(self, token: str, file: str) -> str | None:
-        """The folder in which this token opens that file, if it does."""
+        """Return the run's folder if the token is valid for that file, and else None."""
         try:
             folder, signed = self._files.loads(token, PICTURE_SECONDS)
         except BadData:

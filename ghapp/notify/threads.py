@@ -11,7 +11,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ghapp.notify.channel import Link, Message, Posted, Section
-from runner.report.plain_text import counted
+from runner.report.diffs import file_diffs
+from runner.report.plain_text import capped, counted
 from runner.report.view import FindingView, View, at
 from runner.result import Result
 from runner.suite.settings import Route, Topic
@@ -126,6 +127,16 @@ def _describe(fault: FindingView) -> Section:
     lines += [f"Where: {at(suspect.file, suspect.line)}" for suspect in finding.suspects[:1]]
     if finding.advice:
         lines.append(f"What to do: {finding.advice}")
+    if finding.proposal:
+        diff = (
+            each
+            for file in file_diffs(finding.proposal.diff)
+            if not file.is_lock
+            for each in file.lines
+        )
+        lines += capped(
+            [text for kind, text in diff if kind in ("removed", "added")], 2, "in the check"
+        )
     names = "; ".join(test.test.name for test in fault.tests[:10])
     lines.append(f"{counted(len(fault.tests), 'test')}: {names}")
     return Section(f"{fault.verdict} ({finding.cause})", lines)

@@ -33,7 +33,7 @@ class Storage:
         await self._store.put_async(key, file)
 
     async def put_folder(self, prefix: str, folder: Path) -> int:
-        """Returns how many bytes that took."""
+        """Store a folder's files, except links and hidden files, and return their size."""
         files = list(_regular_files(folder))
         for file in files:
             await self.put(f"{prefix}/{file.relative_to(folder).as_posix()}", file)

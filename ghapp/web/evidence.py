@@ -60,7 +60,7 @@ class LinkedEvidence:
 
 @router.get("/evidence/{token}/{file:path}")
 async def picture(service: Site, token: str, file: str) -> Response:
-    """A check's picture, by its signed link alone: GitHub fetches it with no cookie."""
+    """Serve a check's picture by its signed link alone, since GitHub sends no cookie."""
     folder = service.signer.folder_of(token, file)
     if not folder or not is_picture(file):
         raise HTTPException(403, "This link has expired. The run's page has its evidence.")

@@ -13,7 +13,7 @@ from runner.report.html import templates
 
 API = "/api/v1"
 HEADERS = {
-    # No page of ours has a script, so none that slips into one can run.
+    # No page of the history has a script, so none that slips into one can run.
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self' data:; "
     "frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",

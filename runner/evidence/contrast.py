@@ -78,7 +78,7 @@ async def keep_layout(
     if not step.screenshot or purpose not in ("rerun", "base"):
         return
     picture = out / step.screenshot
-    with suppress(Error, TimeoutError, OSError):
+    with suppress(Error, TimeoutError, OSError, ValidationError):
         async with asyncio.timeout(2 * SECONDS):
             pieces = await page.evaluate_handle(f"() => {{{SCRIPT} return layout({MOST_PIECES})}}")
             texts = await pieces.evaluate("pieces => pieces.texts")

@@ -16,13 +16,15 @@ from runner.result import Element
 
 EVIDENCE = "evidence"
 MARKER = ".intently"
-"""In each attempt's folder. A later run removes no folder that lacks it."""
+"""A file in each attempt's folder. A later run removes only the folders that have it."""
 PORTRAITS = "elements"
 """Pictures of locked elements. They outlast a run, so that a heal can show what was there."""
 
 
 @dataclass(frozen=True)
 class EvidenceFolder:
+    """The folder for one attempt's pictures and trace. It is made when the first is kept."""
+
     out: Path
     name: str
 
@@ -37,7 +39,7 @@ class EvidenceFolder:
         return f"{self.name}/{name}", self.out / self.name / name
 
     def keep(self, name: str, data: bytes | None) -> str | None:
-        """The file's name in the result. A full disk costs the picture, and not the verdict."""
+        """Write a file and return its name for the result, or None if the disk refuses it."""
         if data is None:
             return None
         try:

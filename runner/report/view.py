@@ -165,6 +165,11 @@ class FindingView:
         return self.tests[0].state
 
     @property
+    def trace(self) -> str | None:
+        """The trace of one of its failures. Triage traces one test for all that fail alike."""
+        return next((t.attempt.trace for t in self.tests if t.attempt and t.attempt.trace), None)
+
+    @property
     def verdict(self) -> str:
         """The answer to "is it my fault?"."""
         finding = self.finding
@@ -299,10 +304,6 @@ class View:
         if not usage.calls:
             return "no model calls"
         return f"{counted(usage.calls, 'model call')}, {counted(usage.tokens, 'token')}"
-
-
-def faults(result: Result) -> list[FindingView]:
-    return View(result).faults
 
 
 def at(file: str, line: int | None) -> str:

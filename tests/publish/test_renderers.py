@@ -99,6 +99,7 @@ def test_a_proposed_edit_comes_with_its_diff_and_one_command(renderers, name, tm
     (tmp_path / EDIT.patch).write_text(EDIT.diff)
     text = renderers[name](ALTERED)
     assert "-  text: 24.00" in text and "+  text: 12.00" in text
+    assert "+ text: 12.00" in renderers["chat"](ALTERED)
     assert re.search(r"intently apply \S*edit.patch", text)
 
 

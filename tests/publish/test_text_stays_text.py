@@ -15,7 +15,20 @@ from ghapp.publish import markdown as md
 from ghapp.publish.offer import Offer
 from ghapp.publish.summary import summary
 from runner.report.plain_text import JOINER, line
-from runner.result import Divergence, Element, FixEdit, Selection, Side, Suspect, Weakening
+from runner.result import (
+    BeforeAfter,
+    Difference,
+    Divergence,
+    Element,
+    FixEdit,
+    Proposal,
+    Selection,
+    Side,
+    Suspect,
+    Untested,
+    Weakening,
+    WeakStep,
+)
 from runner.suite.settings import NotifySettings
 from tests.publish.results import failed, finding, fixable, healed, passed, red
 
@@ -50,6 +63,8 @@ def saying(text, count=1):
         "reasons": [text] * min(count, 30),
         "not_run": [text],
         "suspects": [Suspect(file=f"a{text}", reason=text)] * 3,
+        "answer": "altered",
+        "proposal": Proposal(patch=f"a{text}", diff=text),
         "divergence": Divergence(step=1, title=text, head=side, base=side),
     }
     element = Element(role="button", name=text)
@@ -65,12 +80,18 @@ def saying(text, count=1):
             passed(text, "healed", heals=heals),
         ]
     edits = [FixEdit(file=file, what=text, old=text, new=text, because=text) for file in files]
+    change = BeforeAfter(before=text, after=text)
     return red(
         tests=tests,
         findings=[finding(test, **facts) for test in tests[:count]],
         weakened=[Weakening(file=file, what=text) for file in files],
         selection=[Selection(file=f, selected=n % 2, reason=f) for n, f in enumerate(files)],
         warnings=[text] * count,
+        differences=[
+            Difference(file=f, step=1, kind="text", title=text, changes=[change]) for f in files
+        ],
+        untested=[Untested(file=file, lines=[1]) for file in files],
+        weak=[WeakStep(file=file, test=file, line=1, what=text, proposal=text) for file in files],
         fix=fixable().fix.model_copy(update={"edits": edits, "verified": [text] * count}),
     )
 
