@@ -152,6 +152,16 @@ def test_browser_settings_reach_the_page_on_each_device(play):
     assert one != two
 
 
+def test_a_page_may_copy_and_must_still_ask_for_the_rest(play):
+    play.passes(
+        "<button onclick=\"navigator.clipboard.writeText('a').then(() => say('Copied'))\">Copy",
+        "click: Copy",
+        "expect: it may, text: Copied",
+        """script: a, text: prompt,
+        js: "navigator.permissions.query({name: 'geolocation'}).then((p) => p.state)\"""",
+    )
+
+
 @pytest.mark.parametrize("independent", [False, True])
 def test_a_fresh_test_starts_on_data_that_was_just_reset(play, independent):
     start = f'cd "$INTENTLY_DATA" && exec {sys.executable} -m http.server $PORT'
