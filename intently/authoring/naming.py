@@ -57,8 +57,10 @@ def _names(session: Session, target: Candidate) -> Iterator[str]:
         yield name
         if role:
             yield f"the {name} {role}"
-    elif role:
-        yield f"the {role}"
+    else:
+        yield _written(session, target.hint)
+        if role:
+            yield f"the {role}"
 
 
 def _written(session: Session, text: str) -> str:

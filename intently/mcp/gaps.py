@@ -9,7 +9,7 @@ from playwright.async_api import BrowserContext, Frame, Page, Request
 from runner.browser.headers import origin_of
 from runner.coverage.bodies import bodies
 from runner.coverage.browser import BrowserCoverage
-from runner.coverage.server import NoLcov, add_records, measurement
+from runner.coverage.server import NoLcov, add_records, measurable, measurement
 from runner.coverage.sources import Coverage, Sources, Usage
 from runner.runner import Options, Runner
 from runner.steps.settle import route_of
@@ -17,7 +17,6 @@ from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.selection.changes import is_dependency_file, sort_changes
 from triage.selection.choose import files_of
-from triage.selection.learn import measurable
 from triage.vcs.diff import FileChange, changed_files
 from triage.vcs.git import Repo
 

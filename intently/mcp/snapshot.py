@@ -101,7 +101,10 @@ def _controls(
         return f"{control.region} {titled}".strip() or "page"
 
     def described(control: Candidate) -> str:
-        name = f'"{cut(control.name, 80)}"' if control.name else f"(no name, {control.css})"
+        unnamed = (
+            f'(no name: say "{control.hint}")' if control.hint else f"(no name, {control.css})"
+        )
+        name = f'"{cut(control.name, 80)}"' if control.name else unnamed
         parts = [references.name(control), control.role, name]
         if control.value and (control.takes_text or control.tag == "select"):
             parts.append("= (filled)" if takes_secret(control) else f'= "{cut(control.value, 60)}"')

@@ -19,6 +19,7 @@ TEAM = """<title>Team</title><h1>The team</h1>
 <tr><td>Bob<td><button onclick="this.closest('tr').remove()">Delete</button>
 </table>
 <button onclick="said.textContent = 'Dark'; fetch('/gone'); missing()">Theme</button>
+<button style="width: 30px; height: 30px"><i class="icon-gear"></i></button>
 """
 SECRET = "plum-Tree-41"
 
@@ -38,6 +39,7 @@ async def test_from_an_empty_folder_to_a_test_that_passes_frozen(project, connec
 
         page = await agent("start")
         bobs = re.search(r'row "Bob": (e\d+) button "Delete"', page)[1]
+        assert 'button (no name: say "the gear icon")' in page
         await agent.step({"fill": "Password", "with": "${secrets.KEY}"}, {"click": "Sign in"})
         row = await agent("look", **{"in": "Bob"})
         assert bobs in row and "Alice" not in row
