@@ -1,5 +1,6 @@
 """The tool that turns a walk into a file."""
 
+import asyncio
 import dataclasses
 import posixpath
 import re
@@ -16,16 +17,22 @@ from intently.init.tools import modeline_for
 from intently.mcp import answers
 from intently.mcp.sessions import SessionManager
 from intently.mcp.walk_tools import refuse_unfit
+from runner.app.lifecycle import AppDidNotStart
 from runner.errors import UserError
+from runner.report.view import View
+from runner.result import Result
+from runner.runner import Runner
 from runner.suite.files import is_flow
 from runner.suite.lint import lint
 from runner.suite.loader import Loader, beside
 from runner.suite.lock import NO_LOCK
 from runner.suite.project import Project
 from runner.suite.variables import secret_names
+from triage.gaps.audit import Audit
 from triage.policy.step_edits import flatten, weakenings
 
 COMMENT = re.compile(r"(?m)(^\W*#|\s#(?=\s|$))(?! yaml-language-server)")
+AUDIT_SECONDS = 60
 
 
 class Saving:
@@ -55,6 +62,9 @@ class Saving:
     ) -> str:
         """Replay the walk twice from a clean start and, only if both pass, write the test and its
         lock. This ends the walk. If a replay fails, you can call it again with other arguments.
+
+        Where the app's data is disposable, it then breaks each step on purpose, and names those
+        whose loss the test does not notice. Add the checks that it proposes.
         """
         sessions = self._sessions
         if sessions.draft is None:
@@ -72,13 +82,8 @@ class Saving:
                 raise UserError(f"{target} exists. Give another `test`, or `replace`")
             if target not in sessions.saved:
                 _refuse_loss(project, draft)
-        result = await save_draft(
-            await sessions.runner(project),
-            project,
-            draft,
-            sessions.url,
-            modeline_for(project, target),
-        )
+        runner, modeline = await sessions.runner(project), modeline_for(project, target)
+        result = await save_draft(runner, project, draft, sessions.url, modeline)
         if result.status == "failed":
             return "\n".join(
                 [
@@ -101,6 +106,8 @@ class Saving:
                 f'Use it with {{"use": "{flow}"}}. If it signs in, add `logins: {{NAME: {flow}}}` '
                 f"to {project.document.file}, and give `start` that `login`."
             )
+        elif project.settings.app.may_be_damaged(sessions.url):
+            lines += await _audit(runner, project, target, sessions.url)
         return "\n".join(lines)
 
     def _swapped(
@@ -119,6 +126,18 @@ class Saving:
                 )
                 refuse_unfit(so_far.load(project).script.steps[-1])
         return places
+
+
+async def _audit(runner: Runner, project: Project, file: str, url: str | None) -> list[str]:
+    """Say which steps of a saved test can be broken while it stays green, and what to add."""
+    audit, notes = Audit(runner, project, url), []
+    try:
+        async with asyncio.timeout(AUDIT_SECONDS):
+            await audit.add(Loader(project).tests(file)[0])
+    except (TimeoutError, AppDidNotStart):
+        notes = [f"Its audit did not finish. `intently audit {file}` runs all of it."]
+    weak = [f"Weak: {gap}" for gap in View(Result(weak=audit.weak)).gaps["weak"]]
+    return [*weak, *answers.warning_lines(audit.warnings), *notes]
 
 
 def _require(walked: Draft, number: int) -> None:
