@@ -10,7 +10,7 @@ from intently.mcp.answers import result_text
 from intently.mcp.gaps import find_gaps
 from intently.mcp.sessions import SessionManager
 from runner.locking import write_locks
-from runner.report.wording import capped
+from runner.report.plain_text import capped
 from runner.runner import Options
 from runner.suite.files import lock_file
 from runner.suite.lint import lint

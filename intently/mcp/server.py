@@ -25,7 +25,7 @@ from runner.app.lifecycle import AppDidNotStart
 from runner.app.scratch import temporary_folder
 from runner.browser.inspector import BadSelector
 from runner.errors import UserError, did_you_mean
-from runner.report.wording import printable
+from runner.report.plain_text import printable
 from runner.steps.session import StepFailed
 from runner.suite.variables import UnsetVariable
 

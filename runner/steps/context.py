@@ -12,6 +12,7 @@ from playwright.async_api import BrowserContext
 
 from runner.app.lifecycle import App
 from runner.app.outgoing import Outgoing
+from runner.browser.inspector import Candidate
 from runner.browser.launch import Browsers
 from runner.browser.pending import LongPolls
 from runner.evidence.redact import Redactor
@@ -48,6 +49,10 @@ class Options:
     """Wraps each user's browser, from when its first page is open and still blank."""
     observe: Callable[[Any], Awaitable[None]] | None = None
     """Called with the `Session` before each action of the test's own steps, and after the last."""
+    on_target: Callable[[Any, Candidate], Awaitable[None]] | None = None
+    """Called with the `Session` and the element that its step is about to act on."""
+    after_step: Callable[[Any, StepId], Awaitable[None]] | None = None
+    """Called with the `Session` and a step's name, once that step has passed."""
     pause: Callable[[Failure], Awaitable[None]] | None = None
     """Called at a failing step, while its page is still open."""
 

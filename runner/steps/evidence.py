@@ -105,7 +105,9 @@ async def collect(session: Session) -> None:
     for record, (start, end) in zip(attempt.steps, pairwise(marks), strict=False):
         if end > start:
             text = redact(log.read(start, end))
-            record.app_log = text if traced or not attempt.passed else text[-LOG_OF_A_PASSING_STEP:]
+            if attempt.passed and not traced and len(text) > LOG_OF_A_PASSING_STEP:
+                text = "…" + text[-LOG_OF_A_PASSING_STEP:]
+            record.app_log = text
     if traced:
         attempt.screenshot = attempt.screenshot or next(
             (record.screenshot for record in reversed(attempt.steps) if record.screenshot), None

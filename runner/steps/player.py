@@ -186,13 +186,15 @@ async def _recorded(session: Session, step: Step, name: StepId) -> AsyncIterator
     if isinstance(step, verbs.Action) and session.observed:
         session.last_action = record
     session.outcome.numbers.setdefault(name, record.number)
-    started = time.monotonic()
+    session.step, started = step, time.monotonic()
     try:
         with _as_failures(step.place), session.deadline(step.timeout):
             await _make_codes(session, step)
             _refuse_blanks(session, step)
             async with _trace_group(session) if traced else nullcontext():
                 yield record.status == "skipped"
+                if after_step := session.run_context.options.after_step:
+                    await after_step(session, name)
                 if traced:
                     await evidence.picture_step(session, record)
     finally:

@@ -52,6 +52,8 @@ def unmet(key: str, message: str, expected: Any, actual: Any) -> StepFailed:
 class Session:
     """What a step's handler works with. `page`, `traffic` and their like are the current user's."""
 
+    step: Step
+    """The step that is running. The player sets it."""
     user: UserBrowser
     """The browser that steps act in. `add_user` sets it."""
 
