@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from runner.browser.errors import DIED, KEY, failure_of, fingerprint
 from runner.result import Attempt, Request, StepRecord, TestResult
+from runner.suite.steps import VERBS
 
 Kind = Literal["outside", "crash", "refusal", "hang"]
 
@@ -37,7 +38,6 @@ _STOPPED = re.compile(r"ABORTED|BLOCKED_BY_CLIENT", re.IGNORECASE)
 _STACK_LINE = re.compile(r"\s+(?:at|from) \S.*:\d+")
 _VOLATILE = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\d+")
 _EXPORT = re.compile(r"(?:file://)?(?:/[\w.-]+){0,8}/intently-\w{8}/")
-_LOOKS = ("expect", "remember", "if", "while")
 _GATEWAY = (429, 502, 503, 504)
 
 
@@ -48,7 +48,7 @@ class Signal:
     source: Literal["request", "third party", "console", "log"]
     text: str
     key: str
-    """The same in another run."""
+    """Its text without what differs from run to run."""
 
     def __str__(self) -> str:
         label = {"console": "the console has ", "log": "the app logged "}.get(self.source)
@@ -57,7 +57,7 @@ class Signal:
 
 
 def normalize(text: str) -> str:
-    """Without the ports, times and ids that differ from run to run."""
+    """The text without the ports, times and ids that differ from run to run."""
     return _VOLATILE.sub("#", text)
 
 
@@ -75,20 +75,20 @@ def failed_after_acting(attempt: Attempt) -> bool:
     failure, step = attempt.failure, failing_step(attempt)
     if not failure or not step:
         return False
-    return failure.kind in ("effect", "error") and step.verb not in _LOOKS
+    return failure.kind in ("effect", "error") and VERBS[step.verb].acts
 
 
 def last_action(attempt: Attempt) -> StepRecord | None:
     """The step whose outcome the failing one was waiting for."""
     failed = failing_step(attempt)
-    if failed and (failed.verb in ("call", "run") or failed_after_acting(attempt)):
+    if failed and (VERBS[failed.verb].bypasses_page or failed_after_acting(attempt)):
         return failed
     earlier = [s for s in attempt.steps if failed and s.number < failed.number]
-    return next((s for s in reversed(earlier) if s.verb not in _LOOKS), None)
+    return next((s for s in reversed(earlier) if VERBS[s.verb].acts), None)
 
 
 def signals(attempt: Attempt) -> list[Signal]:
-    """Each once, at the last step that had it before the attempt ended or failed."""
+    """The attempt's signals up to its failure. One that repeats is given at its last step."""
     found = [*filter(None, map(_of_request, attempt.network)), *_of_log(attempt.app_log, 0)]
     for step in attempt.steps:
         found += _of_log(step.app_log, step.number)
@@ -206,6 +206,7 @@ def decisive(result: TestResult) -> Attempt:
 
 
 def fails_alike(one: Attempt, other: Attempt) -> bool:
+    """Whether both fail at the same step, or by the same error."""
     if not one.failure or not other.failure:
         return False
     ours, theirs = fatal_error(one), fatal_error(other)
@@ -228,7 +229,7 @@ def noise_of(results: Sequence[TestResult]) -> frozenset[str]:
 
 
 def signature(attempt: Attempt, noise: Collection[str] = ()) -> str:
-    """Tests that break on one request share it, whatever each was going to do next."""
+    """An id for the failure, which all tests that break on one request or step share."""
     failure, step, action = attempt.failure, failing_step(attempt), last_action(attempt)
     assert failure
     requests = sorted(

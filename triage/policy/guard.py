@@ -2,30 +2,46 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import assert_never
+from typing import Any, assert_never
 
 from runner.errors import UserError
 from runner.result import FixFile
 from runner.suite.files import Flow, StepFile, TestFile, is_flow, is_yaml, lock_file, parse_script
 from runner.suite.lock import Lock, parse_lock
 from runner.suite.settings import FILE_NAME
-from runner.suite.steps import Action, Check, Click, Expect, Select, Step, Targeted
+from runner.suite.steps import (
+    Action,
+    Call,
+    Click,
+    Expect,
+    Fill,
+    Hover,
+    Mock,
+    Open,
+    Remember,
+    Step,
+    Tab,
+    Targeted,
+)
+from runner.suite.variables import references
 from runner.vocabulary import readings
 from triage.change import read_settings
 from triage.policy.step_diff import (
     WORDING,
     Added,
+    FlatStep,
     KeyChanged,
     Moved,
     Nested,
+    Recast,
     Removed,
     as_written,
     diff_steps,
 )
-from triage.policy.wording import NUMBER, find_swap, says, words
+from triage.policy.wording import count_label, count_phrase, find_swap, numbers, says, words
 from triage.vcs.diff import changed_files
 from triage.vcs.git import FILE, LINK, SUBMODULE, Repo
 from triage.vcs.source import SourceHunk, passages
@@ -40,24 +56,30 @@ def compare_scripts(old: StepFile, new: StepFile, diff: Sequence[SourceHunk]) ->
     sections = set(old.sections())
     if old.model_dump(exclude=sections) != new.model_dump(exclude=sections):
         raise FixRefused(f"{old.file}: a fix may change steps, and nothing else in a test")
+    before, after = as_written(old), as_written(new)
+    edits = diff_steps(before, after).edits
+    added = [edit.new for edit in edits if isinstance(edit, Added)]
     targets: list[Targeted] = [step for step in old.all_steps() if isinstance(step, Targeted)]
     draft = False
-    for edit in diff_steps(as_written(old), as_written(new)).edits:
+    for edit in edits:
         match edit:
             case Removed():
-                raise FixRefused(f"{edit.old.step.place}: a fix may not remove or replace a step")
+                _allow_removed(edit.old, before, diff)
             case Moved() | Nested():
                 raise FixRefused(f"{edit.new.step.place}: a fix may not replace or reorder steps")
             case Added():
                 targets.append(_allow_added(edit.new.step, targets, diff))
-                draft = True
+            case Recast():
+                pass  # it makes the same choice
             case KeyChanged() if isinstance(edit.old.step, Targeted) and _is_target(edit):
-                _allow_retargeted(edit.old.step, edit.new.step, targets)
+                _allow_retargeted(edit.old.step, edit.new.step, targets, diff)
+                continue
             case KeyChanged():
-                _allow_key(edit, diff)
-                draft = True
+                if not _moves_to_added_step(edit, after, added):
+                    _allow_key(edit, diff)
             case _:
                 assert_never(edit)
+        draft = True
     return draft
 
 
@@ -65,48 +87,130 @@ def _is_target(edit: KeyChanged) -> bool:
     return edit.key == edit.old.step.verb
 
 
-def _target(step: Step) -> list[str]:
-    """Its words without article and role."""
-    return words(min((way.name for way in readings(step.words) if way.name), key=len))
+def _name(step: Step) -> str:
+    """A step's target, without article and role."""
+    names = [way.name for way in readings(step.words) if way.name]
+    return " ".join(words(min(names, key=len)))
+
+
+def _gained(phrase: str, diff: Sequence[SourceHunk]) -> int:
+    """How many more times the app's source has the phrase than it had."""
+    return sum(count_phrase(p.added, phrase) - count_phrase(p.removed, phrase) for p in diff)
+
+
+def _allow_removed(flat: FlatStep, steps: Sequence[FlatStep], diff: Sequence[SourceHunk]) -> None:
+    """A step may go if it only led the way, its control is gone, and a check still follows."""
+    checked = any(
+        later.judges and not later.in_teardown for later in steps[steps.index(flat) + 1 :]
+    )
+    if not isinstance(flat.step, Click | Hover) or not checked:
+        raise FixRefused(f"{flat.step.place}: a fix may not remove or replace this step")
+    if _gained(_name(flat.step), diff) >= 0:
+        why = "unless the pull request removed its control"
+        raise FixRefused(f"{flat.step.place}: a fix may not remove a step {why}")
 
 
 def _allow_added(step: Step, targets: Sequence[Targeted], diff: Sequence[SourceHunk]) -> Targeted:
-    if not isinstance(step, Click | Check | Select) or step.optional or step.selector:
-        raise FixRefused(f"{step.place}: a fix may only add a plain click, check or select")
-    twins = [other for other in targets if _target(other) == _target(step)]
-    # The Delete of a new "Are you sure?" is not the Delete that opened it.
-    elsewhere = step.within is not None and (
-        all(other.within != step.within for other in twins)
-        and any(says(p.added, step.within) for p in diff)
-        and not any(says(p.removed, step.within) for p in diff)
-    )
-    if twins and not elsewhere:
+    if not isinstance(step, Targeted) or step.optional or step.timeout or step.nth:
+        raise FixRefused(f"{step.place}: a fix may only add a plain action on a control")
+    if isinstance(step, Fill):
+        if _gained(_name(step), diff) <= 0:
+            raise FixRefused(f"{step.place}: a fix may only add a value for a field that is new")
+        typed = {name for other in targets for name in references(other.written().get("with"))}
+        if not set(references(step.value)) <= typed:
+            raise FixRefused(f"{step.place}: a fix may only add a variable that the test types")
+    elif not step.fix_may_add:
+        raise FixRefused(f"{step.place}: a fix may only add a click, check, select or fill")
+    _allow_selector(step, diff)
+    twins = [other for other in targets if _name(other) == _name(step)]
+    if twins and not _is_another_control(step, twins, diff):
         raise FixRefused(f"{step.place}: a fix may not repeat a step")
     return step
 
 
-def _allow_retargeted(old: Step, new: Step, targets: Sequence[Targeted]) -> None:
-    """Taking another step's words is reordering or repeating under another name."""
-    if _target(new) in [_target(step) for step in targets if _target(step) != _target(old)]:
+def _allow_selector(step: Targeted, diff: Sequence[SourceHunk]) -> None:
+    """A selector hides what a step acts on, so it has to name a class or id of the change."""
+    names = re.findall(r"""[.#"]([\w-]+)""", step.selector or "")
+    if step.selector and not any(says(p.added, name) for p in diff for name in names):
+        raise FixRefused(f"{step.place}: a fix may only add a `selector` for a changed control")
+
+
+def _is_another_control(step: Step, twins: Sequence[Targeted], diff: Sequence[SourceHunk]) -> bool:
+    """The Delete of a new "Are you sure?" is not the Delete that opened it."""
+    if not isinstance(step, Click):
+        return False
+    label = _name(step)
+    if sum(count_label(p.added, label) - count_label(p.removed, label) for p in diff) > 0:
+        return True
+    if step.within is None or any(other.within == step.within for other in twins):
+        return False
+    is_dialog = any(not way.name and "dialog" in way.roles for way in readings(step.within))
+    is_new = _gained(step.within, diff) > 0 and not any(says(p.removed, step.within) for p in diff)
+    return is_dialog or is_new
+
+
+def _allow_retargeted(
+    old: Step, new: Step, targets: Sequence[Targeted], diff: Sequence[SourceHunk]
+) -> None:
+    """Taking another step's words is reordering or repeating, unless the app gave both one name."""
+    twins = [step for step in targets if _name(step) == _name(new) != _name(old)]
+    if twins and not find_swap(_name(old), _name(new), diff):
         raise FixRefused(f"{new.place}: a fix may not reorder or repeat steps")
 
 
+def _moves_to_added_step(edit: KeyChanged, steps: list[FlatStep], added: list[FlatStep]) -> bool:
+    """Whether a step gives up a key because a click that was added beside it does that job.
+
+    The click before it opens the row's menu, or the one after it answers the app's own dialog.
+    """
+    if edit.after is not None or not isinstance(edit.new.step, Targeted):
+        return False
+    index = steps.index(edit.new)
+    clicks = [flat for flat in added if isinstance(flat.step, Click)]
+    if edit.key == "in":
+        return any(steps.index(c) == index - 1 and c.keys.get("in") == edit.before for c in clicks)
+    return edit.key == "dialog" and any(steps.index(click) == index + 1 for click in clicks)
+
+
 def _allow_key(edit: KeyChanged, diff: Sequence[SourceHunk]) -> None:
-    step, key, before, after = edit.new.step, edit.key, edit.before, edit.after
-    if isinstance(step, Action) and key == "dialog" and before is None:
+    step, key = edit.new.step, edit.key
+    if isinstance(step, Action) and edit.before is None and key in ("dialog", "in"):
         return
-    if not (
-        before and after and (key == "option" or (isinstance(step, Expect) and key in WORDING))
-    ):
+    if isinstance(step, Targeted) and edit.before is None and key == "selector":
+        _allow_selector(step, diff)
+        return
+    phrases = list(_changed_phrases(key, edit.before, edit.after))
+    if not phrases or not all(_holds_wording(step, name) for name, _, _ in phrases):
         raise FixRefused(f"{step.place}: a fix may not change `{key}`")
-    if NUMBER.findall(before) != NUMBER.findall(after):
-        raise FixRefused(f"{step.place}: a fix may not change a number in `{key}`")
-    if not find_swap(before, after, diff):
-        why = "unless the pull request made the same swap"
-        raise FixRefused(f"{step.place}: a fix may not reword `{key}` {why}")
+    for _, before, after in phrases:
+        if numbers(before) != numbers(after):
+            raise FixRefused(f"{step.place}: a fix may not change a number in `{key}`")
+        if not find_swap(before, after, diff):
+            why = "unless the pull request made the same swap"
+            raise FixRefused(f"{step.place}: a fix may not reword `{key}` {why}")
 
 
-__all__ = ["Blob", "FixRefused", "guard", "guard_commit"]
+def _changed_phrases(key: str, before: Any, after: Any) -> Iterator[tuple[str, str, str]]:
+    """Each text that differs, with the key that holds it. Any other difference has no key."""
+    if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for old, new in zip(before, after, strict=True):
+            yield from _changed_phrases(key, old, new)
+    elif isinstance(before, dict) and isinstance(after, dict) and before.keys() == after.keys():
+        for name in before:
+            yield from _changed_phrases(f"{key}.{name}", before[name], after[name])
+    elif repr(before) != repr(after):
+        are_texts = before and after and isinstance(before, str) and isinstance(after, str)
+        yield (key, before, after) if are_texts else ("", "", "")
+
+
+def _holds_wording(step: Step, key: str) -> bool:
+    """Whether a key holds words or a path of the app, which a fix may follow."""
+    if isinstance(step, Expect | Remember):
+        return key in (*WORDING, "in", "items", "requests.request")
+    if isinstance(step, Open | Tab | Call | Mock):
+        return key == step.verb
+    return isinstance(step, Targeted) and key in ("option", "in")
+
 
 _ODD = re.compile(r"[\\\x00-\x1f\x7f]")
 
@@ -172,7 +276,24 @@ def guard_commit(
         for path, entry in git.entries(head).items()
     }
     diff = passages(changed_files(git, start, head), folder) if start else []
+    diff += earlier_changes(git, [file.path for file in files], start, folder)
     return guard(before, {file.path: _kept(file, before) for file in files}, folder, diff)
+
+
+def earlier_changes(
+    git: Repo, paths: Sequence[str], base: str | None, tests_folder: str
+) -> list[SourceHunk]:
+    """What happened to the app on base since these tests' locks were last written.
+
+    A test that was already stale on base has to follow those changes too.
+    """
+    locks = [lock_file(path) for path in paths if is_yaml(path)] if base else []
+    recorded = {git.line("log", "-1", "--format=%H", base or "", "--", lock) for lock in locks}
+    return [
+        passage
+        for commit in sorted(recorded - {"", base})
+        for passage in passages(changed_files(git, commit, base), tests_folder)
+    ]
 
 
 def _kept(file: FixFile, before: Mapping[str, Blob]) -> Blob:

@@ -6,10 +6,15 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from runner.suite.files import StepFile
-from runner.suite.steps import Block, Expect, Probe, Step
+from runner.suite.steps import Block, Check, Click, Expect, Fill, Select, Step
+from runner.vocabulary import readings
+from triage.policy.wording import words
 
-WORDING = ("text", "no_text", "url", "title", "field", "value", "element", "dialog_text")
-"""The keys of an expectation that hold the app's wording."""
+WORDING = (
+    *("text", "no_text", "url", "title", "field", "value", "element", "dialog_text"),
+    *("shows", "column", "clipboard"),
+)
+"""The keys of an expectation that hold one phrase of the app's wording."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +29,7 @@ class FlatStep:
 
     @property
     def judges(self) -> bool:
-        return isinstance(self.step, Expect | Probe)
+        return self.step.judges
 
     @property
     def is_described(self) -> bool:
@@ -34,7 +39,7 @@ class FlatStep:
 
     @property
     def meaning(self) -> str:
-        """The same for two steps that do the same."""
+        """A text that is equal for two steps that do the same thing."""
         described = self.step.verb if self.is_described else None
         return repr((self.step.verb, sorted(i for i in self.keys.items() if i[0] != described)))
 
@@ -51,7 +56,7 @@ class Removed:
 
 @dataclass(frozen=True)
 class Moved:
-    """To another place in the order, or into or out of the teardown."""
+    """The step has another place in the order, or went into or out of the teardown."""
 
     old: FlatStep
     new: FlatStep
@@ -81,7 +86,15 @@ class KeyChanged:
     after: Any
 
 
-StepEdit = Removed | Moved | Nested | Added | KeyChanged
+@dataclass(frozen=True)
+class Recast:
+    """The step makes the same choice with another verb, as when a list became radio buttons."""
+
+    old: FlatStep
+    new: FlatStep
+
+
+StepEdit = Removed | Moved | Nested | Added | KeyChanged | Recast
 
 
 @dataclass(frozen=True)
@@ -142,9 +155,13 @@ def _differences(
         yield Moved(old, new)
     if (old.block and pairs.get(old.block, old.block)) is not new.block:
         yield Nested(old, new)
+    choice = set()
+    if old.step.verb != new.step.verb:
+        yield Recast(old, new)
+        choice = {old.step.verb, new.step.verb, "option", "with"}
     for key in dict.fromkeys([*old.keys, *new.keys]):
         before, after = _value(old, key), _value(new, key)
-        if repr(before) != repr(after):  # to Python, 1 == True
+        if key not in choice and repr(before) != repr(after):  # to Python, 1 == True
             yield KeyChanged(old, new, key, before, after)
 
 
@@ -185,6 +202,17 @@ def _has_same_words(old: FlatStep, new: FlatStep) -> bool:
 
 
 def _likeness(old: FlatStep, new: FlatStep) -> int:
+    """How likely it is that `new` is an edit of `old`. With 0, it cannot be."""
     if old.step.verb != new.step.verb:
-        return 0
-    return 1 + sum(new.keys.get(key) == value for key, value in old.keys.items())
+        return int(bool(_choices(old) & _choices(new)))
+    equal = [key for key, value in old.keys.items() if new.keys.get(key) == value]
+    return 1 + len(equal) + (old.step.verb in equal)
+
+
+def _choices(flat: FlatStep) -> set[tuple[str, ...]]:
+    """The ways to name what a step picks: its option, its value or its target."""
+    if isinstance(flat.step, Select | Fill):
+        return {tuple(words(flat.keys.get("option", flat.keys.get("with"))))} - {()}
+    if isinstance(flat.step, Click | Check):
+        return {tuple(words(way.name)) for way in readings(flat.keys[flat.step.verb])} - {()}
+    return set()

@@ -1,4 +1,4 @@
-"""What each edit to a test's steps and lock does to it. Its author may have softened its judge.
+"""Grades each edit to a test's steps and lock by whether it may make the test check less.
 
 The rules list what is harmless. An edit that none of them knows loosens the test.
 """
@@ -10,7 +10,20 @@ from typing import Any, Literal, assert_never
 from runner.steps.matching import wildcard
 from runner.suite.loader import Test, beside
 from runner.suite.lock import NO_LOCK, LockEntry
-from runner.suite.steps import Action, Block, Call, Do, Expect, Mock, Remember, Step, Targeted, Use
+from runner.suite.steps import (
+    Block,
+    Call,
+    Do,
+    Expect,
+    Mock,
+    Open,
+    Press,
+    Remember,
+    Step,
+    Tab,
+    Targeted,
+    Use,
+)
 from runner.suite.variables import substitute
 from runner.text import has_phrase
 from triage.policy.step_diff import (
@@ -20,6 +33,7 @@ from triage.policy.step_diff import (
     KeyChanged,
     Moved,
     Nested,
+    Recast,
     Removed,
     StepDiff,
     diff_steps,
@@ -35,7 +49,8 @@ Grade = Literal["upkeep", "changed", "loosened"]
 checks something else than before, and `loosened` may check less.
 """
 
-_MORE_TO_CHECK = (*WORDING, "requests", "json")
+_PHRASES = tuple(key for key in WORDING if key != "column")
+_MORE_TO_CHECK = (*_PHRASES, "requests", "sent", "json", "items", "attribute", "reloaded", "for")
 """A step that gains one of these keys still checks all that it did."""
 
 
@@ -122,6 +137,9 @@ def step_edits(
                 pass  # the expectation now always has to hold
             case Added():
                 yield from _added(edit.new, steps, new)
+            case Recast():
+                what = f"replaces {edit.old} with {edit.new}"
+                yield Edit("upkeep", what, _where(edit.old) + edit.new.meaning)
             case KeyChanged():
                 if grade := _grade(edit, diff):
                     yield Edit(grade, _describe(edit), _where(edit.old) + edit.new.meaning)
@@ -176,6 +194,15 @@ def _grade(edit: KeyChanged, diff: Sequence[SourceHunk]) -> Grade | None:
         return None
     if key == "optional":
         return "loosened" if after else None
+    if key == "timeout":  # more time lets an app that became slow pass
+        shorter = isinstance(step, Expect) and before and after and after < before
+        return None if shorter else "loosened"
+    if (
+        isinstance(step, Targeted | Tab)
+        and key == step.verb
+        and after.count("*") > before.count("*")
+    ):
+        return "loosened"
     if isinstance(step, Targeted) and key in (step.verb, "selector"):
         return "upkeep"
     if isinstance(before, str) and isinstance(after, str):
@@ -183,8 +210,8 @@ def _grade(edit: KeyChanged, diff: Sequence[SourceHunk]) -> Grade | None:
             return None
         if key in (*WORDING, "option") and find_swap(before, after, diff):
             return "upkeep"
-    if isinstance(step, Action):
-        return "upkeep" if before is None else "changed"
+    if isinstance(step, Targeted | Open | Press | Tab):
+        return "upkeep" if before is None and key != "nth" else "changed"
     if isinstance(step, Do | Mock) or (isinstance(step, Call) and key in ("body", "headers")):
         return "changed"
     if not edit.old.judges or after is None:
@@ -198,6 +225,8 @@ def _grade_added_key(edit: KeyChanged) -> Grade | None:
         return "upkeep"  # an exact key takes the place of a model's judgement
     if key in _MORE_TO_CHECK:
         return None
+    if key == "column":  # it narrows what `shows` and `items` look at
+        return "loosened" if old.keys() & {"shows", "items"} else None
     if key in ("state", "count"):  # on its own, an element has to be visible
         return "loosened" if "element" in old and after in ("hidden", 0) else None
     if key == "status":
@@ -205,24 +234,29 @@ def _grade_added_key(edit: KeyChanged) -> Grade | None:
     if key == "download":  # it makes `text` look into the file
         return "loosened" if old.keys() & {"text", "no_text"} else None
     if key == "in" and not _checks_absence(old):  # an absence is easier in a smaller place
-        return "upkeep" if old.keys() & {"field", "state"} else None
+        return "upkeep" if old.keys() & {"field", "state", "shows", "attribute"} else None
     return "loosened"
 
 
 def _checks_absence(keys: Mapping[str, Any]) -> bool:
-    return "no_text" in keys or "count" in keys or keys.get("state") == "hidden"
+    return bool(keys.keys() & {"no_text", "count", "items"}) or keys.get("state") == "hidden"
 
 
 def _grade_new_value(edit: KeyChanged) -> Grade | None:
     key, before, after = edit.key, edit.before, edit.after
-    if key == "json" and _has_all(after, before):
+    counts_requests = key in ("requests", "sent")
+    if key in ("json", "attribute") and _has_all(after, before):
         return None
-    if key == "requests" and _has_all(list(map(_counted, after)), list(map(_counted, before))):
+    if counts_requests and _has_all(list(map(_counted, after)), list(map(_counted, before))):
         return None
-    if key in ("json", "requests"):
+    if counts_requests or key in ("json", "attribute"):
         fewer = _values(after) < _values(before)
-        fewer |= key == "requests" and _made(after) < _made(before)
+        fewer |= counts_requests and _made(after) < _made(before)
         return "loosened" if fewer or str(after).count("*") > str(before).count("*") else "changed"
+    if key == "for":
+        return None if after > before else "loosened"
+    if key == "items":
+        return _grade_items(before, after)
     if key == "state" and before == "visible" and after != "hidden":
         return None
     if key == "state":
@@ -234,9 +268,20 @@ def _grade_new_value(edit: KeyChanged) -> Grade | None:
     return "changed" if key in ("in", "expect", "call") else "loosened"
 
 
+def _grade_items(before: Sequence[str], after: Sequence[str]) -> Grade | None:
+    """The list has exactly these rows, so another number of them is another check."""
+    if len(after) != len(before):
+        return "changed" if after and all(after) else "loosened"
+    rows = [(new, old) for new, old in zip(after, before, strict=True) if old and new != old]
+    if all(_shows(new, old) for new, old in rows):
+        return None
+    vaguer = any(not new or _is_vaguer("text", new, old) for new, old in rows)
+    return "loosened" if vaguer else "changed"
+
+
 def _implies(key: str, one: str, other: str) -> bool:
     """Whether `key: other` holds wherever `key: one` does."""
-    if key in ("text", "dialog_text"):
+    if key in ("text", "dialog_text", "shows", "clipboard"):
         return _shows(one, other)
     if key == "no_text":
         return _shows(other, one)

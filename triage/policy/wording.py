@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from html import unescape
 
 from runner.suite.variables import references
@@ -14,11 +15,14 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 """In scripts that are written without spaces, each character counts as a word."""
 NUMBER = re.compile(r"(?:(?<!\w)[-−])?\d+(?:[.,:]\d+)*")
+_VERSION = re.compile(r"(?<=/v)\d+\b")
 _AMOUNT = re.compile(
     rf"{NUMBER.pattern}|[$€£¥%](?!\{{)|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten"
     r"|eleven|twelve|once|twice|half)\b",
     re.IGNORECASE,
 )
+_VALUE = re.compile(r"\$\{[^{}]*\}|%(?:\(\w+\))?[sd]|\d+")
+_BOUNDARY = re.compile(r"""["`<>{}\n]|(?<!\w)'|'(?!\w)|: """)
 _TEXT = re.compile(r"""(?<=[^=-]>)[^<>{}=;]+|(?<=["'`}])(?:[^\W_]|[ .,!?’-])+(?=["'`]|\$?\{)""")
 
 
@@ -38,18 +42,47 @@ def only_wording(removed: str, added: str) -> bool:
     return same_code and NUMBER.findall(removed) == NUMBER.findall(added)
 
 
-def find_swap(old: str, new: str, diff: Iterable[SourceHunk]) -> SourceHunk | None:
+def find_swap(old: str, new: str, diff: Sequence[SourceHunk]) -> SourceHunk | None:
     """The hunk that took out the words that `old` loses and put in those that `new` gains.
 
     Amounts, variables and wildcards are not wording, and have to stay as they are.
     """
     if _fixed_parts(old) != _fixed_parts(new) or not words(new) or old == new:
         return None
-    return next(_swaps(old, new, diff), None)
+    return next(_swaps(old, new, diff), None) or _swap_in_parts(old, new, diff)
+
+
+def _swap_in_parts(old: str, new: str, diff: Sequence[SourceHunk]) -> SourceHunk | None:
+    """For a text that is put together from several, each of which another hunk rewords."""
+    before, after = words(old), words(new)
+    parts = [
+        (" ".join(before[i:i_end]), " ".join(after[j:j_end]))
+        for tag, i, i_end, j, j_end in SequenceMatcher(None, before, after, False).get_opcodes()
+        if tag != "equal"
+    ]
+    found = [next(_swaps(a, b, diff), None) if a and b else None for a, b in parts]
+    return found[0] if len(found) > 1 and all(found) else None
+
+
+def numbers(text: str) -> list[str]:
+    """The numbers in a text. The version in an API's path is not one."""
+    return NUMBER.findall(_VERSION.sub("", text))
+
+
+def count_phrase(text: str, phrase: str) -> int:
+    """How many times `text` has the words of `phrase` in a row."""
+    wanted = "  ".join(words(phrase))
+    return f" {'  '.join(words(text))} ".count(f" {wanted} ") if wanted else 0
+
+
+def count_label(source: str, label: str) -> int:
+    """How many of the texts between the quotes and tags of `source` are just `label`."""
+    return sum(words(text) == words(label) for text in _BOUNDARY.split(source) if text.strip())
 
 
 def _fixed_parts(text: str) -> tuple[list[str], list[str], int]:
-    return _AMOUNT.findall(text.casefold()), sorted(references(text)), text.count("*")
+    amounts = _AMOUNT.findall(_VERSION.sub("", text.casefold()))
+    return amounts, sorted(references(text)), text.count("*")
 
 
 def _swaps(old: str, new: str, diff: Iterable[SourceHunk]) -> Iterator[SourceHunk]:
@@ -84,11 +117,17 @@ def _respelt(old: str, new: str, passage: SourceHunk) -> bool:
 
 
 def _ends_a_text(phrase: str, source: str) -> bool:
-    """A much shorter wording has to be all that the app now says, or it is a looser check."""
-    texts = re.split(r"""["`<>{}\n]|(?<!\w)'|'(?!\w)|: """, source)
-    pieces = [words(text) for text in texts if words(text)]
-    wanted = words(phrase)
+    """A much shorter wording has to be all that the app now says, or it is a looser check.
+
+    The app computes the values in a phrase, so only the words round them are in its source.
+    """
+    pieces = [_own_words(text) for text in _BOUNDARY.split(source) if _own_words(text)]
+    wanted = _own_words(phrase)
     return any(
         piece in (wanted[: len(piece)], wanted[-len(piece) :]) and 2 * len(piece) >= len(wanted)
         for piece in pieces
     )
+
+
+def _own_words(text: str) -> list[str]:
+    return words(_VALUE.sub(" ", text))
