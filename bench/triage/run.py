@@ -1,6 +1,6 @@
 """Scores triage on pull requests against one app, beside a baseline that only reads the logs.
 
-python bench/triage/run.py [shop|notes] [--only GLOB] [--explain] [--model]
+python bench/triage/run.py [shop|notes|chores] [--only GLOB] [--explain] [--model]
 """
 
 import argparse
@@ -24,7 +24,7 @@ from logs_only import read_logs
 import intently
 from bench.selection.subjects import SUBJECTS
 from runner.app.local import LocalHost
-from runner.result import Result, TestResult
+from runner.result import Finding, Result, TestResult
 from triage.pipeline import Change, CheckOptions, check
 
 HERE = Path(__file__).parent
@@ -54,7 +54,9 @@ class Score:
     @property
     def culprit(self) -> bool:
         firsts = {test.suspects[0].file if test.suspects else None for test in self.bad}
-        return firsts == {self.case.get("culprit")}
+        lines = (line for finding in self.result.findings for line in _first_line(finding))
+        right_line = "line" not in self.case or any(self.case["line"] in line for line in lines)
+        return firsts == {self.case.get("culprit")} and right_line
 
     @property
     def excused(self) -> bool:
@@ -66,6 +68,16 @@ class Score:
         if not causes and self.result.having("healed"):
             return "test"
         return causes.pop() if len(causes) == 1 else "other"
+
+
+def _first_line(finding: Finding) -> list[str]:
+    """The text of the first suspect's line, from its diff."""
+    if not finding.suspects or not finding.suspects[0].diff:
+        return []
+    heading, *rows = finding.suspects[0].diff.split("\n")
+    start = int(heading.partition("+")[2].partition(",")[0])
+    kept = enumerate((row for row in rows if not row.startswith("-")), start)
+    return [row for number, row in kept if number == finding.suspects[0].line]
 
 
 def git(repo: Path, *args: str) -> None:
@@ -118,13 +130,20 @@ def show(score: Score, *, explain: bool) -> None:
         f"taken for {score.said}": score.said != case["cause"],
         "EXCUSED": score.excused,
         "wrong culprit": "culprit" in case and not score.culprit,
+        "wrong answer": any(
+            f.answer != case.get("answer", f.answer) for f in score.result.findings
+        ),
         "not fixed": case.get("fixable") and not score.fixed,
     }
     verdict = ", ".join(miss for miss, happened in misses.items() if happened) or "ok"
     print(f"{case['id']:42}{case['cause']:9}{score.seconds:5.1f} s  {verdict}", flush=True)
+    if explain:
+        print("".join(f"  {warning}\n" for warning in score.result.warnings), end="")
     for finding in score.result.findings if explain else ():
         suspects = [f"{suspect.file}:{suspect.line}" for suspect in finding.suspects]
-        print(f"  {finding.cause}, {finding.confidence}: {finding.title}", *suspects)
+        print(
+            f"  {finding.cause}, {finding.confidence}, {finding.answer}: {finding.title}", *suspects
+        )
         print("".join(f"    {x}\n" for x in finding.reasons + finding.not_run), end="")
 
 
@@ -139,15 +158,17 @@ def summarise(scores: list[Score]) -> None:
     fixable = [s for s in scores if s.case.get("fixable")]
     seconds = [s.seconds for s in scores]
     print(f"\nproduct faults excused: {sum(s.excused for s in products)}/{len(products)}")
-    print(f"culprit file first: {sum(s.culprit for s in products)}/{len(products)}")
+    print(f"culprit first: {sum(s.culprit for s in products)}/{len(products)}")
     print(f"fixed: {sum(s.fixed for s in fixable)}/{len(fixable)}")
     print(f"failure to cause: median {statistics.median(seconds):.1f} s, most {max(seconds):.1f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("app", nargs="?", default="shop", choices=("shop", "notes"))
-    parser.add_argument("--only", default="*", metavar="GLOB", help="the ids of the cases to run")
+    parser.add_argument("app", nargs="?", default="shop", choices=("shop", "notes", "chores"))
+    parser.add_argument(
+        "--only", default="*", metavar="GLOB", help="the ids of the cases, with commas between"
+    )
     parser.add_argument("--explain", action="store_true", help="print each finding's reasons")
     parser.add_argument("--model", action="store_true", help="use ANTHROPIC_API_KEY")
     args = parser.parse_args()
@@ -155,10 +176,14 @@ def main() -> None:
         os.environ.pop("ANTHROPIC_API_KEY", None)
     spec, scores = yaml.safe_load((HERE / f"{args.app}.yaml").read_text()), []
     with TemporaryDirectory() as home:
-        SUBJECTS[args.app].lay_out(app := Path(home, args.app))
+        app = Path(home, args.app)
+        if args.app in SUBJECTS:
+            SUBJECTS[args.app].lay_out(app)
+        else:
+            shutil.copytree(HERE / args.app, app)
         assert asyncio.run(intently.run(config=app)).conclusion == "success"
         for index, case in enumerate(spec["cases"]):
-            if fnmatch(case["id"], args.only):
+            if any(fnmatch(case["id"], glob) for glob in args.only.split(",")):
                 chores = [spec["chores"][(index + n) % len(spec["chores"])] for n in (0, 3)]
                 with TemporaryDirectory() as folder:
                     scores.append(score(app, case, chores, Path(folder)))

@@ -27,7 +27,7 @@ def test_an_exception_is_traced_to_its_line_and_its_twins_cost_nothing(kiosk, mo
     assert finding.tests == [BUY, "tests/intent/twin.yaml"]
     assert first_suspect(finding) == ("till.py", 10)
     assert finding.reasons[:2] == [
-        "fails 3/3 on this branch, passes 3/3 on main",
+        "fails 2/2 on this branch, passes 2/2 on main",
         "step 2: `POST /buy` gave 500, was 200",
     ]
     assert "passes with `till.py:10` reverted" in finding.reasons

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from runner.suite.yamlfile import parse_yaml
 from tests.support.repo import GitRepo
+from triage.fix.candidates import content
 from triage.fix.edits import add_key, insert_step, set_value
 from triage.fix.offer import make_patch
-from triage.fix.site import content
 from triage.policy.guard import Blob
 
 BEFORE = """\

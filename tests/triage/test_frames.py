@@ -73,8 +73,9 @@ def test_the_search_finds_exactly_the_pieces_that_matter_in_few_trials(count, cu
 
 def test_a_frame_in_vites_own_output_leads_to_its_source(kiosk):
     built = Path(__file__).parents[1] / "selection/samples/vite"
-    shutil.copytree(built, kiosk.path / "dist")
     kiosk.write({".gitignore": "dist/", "src/words.ts": ""})
+    # A build that is older than its sources would be left out of the copy.
+    shutil.copytree(built, kiosk.path / "dist", copy_function=shutil.copy)
     [bundle] = built.glob("assets/words-*.js")
     stack = f"at http://localhost:1/assets/{bundle.name}:1:{bundle.read_text().index('split') + 1}"
     with open_checkouts(Repo.open(kiosk.path), "intently.yaml", kiosk.out, local=True) as made:

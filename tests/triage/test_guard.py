@@ -32,6 +32,7 @@ def swap(old, new):
 
 DIFF = [swap("Paid ${n} in full", "We received ${n}"), swap("/done", "/thanks")]
 DIFF += [swap("Holland", "Netherlands"), swap("20", "25"), swap("", "Are you sure")]
+DIFF += [swap("", "Phone"), swap("/api/orders", "/api/v2/orders")]
 
 
 def blob(steps, **more):
@@ -65,6 +66,14 @@ def test_locks_and_a_targets_words_need_no_draft():
         added(4, {"click": "More"}),
         added(4, {"select": "Speed", "option": "Fast"}),
         added(5, {"click": "Pay", "in": "Are you sure"}),
+        added(4, {"fill": "Phone", "with": "555"}),
+        added(5, {"click": "Pay", "in": "the dialog"}),
+        changed(2, select=None, option=None, check="Holland"),
+        changed(7, call="GET /api/v2/orders"),
+        [*STEPS[:3], {"click": "More", "in": "Assam"}, *changed(3, in_=None)[3:]],
+        added(4, {"click": "No"})[:3]
+        + changed(3, dialog=None)[3:4]
+        + added(4, {"click": "No"})[4:],
         changed(4, dialog="accept"),
         changed(5, text="We received 20"),
         changed(5, url="/thanks"),
@@ -97,6 +106,14 @@ def test_these_are_drafts(steps):
         (added(5, {"click": "the pay button"}), "repeat"),
         (added(5, {"click": "Pay", "in": "Cart"}), "repeat"),
         (added(5, {"click": "Confirm", "optional": True}), "only add"),
+        (added(5, {"fill": "Search", "with": "Assam"}), "field that is new"),
+        (added(5, {"fill": "Phone", "with": "${secrets.KEY}"}), "variable"),
+        (added(5, {"click": "Confirm", "selector": "#pay"}), "`selector`"),
+        (changed(2, select=None, option=None, check="Spain"), "remove or replace"),
+        (changed(3, in_=None), "`in`"),
+        (changed(3, dialog=None), "`dialog`"),
+        (changed(5, timeout=60), "`timeout`"),
+        (STEPS[:4] + STEPS[5:], "removed its control"),
         (added(5, {"open": "/done"}), "only add"),
         (added(5, {"do": "Make it so"}), "only add"),
         (added(5, {"mock": "GET /api/*"}), "only add"),
@@ -113,6 +130,10 @@ def test_these_are_refused(steps, why):
 def test_nothing_but_steps_may_change(more):
     with pytest.raises(FixRefused, match="nothing else"):
         judge(STEPS, **more)
+
+
+def test_a_click_may_go_with_its_control():
+    assert judge(STEPS[:4] + STEPS[5:], diff=[swap("Pay", "")]) is True
 
 
 def test_a_swap_needs_the_pull_requests_own_diff():

@@ -4,23 +4,40 @@ from types import SimpleNamespace
 
 import pytest
 
-from runner.result import Attempt, Element, Failure, Request, StepRecord
+from runner.result import Attempt, Control, Failure, Request, StepRecord
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Test
 from triage.fix.additions import additions
-from triage.fix.rewording import swaps
+from triage.fix.retargeting import retargetings
+from triage.fix.rewording import moved_routes, rewordings
 from triage.fix.site import FailureSite
+from triage.fix.source import Source
 from triage.vcs.diff import Hunk
 from triage.vcs.source import SourceHunk
 
 SAVE = Request(step=2, method="POST", url="/save", kind="fetch", status=200)
+OLD = Control(role="button", name="Save")
 
 
-def site(last, removed, added, failure, *, page="", was="", source="", saved=True, asks=None):
-    text = f"steps:\n- open: /\n- click: Save\n- {last}\n"
+def site(
+    last,
+    removed,
+    added,
+    failure,
+    *,
+    page="",
+    was="",
+    source="",
+    saved=True,
+    asks=None,
+    new=(),
+    old=(),
+):
+    """`new` are the controls that only head has at the last step, and `old` those of both."""
+    text = f"steps:\n- open: /start\n- click: Save\n- {last}\n- {{expect: Fine, text: Fine}}\n"
     script = parse_script(TestFile, text.encode(), "t.yaml")
 
-    def attempt(shown, **more):
+    def attempt(shown, controls, **more):
         steps = [
             StepRecord(
                 number=n,
@@ -30,8 +47,9 @@ def site(last, removed, added, failure, *, page="", was="", source="", saved=Tru
                 file="t.yaml",
                 line=n + 1,
                 url="/",
+                controls=[OLD, *old, *controls],
             )
-            for n, s in enumerate(script.steps, 1)
+            for n, s in enumerate(script.steps[:3], 1)
         ]
         steps[0].text, steps[1].dismissed, steps[2].text = page, asks, shown
         return Attempt(steps=steps, **more)
@@ -39,20 +57,30 @@ def site(last, removed, added, failure, *, page="", was="", source="", saved=Tru
     failure = Failure(
         **{"kind": "expectation", "message": "", "step": 3, "file": "t.yaml", **failure}
     )
-    head = attempt(page, failure=failure, network=[SAVE] if saved else [])
+    head = attempt(page, new, failure=failure, network=[SAVE] if saved else [])
+    hunk = Hunk(2, 2, tuple(removed.splitlines()), tuple(added.splitlines()))
+    settings = SimpleNamespace(app=SimpleNamespace(reset=None, start=None))
+    checkout = SimpleNamespace(
+        text=lambda file: f"{source}\n{added}",
+        files={"app.js"},
+        project=SimpleNamespace(settings=settings),
+    )
     comparison = SimpleNamespace(
         story="",
+        tests_folder="tests",
+        passages=[SourceHunk("app.js", hunk)],
         base_says=lambda text: [line for line in [source, removed] if text in line],
-        head=SimpleNamespace(text=lambda file: source),
+        head=checkout,
     )
-    diff = [
-        SourceHunk("app.js", Hunk(2, 2, tuple(removed.splitlines()), tuple(added.splitlines())))
-    ]
-    return FailureSite(Test(script, "t"), head, attempt(was, network=[SAVE]), comparison, diff)
+    return FailureSite(
+        Test(script, "t"), head, attempt(was, [], network=[SAVE]), Source(comparison)
+    )
 
 
-def first(candidates):
-    return next((candidate.edit.new for candidate in candidates), None)
+def first(edits):
+    """The likeliest edit that could be a fix."""
+    ranked = sorted((edit for edit in edits if not edit.doubt), key=lambda edit: edit.cost)
+    return next((edit.record().new or edit.record().what for edit in ranked), None)
 
 
 @pytest.mark.parametrize(
@@ -92,6 +120,15 @@ def first(candidates):
         ),
         ("已保存", "msg: 已保存", "msg: 保存成功", "已保存", "保存成功", "保存成功"),
         ("Herbal", "<b>Herbal</b>", "<b id='Herbal'>Tisane</b>", "Herbal", "Tisane", "Tisane"),
+        (
+            "All (12 items)",
+            "All (<b id=n></b> items)",
+            "<b id=n></b> items",
+            "All (12 items)",
+            "12 items",
+            "12 items",
+        ),
+        ("3 open", '"count": "{n} open",', '"count": "Open: {n}",', "3 open", "Open: 3", "Open: 3"),
         ("Paid", "s = 'Paid'", "s = 'Pending'", "Paid", "Pending", None),
         ("Signed in", "'Signed in'", "'Signed out'", "Signed in", "Signed out", None),
         (
@@ -120,7 +157,8 @@ def test_new_wording_is_told_from_new_meaning(text, removed, added, was, page, n
     failure = {"key": "text", "expected": text.replace("${unique}", "abcdefgh")}
     last, source = f"expect: It shows\n  text: {text}", "if (late) s = 'Pending'"
     assert (
-        first(swaps(site(last, removed, added, failure, page=page, was=was, source=source))) == new
+        first(rewordings(site(last, removed, added, failure, page=page, was=was, source=source)))
+        == new
     )
 
 
@@ -129,14 +167,16 @@ def test_a_path_is_swapped_unless_it_is_another_page(path, new):
     failure = {"key": "url", "expected": "/orders/*", "actual": f"{path}/12"}
     last, source = "expect: There\n  url: /orders/*", "route('/login/', login)"
     found = site(last, "go('/orders/' + id)", f"go('{path}/' + id)", failure, source=source)
-    assert first(swaps(found)) == new
+    assert first(rewordings(found)) == new
 
 
 @pytest.mark.parametrize(("name", "new"), [("Put away", "the Put away button"), ("Delete", None)])
 def test_a_target_follows_a_rename_that_keeps_its_meaning(name, new):
-    failure = {"kind": "missing", "controls": [Element(role="button", name=name)]}
-    found = site("click: the Archive button", "<b>Archive</b>", f"<b>{name}</b>", failure)
-    assert first(swaps(found)) == new
+    failure, controls = {"kind": "missing"}, [Control(role="button", name=name)]
+    found = site(
+        "click: the Archive button", "<b>Archive</b>", f"<b>{name}</b>", failure, new=controls
+    )
+    assert first(edit for edit in retargetings(found) if not edit.rewrite.removed) == new
 
 
 @pytest.mark.parametrize(
@@ -144,15 +184,16 @@ def test_a_target_follows_a_rename_that_keeps_its_meaning(name, new):
     [
         ("button", "Confirm", False, "click: Confirm"),
         ("checkbox", "I agree", False, "check: I agree"),
+        ("textbox", "Phone", False, "fill: Phone, with: Example"),
         ("button", "Try again", False, None),
         ("button", "Show latest", True, None),
         ("checkbox", "Show archived", True, None),
     ],
 )
 def test_a_step_is_added_only_where_the_app_is_waiting_for_it(role, name, saved, new):
-    failure = {"key": "text", "controls": [Element(role=role, name=name)]}
+    failure, controls = {"key": "text"}, [Control(role=role, name=name)]
     found = site(
-        "expect: Saved\n  text: Saved", "", f"<x>{name}</x>", failure, page=name, saved=saved
+        "expect: Saved\n  text: Saved", "", f"<x>{name}</x>", failure, new=controls, saved=saved
     )
     assert first(additions(found, refused=False)) == new
 
@@ -163,6 +204,63 @@ def test_a_new_native_question_is_accepted():
 
 
 def test_a_target_that_moved_into_a_menu_gets_the_menu_opened():
-    failure = {"kind": "missing", "controls": [Element(role="button", name="More")]}
-    found = site("click: Export", "", "<a>Export</a>", failure, source="<summary>More</summary>")
+    more = {"old": [Control(role="button", name="More")], "source": "<summary>More</summary>"}
+    found = site("click: Export", "", "<a>Export</a>", {"kind": "missing"}, **more)
     assert first(additions(found, refused=False)) == "click: More"
+
+
+def test_a_rows_menu_is_opened_in_the_row_that_the_step_names():
+    menus = [Control(role="button", name=f"Menu of {x}", row_title=x, opens=True) for x in "AB"]
+    found = site("{click: Delete, in: B}", "", "Menu of {{ x }}", {"kind": "missing"}, new=menus)
+    assert first(additions(found, refused=False)) == "click: Menu of *, in: B"
+
+
+def test_a_neighbour_is_no_successor():
+    fax = [Control(role="button", name="Send by fax")]
+    old, new = "<b>Send by mail</b><b>Send by fax</b>", "<b>Send by fax</b>"
+    found = site("click: Send by mail", old, new, {"kind": "missing"}, old=fax)
+    assert [edit.rewrite.removed for edit in retargetings(found)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("step", "control", "new"),
+    [
+        ("{select: Speed, option: Fast}", {"role": "radio", "name": "Fast"}, "check: Fast"),
+        ("{select: Speed, option: Fast}", {"role": "radio", "name": "Slow"}, None),
+        (
+            "check: Fast",
+            {"role": "combobox", "name": "Speed", "options": ["Fast"]},
+            "select: Speed, option: Fast",
+        ),
+    ],
+)
+def test_a_choice_follows_its_control_to_another_kind(step, control, new):
+    found = site(step, "", "", {"kind": "missing"}, new=[Control(**control)])
+    assert first(retargetings(found)) == new
+
+
+@pytest.mark.parametrize(("source", "new"), [("", "/begin"), ('<a href="/start">', None)])
+def test_a_route_is_followed_unless_the_app_still_links_to_the_old_one(source, new):
+    found = site("click: Go", "route('/start')", "route('/begin')", {}, source=source)
+    assert first(moved_routes(found)) == new
+
+
+@pytest.mark.parametrize(
+    ("removed", "added", "page", "doubt"),
+    [
+        ("n = 20", "n = 21", "Total 21", "number"),
+        ("show(TOTAL)", "show(OWED)", "Owed 20", "meaning"),
+    ],
+)
+def test_what_the_diff_does_not_prove_is_proposed_with_a_doubt(removed, added, page, doubt):
+    failure, source = {"key": "text", "expected": "Total 20"}, "OWED = 'Owed'"
+    found = site(
+        "{expect: Sum, text: Total 20}",
+        removed,
+        added,
+        failure,
+        page=page,
+        was="Total 20",
+        source=source,
+    )
+    assert [(edit.record().new, edit.doubt) for edit in rewordings(found)] == [(page, doubt)]

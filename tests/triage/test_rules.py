@@ -3,9 +3,11 @@
 import pytest
 
 from runner.result import Attempt, ConsoleLine, Failure, Request, StepRecord
-from triage.diagnose.facts import Facts, Origin
-from triage.diagnose.revert import RevertUnit, announced_figure
+from triage.diagnose.facts import Culprit, Facts, Origin
 from triage.diagnose.rules import judge
+from triage.diagnose.units import RevertUnit, announced_figure
+from triage.fix.candidates import FixCandidate
+from triage.fix.search import Repair
 from triage.observed.signals import signals, signature
 from triage.vcs.diff import FileChange, Hunk
 
@@ -33,7 +35,7 @@ TIMEOUT = run(post(status=504), log="TimeoutError: timed out")
 
 
 def verdict(head, base, **facts):
-    return judge(Facts("t", head, "main", base, **facts))
+    return judge(Facts(head, base, "main", **facts))
 
 
 def test_the_same_symptom_is_the_products_or_the_worlds_by_what_base_does():
@@ -92,8 +94,8 @@ def test_a_flake_is_told_from_a_race_by_counting(head, base, flaky, confidence):
 
 
 def test_a_pass_on_rerun_excuses_nothing_while_base_is_unknown():
-    assert not verdict([run(), GOOD], [], not_run=["Running it on main: no time"]).flaky
-    assert verdict([run(), GOOD, GOOD], [], compared=False).flaky
+    assert not verdict([run(), GOOD], []).flaky
+    assert verdict([run(), GOOD, GOOD], [], scope="no base").flaky
 
 
 def test_repeated_failures_block_whatever_the_log_says_unless_base_shares_them():
@@ -119,14 +121,15 @@ DIED = run(post()).model_copy(
     ("head", "base", "facts", "flaky"),
     [
         (ONCE, [GOOD] * 3, {}, True),
-        (ONCE[:4], [GOOD] * 3, {"not_run": ["no time"]}, False),
+        (ONCE[:4], [GOOD] * 3, {}, False),
         (ONCE, [GOOD] * 12, {"same_data": False}, False),
         (ONCE, [GOOD, run(post())], {"same_data": False}, True),
-        (ONCE[:3], [GOOD], {"same_data": False, "touched": False}, True),
-        (ONCE[:3], [], {"same_data": False, "compared": False}, False),
-        ([*ONCE[:2], run(post())], [], {"same_data": False, "compared": False}, True),
-        (ONCE[:2], [], {"same_data": False, "deployed": True}, False),
-        (ONCE[:2], [], {"same_data": False, "deployed": True, "history": "flaky"}, True),
+        (ONCE[:3], [GOOD], {"same_data": False, "scope": "other tests"}, True),
+        (ONCE[:3], [], {"same_data": False, "scope": "no base"}, False),
+        ([*ONCE[:2], run(post())], [], {"same_data": False, "scope": "no base"}, True),
+        (ONCE[:2], [], {"same_data": False, "history": "unknown"}, False),
+        (ONCE[:2], [], {"same_data": False, "history": "flaky"}, True),
+        (ONCE, [GOOD] * 3, {"test_edit": "edited"}, False),
         (ONCE, [GOOD] * 3, {"errors_always_fail": True}, False),
         ([DIED, *[GOOD] * 8], [GOOD] * 3, {}, False),
     ],
@@ -226,7 +229,7 @@ def test_a_new_figure_is_meant_only_if_it_is_announced(old, new, story, announce
 
 
 def test_passing_alone_is_not_flaky_where_the_order_could_not_be_tried():
-    found = verdict([run(post()), GOOD], [], compared=False, order_untried=True)
+    found = verdict([run(post()), GOOD], [], scope="no base", after=None)
     assert (found.flaky, found.cause, found.confidence) == (False, "data", "low")
 
 
@@ -234,6 +237,50 @@ def test_passing_alone_is_not_flaky_where_the_order_could_not_be_tried():
 def test_an_earlier_commit_is_not_blamed_for_the_outage_of_a_service_that_it_added(
     adds_a_call, cause
 ):
-    then = Facts("t", [TIMEOUT] * 3, "abc", [GOOD] * 3, adds_a_call=adds_a_call)
+    then = Facts([TIMEOUT] * 3, [GOOD] * 3, "abc", culprit=Culprit(adds_a_call=adds_a_call))
     found = verdict([TIMEOUT] * 2, [TIMEOUT], origin=Origin("def", "Show rates", then))
     assert (found.cause, found.fails_on_base) == (cause, True)
+
+
+def test_a_copy_that_lacks_something_is_not_blamed_on_the_data():
+    found = verdict([run(post())] * 2, [run(post())], lacks=["dist/ was left out."])
+    assert (found.cause, found.confidence) == ("infra", "medium")
+    assert "dist/ was left out." in found.reasons
+
+
+def test_base_does_not_fail_too_if_it_shows_another_figure():
+    head, base = run(post()), run(post())
+    for attempt, shown in (head, "Total 17"), (base, "Total 19"):
+        attempt.failure.key, attempt.failure.actual = "text", shown
+    assert not verdict([head] * 2, [base]).fails_on_base
+    assert verdict([head] * 2, [head]).fails_on_base
+
+
+def test_a_mail_that_is_no_longer_sent_is_a_fault():
+    base = run(post(), fails=False)
+    base.sent = [Request(step=2, method="MAIL", url="ada@example.com", kind="mail")]
+    found = verdict([run(post())] * 3, [base] * 3)
+    assert found.confidence == "high" and "ada@example.com` is no longer sent" in found.reasons[1]
+
+
+@pytest.mark.parametrize(
+    ("doubt", "culprit", "expected"),
+    [
+        (None, {}, ("test", "high", "outdated")),
+        ("unproven", {}, ("test", "medium", "altered")),
+        ("meaning", {}, ("product", "medium", "altered")),
+        ("number", {"changes": "code"}, ("product", "high", "broke")),
+        ("number", {"changes": "figures"}, ("product", "medium", "altered")),
+        ("number", {"announced": "21 to 28"}, ("test", "medium", "altered")),
+        ("meaning", {"changes": "records"}, ("data", "medium", None)),
+    ],
+)
+def test_an_edit_that_passes_gives_one_of_three_answers(doubt, culprit, expected):
+    facts = {"repair": Repair(FixCandidate(), doubt), "culprit": Culprit(**culprit)}
+    found = verdict([run(post())] * 3, [GOOD] * 3, **facts)
+    assert (found.cause, found.confidence, found.answer) == expected
+
+
+def test_without_a_sign_of_a_fault_confidence_is_not_high():
+    found = verdict([run(post())] * 3, [GOOD] * 3, culprit=Culprit(reverted=["app.js:3"]))
+    assert (found.cause, found.confidence) == ("product", "medium")

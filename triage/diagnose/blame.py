@@ -1,144 +1,224 @@
-"""Suspects: stack frames and changed lines, confirmed by reverting them until the test passes."""
+"""Finds suspects: stack frames and changed lines, confirmed by reverting them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from runner.result import Attempt, Suspect
-from runner.runner import Options
-from runner.suite.loader import Test
-from triage.diagnose.experiments import CannotRun, Experiments
-from triage.diagnose.facts import Facts
+from triage.diagnose.facts import Culprit, Facts
 from triage.diagnose.frames import Frame, Locator
-from triage.diagnose.revert import (
+from triage.diagnose.search import narrow
+from triage.diagnose.units import (
     RevertUnit,
     announced_figure,
+    changed_figures,
     changes_records,
     cut,
     rank,
-    reverted,
 )
-from triage.diagnose.search import narrow
+from triage.fix.source import Source
+from triage.observed.records import may_be_unread
 from triage.observed.signals import signals
-from triage.policy.wording import says
+from triage.policy.wording import numbers, says, words
 from triage.vcs.comparison import Comparison
-from triage.vcs.source import is_prose
 
 MAX_SUSPECTS = 5
+MAX_SINGLE_REVERTS = 6
 _CALLS_OUT = re.compile(
     r"\b(?:fetch|urlopen|axios|httpx|aiohttp|HttpClient|Net::HTTP|requests\.\w+)\b"
     r"|\bhttps?\.(?:get|request)\b|\.(?:open|get|post|request)\((?:url|endpoint)\b",
     re.IGNORECASE,
 )
 
+Trial = Callable[[list[RevertUnit]], Awaitable[bool]]
+"""Runs the test with some units reverted, and tells whether that helped."""
+
 
 @dataclass(frozen=True)
 class Blame:
-    """The pieces of a change, the likeliest first, and the frames of the errors that are new."""
-
     comparison: Comparison
+    facts: Facts
     units: list[RevertUnit]
+    """The parts of the change, the likeliest first."""
     frames: list[Frame]
+    """Those of the errors that are new."""
+    unused: Collection[str] = ()
+    """Changed files that the app was seen not to read."""
 
     @classmethod
-    def of(cls, comparison: Comparison, facts: Facts) -> "Blame":
+    def of(cls, comparison: Comparison, facts: Facts, unused: Collection[str] = ()) -> "Blame":
         frames = Locator(comparison.head).frames(_error_text(facts))
-        return cls(comparison, rank(cut(comparison.app_changes), facts.furthest, frames), frames)
+        clues = " ".join([*facts.repair.faults, *map(str, facts.differences)])
+        units = rank(cut(comparison.app_changes), facts.furthest, frames, clues, unused)
+        return cls(comparison, facts, units, frames, unused)
 
-    async def confirm(
-        self, experiments: Experiments, facts: Facts, tests: Sequence[Test]
-    ) -> list[RevertUnit]:
-        """Files first, then their hunks. What is known when the time runs out still counts."""
-        # One pass says little about a fault that shows only now and then.
-        rate = facts.head_failures / len(facts.head)
-        runs = next((n for n in range(1, 5) if (1 - rate) ** n < 0.1), 5)
-        options = Options(purpose="revert", guess=False, timeout=timeouts(facts, self.comparison))
+    @property
+    def frame_in_change(self) -> bool:
+        return any(unit.holds(frame) for unit in self.units for frame in self.frames)
 
-        async def passes(units: list[RevertUnit]) -> bool:
-            files = ", ".join(dict.fromkeys(unit.file for unit in units[:3]))
-            with reverted(self.comparison, units, experiments.runner) as project:
-                for _ in range(runs):
-                    attempt = await experiments.attempt(
-                        f"Reverting {files}", project, tests, options
-                    )
-                    if not attempt.passed:
-                        return False
-            return True
+    async def one_unit(self, helps: Trial) -> list[RevertUnit]:
+        """The hunk, or else the file, without which the updated test gets further.
+
+        They are tried singly, since the updated test needs the rest of the change.
+        """
+        units = [unit for unit in self.units if self._is_read(unit)]
+        units.sort(key=lambda unit: (self._is_harmless(unit), self._is_explained(unit)))
+        units = [u for u in units if not (u.only_wording and self._is_explained(u))]
+        for unit in units[:MAX_SINGLE_REVERTS]:
+            if await helps([unit]):
+                return [unit]
+        rest = [unit for unit in units if not self._is_explained(unit)]
+        for file in list(dict.fromkeys(unit.file for unit in rest))[:3]:
+            whole = [unit for unit in rest if unit.file == file]
+            is_new = whole[1:] or whole[0] not in units[:MAX_SINGLE_REVERTS]
+            if is_new and await helps(whole):
+                return await _fewest(whole, helps)
+        return []
+
+    async def narrow(self, passes: Trial, found: list[RevertUnit]) -> None:
+        """Put the fewest units without which the test passes into `found`.
+
+        Files are narrowed first, then their hunks. What is known when time runs out still counts.
+        """
 
         def of_files(files: list[str]) -> list[RevertUnit]:
             return [unit for unit in self.units if unit.file in files]
 
-        explained = [passage.file for passage in facts.mend.passages] if facts.mend else []
-        files = list(dict.fromkeys([*explained, *(unit.file for unit in self.units)]))
-        found: list[RevertUnit] = []
-        try:
-            found = whole = of_files(await narrow(files, lambda some: passes(of_files(some))))
+        explained = [passage.file for passage in self.facts.repair.partial.passages]
+        changed = [unit.file for unit in self.units]
+        files = list(dict.fromkeys(file for file in (*explained, *changed) if file in changed))
+        found[:] = of_files(await narrow(files, lambda some: passes(of_files(some))))
+        found[:] = await _fewest(list(found), passes)
 
-            async def suffice(some: list[RevertUnit]) -> bool:
-                return len(some) == len(whole) or await passes(some)
-
-            found = await narrow(whole, suffice)
-        except CannotRun as why:
-            facts.not_run.append(str(why))
-        return found
-
-    def record(self, facts: Facts, confirmed: Sequence[RevertUnit] = ()) -> None:
-        head, started = self.comparison.head, facts.failure.kind != "app"
-        explained = [passage.hunk for passage in facts.mend.passages] if facts.mend else []
-        harmless = [p for p in confirmed if p.only_wording or p.hunk in explained]
-        guilty = [unit for unit in confirmed if unit not in harmless] or harmless
-        likely = guilty or [unit for unit in self.units if not is_prose(unit.file)]
-        facts.reverted = [str(unit) for unit in confirmed[:MAX_SUSPECTS]]
-        facts.only_records = bool(likely) and all(
-            changes_records(unit, head, started=started) for unit in likely
+    def culprit(self, confirmed: Sequence[RevertUnit] = ()) -> Culprit:
+        guilty = (
+            [u for u in confirmed if not self._is_harmless(u) and not self._is_explained(u)]
+            or [unit for unit in confirmed if not self._is_harmless(unit)]
+            or list(confirmed)
         )
-        facts.only_wording = bool(confirmed) and all(unit.only_wording for unit in confirmed)
-        facts.announced = announced_figure(guilty, self.comparison.story)
-        facts.calls_out = any(map(self._calls_out, self.frames[:1]))
-        facts.adds_a_call = any(
-            _CALLS_OUT.search(p.added) and not _CALLS_OUT.search(p.removed) for p in guilty
-        )
-        facts.adds_a_twin = facts.failure.kind == "ambiguous" and any(
-            says(unit.added, facts.failure.expected or "") for unit in guilty
-        )
+        read = [unit for unit in self.units if self._is_read(unit)]
+        likely = guilty or read
         # A frame on a changed line that the reverts cleared only lay on the error's way.
-        pool = [p for p in self.units if not guilty or p in guilty or _is_new_code(p)]
-        hits = [frame for frame in self.frames if any(unit.holds(frame) for unit in pool)]
-        framed = [
-            Suspect(file=f.file, line=f.line, reason="a changed line in the stack") for f in hits
-        ]
-        facts.frame = next(iter(framed), None)
+        pool = [unit for unit in self.units if not guilty or unit in guilty or _is_new_code(unit)]
+        hits = {f: unit for f in self.frames for unit in pool if unit.holds(f)}
         proven = "the test passes with it reverted" + (", among others" if confirmed[1:] else "")
+        framed = [
+            self._suspect(
+                unit,
+                f"in the stack, and {proven}" if unit in guilty else "a changed line in the stack",
+                frame.line,
+            )
+            for frame, unit in hits.items()
+        ]
+        stack = [Suspect(file=f.file, line=f.line, reason="in the stack") for f in self.frames[:2]]
+        innermost = next(iter(hits.values()), None)
         suspects = [
             *framed[:1],
-            *(_suspect(unit, proven) for unit in guilty if not hits or not unit.holds(hits[0])),
+            *(self._suspect(unit, proven) for unit in guilty if unit is not innermost),
             *framed[1:],
-            *(_suspect(p, "changed here; not confirmed") for p in likely[:3] if not guilty),
-            *(Suspect(file=f.file, line=f.line, reason="in the stack") for f in self.frames[:2]),
+            *(self._suspect(u, "changed here; not confirmed") for u in likely[:3] if not guilty),
+            *stack,
         ]
-        if framed and any(unit.holds(hits[0]) for unit in guilty):
-            suspects[0] = framed[0].model_copy(update={"reason": f"in the stack, and {proven}"})
         unique = {(s.file, s.line): s for s in reversed(suspects)}
-        facts.suspects = [s for s in suspects if unique[s.file, s.line] is s][:MAX_SUSPECTS]
+        removed = self._removed_words()
+        return Culprit(
+            suspects=[s for s in suspects if unique[s.file, s.line] is s][:MAX_SUSPECTS],
+            in_the_stack=stack,
+            frame=next(iter(framed), None),
+            reverted=list(dict.fromkeys(map(str, confirmed)))[:MAX_SUSPECTS],
+            changes=self._changes(likely, guilty),
+            removes_it=removed is not None,
+            announced=announced_figure(guilty, self.comparison.story) or self._announced(removed),
+            calls_out=any(map(self._calls_out, self.frames[:1])),
+            adds_a_call=any(
+                _CALLS_OUT.search(u.added) and not _CALLS_OUT.search(u.removed) for u in guilty
+            ),
+        )
+
+    def _changes(
+        self, likely: Sequence[RevertUnit], guilty: Sequence[RevertUnit]
+    ) -> Literal["records", "wording", "figures", "code"]:
+        head, started = self.comparison.head, self.facts.failure.kind != "app"
+        if likely and all(changes_records(unit, head, started=started) for unit in likely):
+            return "records"
+        if guilty and all(map(self._changes_a_password, guilty)):
+            return "records"
+        if guilty and all(unit.only_wording for unit in guilty):
+            return "wording"
+        return "figures" if changed_figures(guilty) else "code"
+
+    def _changes_a_password(self, unit: RevertUnit) -> bool:
+        """Whether the unit swaps a value that the test types into a form with a password."""
+        steps = self.facts.failing[0].steps
+        asks = [s for s in steps if any(c.attributes.get("type") == "password" for c in s.controls)]
+        head = self.comparison.head
+        typed = [step.values["with"] for step in asks if step.values.get("with")]
+        typed += [v for v in head.project.settings.vars.values() if asks]
+        in_settings = unit.file == head.project.document.file
+        gone = any(says(unit.removed, v) != says(unit.added, v) for v in typed if len(v) > 3)
+        return gone and (
+            in_settings or len(unit.removed.splitlines()) == len(unit.added.splitlines()) == 1
+        )
+
+    def _removed_words(self) -> str | None:
+        """What the failing step looks for, if the change took that out of the app's source."""
+        failure, source = self.facts.failure, Source(self.comparison)
+        wanted = failure.expected if failure.kind in ("missing", "expectation") else None
+        is_gone = wanted and failure.key != "no_text" and source.removing(wanted)
+        return wanted if wanted and is_gone and not source.has(wanted) else None
+
+    def _announced(self, removed: str | None) -> str | None:
+        """The removed words or the new figure, if a commit message or the documents name them."""
+        story, repair = self.comparison.story, self.facts.repair
+        if removed and any(len(word) > 3 and says(story, word) for word in words(removed)):
+            return f'"{removed}"'
+        for edit in repair.passing.edits if repair.passing else ():
+            record = edit.record()
+            came = [n for n in numbers(record.new) if n not in numbers(record.old)]
+            if (
+                edit.doubt == "number"
+                and came
+                and all(len(n) > 1 and n in numbers(story) for n in came)
+            ):
+                return f'"{record.old}" to "{record.new}"'
+            if edit.doubt == "meaning" and says(story, record.new or record.old.partition(": ")[2]):
+                return f'"{record.old or record.new}"'
+        return None
+
+    def _is_read(self, unit: RevertUnit) -> bool:
+        return unit.file not in self.unused and not may_be_unread(unit.file)
+
+    def _is_harmless(self, unit: RevertUnit) -> bool:
+        return unit.only_wording or unit.is_inert
+
+    def _is_explained(self, unit: RevertUnit) -> bool:
+        """Whether an edit to the test follows this unit."""
+        return any(
+            passage.file == unit.file and unit.overlaps(passage.hunk)
+            for passage in self.facts.repair.partial.passages
+        )
+
+    def _suspect(self, unit: RevertUnit, reason: str, line: int | None = None) -> Suspect:
+        diff = unit.as_diff(self.comparison.head.text(unit.file), line or unit.line)
+        return Suspect(file=unit.file, line=line or unit.line, reason=reason, diff=diff)
 
     def _calls_out(self, frame: Frame) -> bool:
         lines = self.comparison.head.text(frame.file).splitlines()
         return any(map(_CALLS_OUT.search, lines[max(frame.line - 10, 0) : frame.line]))
 
 
-def timeouts(facts: Facts, comparison: Comparison) -> float:
-    """How long a step waits in a search, where most trials are meant to fail."""
-    passing = [attempt for attempt in (*facts.base, *facts.head) if attempt.passed]
-    slowest = max((step.seconds for attempt in passing for step in attempt.steps), default=600)
-    return min(comparison.head.project.settings.timeout, max(2, 3 * slowest))
+async def _fewest(enough: list[RevertUnit], helps: Trial) -> list[RevertUnit]:
+    """The fewest of some units that are known to help together."""
 
+    async def suffice(some: list[RevertUnit]) -> bool:
+        return len(some) == len(enough) or await helps(some)
 
-def _suspect(unit: RevertUnit, reason: str) -> Suspect:
-    return Suspect(file=unit.file, line=unit.line, reason=reason)
+    return await narrow(enough, suffice)
 
 
 def _is_new_code(unit: RevertUnit) -> bool:
-    """Reverting its caller passes too, without saying anything about it."""
+    """Reverting the caller of new code makes the test pass too, which does not clear that code."""
     return not unit.removed and len(unit.added.splitlines()) > 2
 
 

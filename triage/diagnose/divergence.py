@@ -3,9 +3,18 @@
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from runner.evidence.contrast import differing_lines
 from runner.result import Attempt, Divergence, Side, StepRecord
+from runner.suite.steps import VERBS
 from triage.observed.requests import Difference, calls, counterpart
-from triage.observed.signals import Signal, failing_step, normalize, route, signals
+from triage.observed.signals import (
+    Signal,
+    failed_after_acting,
+    failing_step,
+    normalize,
+    route,
+    signals,
+)
 
 MAX_LINES = 4
 
@@ -22,11 +31,20 @@ def diverge(
     if not ours or not theirs:
         return None
     # A request can be answered after its step's picture: the outcome shows at the failing one.
+    # An action that was never taken is compared with the page on which base took it.
+    not_taken = (
+        VERBS[failed.verb].acts and not VERBS[failed.verb].judges and not failed_after_acting(head)
+    )
+    shown = _step(base, twin - not_taken) or theirs
+    base_lines, head_lines = differing_lines(shown.text or "", failed.text or "")
+    if shown.text is None or failed.text is None:
+        base_lines = head_lines = []
+    noise = {signal.key for signal in signals(head)} & {signal.key for signal in signals(base)}
     return Divergence(
         step=number,
         title=ours.title,
-        head=_side(head, ours, failed, _step(base, twin)),
-        base=_side(base, theirs, _step(base, twin) or theirs, failed),
+        head=_side(head, ours, failed, shown, head_lines, noise),
+        base=_side(base, theirs, shown, failed, base_lines, noise),
     )
 
 
@@ -34,25 +52,27 @@ def _step(attempt: Attempt, number: int) -> StepRecord | None:
     return next((step for step in attempt.steps if step.number == number), None)
 
 
-def _side(attempt: Attempt, first: StepRecord, last: StepRecord, other: StepRecord | None) -> Side:
+def _side(
+    attempt: Attempt,
+    first: StepRecord,
+    last: StepRecord,
+    other: StepRecord,
+    lines: Sequence[str],
+    noise: set[str],
+) -> Side:
+    """What one commit did from the step `first` to `last`, without what both did."""
     made = [r for r in calls(attempt, last.number) if r.step >= first.number]
     observed = [f"{route(r)} → {r.status or r.error or 'no answer'}" for r in made[:MAX_LINES]]
     observed += [
         f"{signal.source}: {signal.text}"
         for signal in signals(attempt)
         if first.number <= signal.step <= last.number and signal.source != "request"
+        if signal.key not in noise
     ][:MAX_LINES]
-    if last.url and other and _path(last.url) != _path(other.url or ""):
+    if last.url and _path(last.url) != _path(other.url or ""):
         observed.append(f"is at {urlsplit(last.url).path}")
-    if other and other.text is not None:
-        known = set(lines(other.text))
-        own = [line for line in lines(last.text or "") if line not in known]
-        observed += [f"shows: {line[:160]}" for line in own[:MAX_LINES]]
+    observed += [f"shows: {line}" for line in lines[:MAX_LINES]]
     return Side(screenshot=last.screenshot or attempt.screenshot, observed=observed)
-
-
-def lines(text: str) -> list[str]:
-    return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
 
 
 def _path(url: str) -> str:

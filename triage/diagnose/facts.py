@@ -3,17 +3,47 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import comb
+from typing import Literal
 
-from runner.result import Attempt, Failure, FixEdit, Heal, Status, Suspect
-from triage.fix.candidates import FixCandidate
+from runner.result import Attempt, Failure, Status, Suspect
+from triage.fix.search import Repair
 from triage.observed.requests import Difference, differences, sent_alike
 from triage.observed.signals import Signal, fails_alike, fatal_error, last_action, signals
+from triage.policy.wording import numbers
 
 RERUNS = 8
-"""Before one failure counts as a flake. A fault that shows half the time rarely hides so long."""
+"""The reruns that make one failure a flake. Few faults stay away for so long."""
+
+Scope = Literal["app", "this test", "other tests", "no base"]
+"""What the change touches. `this test` includes documents and the tests that ran before it."""
+
+TestEdit = Literal["added", "edited", "at fault"]
+"""What the change did to the test. It is `at fault` if base's version passes on head."""
 
 
-@dataclass
+@dataclass(frozen=True)
+class Culprit:
+    """What reverting and the stack show about the lines behind a failure."""
+
+    suspects: list[Suspect] = field(default_factory=list)
+    in_the_stack: list[Suspect] = field(default_factory=list)
+    """The app's innermost frames, changed or not."""
+    frame: Suspect | None = None
+    """The innermost frame that is on a changed line."""
+    reverted: list[str] = field(default_factory=list)
+    """The test passes without these parts of the change."""
+    changes: Literal["records", "wording", "figures", "code"] = "code"
+    removes_it: bool = False
+    """The change takes what the failing step looks for out of the app's source."""
+    announced: str | None = None
+    """What a commit message or the documentation says is meant, such as "21 to 28"."""
+    calls_out: bool = False
+    """The error was raised just after a call to another service."""
+    adds_a_call: bool = False
+    """The culprit makes a request where there was none."""
+
+
+@dataclass(frozen=True)
 class Origin:
     """The earlier commit that broke the test, and what is known of that change."""
 
@@ -24,58 +54,43 @@ class Origin:
 
 @dataclass
 class Facts:
-    file: str
     head: list[Attempt]
     """The first run and each rerun."""
-    base_name: str = "base"
     base: list[Attempt] = field(default_factory=list)
+    base_name: str = "base"
     noise: frozenset[str] = frozenset()
     """The keys of the signals that passing tests have too."""
-    deployed: bool = False
-    history: Status | None = None
-    compared: bool = True
-    """False for a run of one commit, which has no base."""
-    app_changed: bool = True
-    touched: bool = True
-    """The change edits a file outside the tests folder, the test, or one that ran before it."""
-    new_test: bool = False
+    scope: Scope = "app"
+    test_edit: TestEdit | None = None
+    checks_new_code: bool = False
+    """The failing step of an added or edited test looks for what the change adds to the app."""
+    history: Status | Literal["unknown"] | None = None
+    """For a deployed app, which has no base to start: the test's last status on base."""
     same_data: bool = True
     """Each rerun began with the data that the first run had."""
     errors_always_fail: bool = False
     """It failed by an error of the app, and `errors: fail` applies to it."""
-
-    old_on_head: Attempt | None = None
-    """Base's version of a test that the change edited, on head."""
-    tests_new_code: bool = False
-    """What the failing step looks for is in lines that the change added to the app."""
-
-    after: list[str] = field(default_factory=list)
-    """It fails after these tests, and passes alone."""
-    order_untried: bool = False
-    """It passes alone, and there was no time to run it after the tests before it."""
-    mend: FixCandidate | None = None
-    untried: FixEdit | None = None
-    """An edit that the diff suggests, which could have damaged data that is not disposable."""
-    proposal: Heal | None = None
-    suspects: list[Suspect] = field(default_factory=list)
-    frame: Suspect | None = None
-    """The innermost frame that is on a changed line."""
-    calls_out: bool = False
-    """The error was raised in a file that makes requests of its own."""
-    adds_a_call: bool = False
-    """The culprit makes a request where there was none."""
-    reverted: list[str] = field(default_factory=list)
-    """Without these pieces of the change, it passes."""
-    only_records: bool = False
-    only_wording: bool = False
-    announced: str | None = None
-    adds_a_twin: bool = False
-    """The target is ambiguous, and the culprit adds a control of that name."""
-
+    lacks: list[str] = field(default_factory=list)
+    """What the copies that the app ran in lack of the working tree."""
+    after: list[str] | None = field(default_factory=list)
+    """It passes alone, and fails after these tests. None if there was no time to try that."""
+    repair: Repair = field(default_factory=Repair)
+    culprit: Culprit = field(default_factory=Culprit)
     origin: Origin | None = None
     failed_at_last_good: str | None = None
     """The commit at which its lock was recorded. It passed there once, and fails there now."""
-    not_run: list[str] = field(default_factory=list)
+
+    @property
+    def compared(self) -> bool:
+        return self.scope != "no base"
+
+    @property
+    def app_changed(self) -> bool:
+        return self.scope in ("app", "no base")
+
+    @property
+    def deployed(self) -> bool:
+        return self.history is not None
 
     @property
     def first(self) -> Attempt:
@@ -90,7 +105,7 @@ class Facts:
         and so numbers its steps unlike every experiment.
         """
         traced = self.failing[0]
-        hidden = (self.mend and self.mend.stopped) or fatal_error(self.first)
+        hidden = self.repair.stopped or fatal_error(self.first)
         return traced if hidden or len(traced.steps) != len(self.first.steps) else self.first
 
     @property
@@ -101,9 +116,9 @@ class Facts:
     @property
     def failing(self) -> list[Attempt]:
         """Head's runs that failed as the first did, a traced one in front."""
+        if self.repair.stopped:
+            return [self.repair.stopped]
         alike = [attempt for attempt in self.head if fails_alike(attempt, self.first)]
-        if self.mend and self.mend.stopped:
-            return [self.mend.stopped]
         return sorted(alike, key=lambda attempt: attempt.trace is None)
 
     @property
@@ -112,6 +127,7 @@ class Facts:
 
     @property
     def steady(self) -> bool:
+        """Whether every run on head failed."""
         return self.head_failures == len(self.head)
 
     @property
@@ -120,19 +136,21 @@ class Facts:
 
     @property
     def base_shares(self) -> bool:
-        """Not if it got there another way: head may have left records that outlast a reset."""
+        """Whether base fails in the same way as head's first run."""
         return self._on_base_too(self.first)
 
     def _on_base_too(self, failed: Attempt) -> bool:
+        """The same step is not enough: it has to fail by the same key, writes and figures."""
+        alike = [attempt for attempt in self.base if fails_alike(attempt, failed)]
+        if fatal_error(failed):
+            return bool(alike)
+        repeats = [_outcome(attempt) for attempt in self.head if fails_alike(attempt, failed)]
+        # A figure that differs between head's own runs is a time or an id.
+        size = None if len(set(repeats)) == 1 and repeats[1:] else 2
         return any(
-            fails_alike(attempt, failed) and (fatal_error(failed) or sent_alike(attempt, failed))
-            for attempt in self.base
+            sent_alike(attempt, failed) and _outcome(attempt)[:size] == _outcome(failed)[:size]
+            for attempt in alike
         )
-
-    @property
-    def unshared_failures(self) -> int:
-        """How many of head's runs failed in a way that no run of base did."""
-        return sum(not a.passed and not self._on_base_too(a) for a in self.head)
 
     @property
     def comes_back(self) -> bool:
@@ -142,8 +160,8 @@ class Facts:
     @property
     def may_be_new(self) -> bool:
         """Whether the change may have made the test unreliable."""
-        shared = self.base_shares and self.unshared_failures < 2
-        return self.compared and self.touched and not shared
+        unshared = sum(not a.passed and not self._on_base_too(a) for a in self.head)
+        return self.scope in ("app", "this test") and not (self.base_shares and unshared < 2)
 
     @property
     def chance(self) -> float:
@@ -155,7 +173,8 @@ class Facts:
     def fresh(self) -> list[Signal]:
         """Signals that runs which pass do not have."""
         passing = [attempt for attempt in (*self.base, *self.head) if attempt.passed]
-        usual = {signal.key for attempt in passing for signal in signals(attempt)}
+        elsewhere = [] if self.base_shares else self.base
+        usual = {signal.key for attempt in (*passing, *elsewhere) for signal in signals(attempt)}
         if not self.base_passes:
             usual |= self.noise
         return [signal for signal in signals(self.furthest) if signal.key not in usual]
@@ -168,6 +187,7 @@ class Facts:
 
     @property
     def differences(self) -> list[Difference]:
+        """How head's requests differ from base's."""
         passing = [attempt for attempt in self.base if attempt.passed]
         if passing:
             return differences(self.failing, passing)
@@ -183,3 +203,11 @@ class Facts:
             outcome = f"fails {failures}" if failures else f"passes {len(self.base)}"
             text += f", {outcome}/{len(self.base)} on {self.base_name}"
         return text
+
+
+def _outcome(attempt: Attempt) -> tuple[str | None, ...]:
+    """How an attempt failed: the kind, the key, and the figures that the app showed."""
+    failure = attempt.failure
+    assert failure
+    shown = failure.actual if failure.key in ("text", "shows", "value", "count") else None
+    return failure.kind, failure.key, *numbers(shown or "")

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from runner.result import Attempt, Finding, Heal, Status, Suspect, TestResult
+from runner.evidence import contrast
+from runner.evidence.pictures import EvidenceFolder
+from runner.result import Attempt, Finding, Proposal, Status, Suspect, TestResult
+from runner.suite.steps import VERBS
 from triage.diagnose.bisect import find_origin
 from triage.diagnose.divergence import diverge
 from triage.diagnose.experiments import Experiments
@@ -13,8 +16,11 @@ from triage.diagnose.facts import Facts
 from triage.diagnose.investigation import Investigation
 from triage.diagnose.new_errors import NewErrors
 from triage.diagnose.opinion import consult
-from triage.diagnose.rules import Verdict, judge
+from triage.diagnose.rules import judge
 from triage.diagnose.same_signature import FoundFixes, TestRun, flaky_too, same_culprit, stale_too
+from triage.diagnose.symptoms import Verdict
+from triage.fix.candidates import FixCandidate
+from triage.fix.offer import patch_for
 from triage.observed.requests import writes
 from triage.observed.signals import (
     decisive,
@@ -37,6 +43,8 @@ class Triage:
     outcomes: list[TestRun]
     history: Mapping[str, Status]
     out: Path
+    unused: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """By test file, the changed files that the selection map shows it not to use."""
     findings: list[Finding] = field(default_factory=list)
     mends: FoundFixes = field(default_factory=FoundFixes)
 
@@ -89,19 +97,21 @@ class Triage:
         """Record the finding, and return the failures that it explains."""
         first, *same_signature = group
         verdict = judge(case.facts)
-        finding = describe(case.facts, verdict, signed)
-        mend = await consult(case, finding, self.out) or case.facts.mend
+        finding = describe(case, verdict, signed, self.out)
+        fix = await consult(case, finding, self.out) or case.facts.repair.fix
         first.result.attempts += _worth_keeping(case.facts)
-        case.experiments = (
-            self.experiments
-        )  # what follows is for the other tests, and not out of this one's share
+        # What follows is for the other tests, and is not taken from this one's share of the time.
+        case.experiments = self.experiments
         if verdict.flaky:
             members = [first, *await flaky_too(case, same_signature, self.outcomes)]
             for member in members:
                 member.result.status = "flaky"
-        elif mend and mend.passes and not mend.refusal:
-            self.mends.add(mend, first)
+        elif fix:
+            self.mends.add(fix, first)
             members = [first, *await stale_too(case, self.mends, same_signature)]
+        elif verdict.answer == "altered" and verdict.cause != "data":
+            members = group
+            finding.proposal = self._proposal(case, same_signature)
         else:
             members = [*group, *await same_culprit(case, others)]
         if taken := sum(other.signature.startswith(signed) for other in self.findings):
@@ -114,35 +124,50 @@ class Triage:
         comparison, result = self.comparison, outcome.result
         deployed = bool(experiments.url or comparison.head.project.settings.app.url)
         facts = Facts(
-            result.file,
             [decisive(result)],
             base_name=comparison.base_name,
             noise=self.noise,
-            deployed=deployed,
-            history=self.history.get(result.file) if deployed else None,
-            compared=comparison.base is not None,
-            proposal=_proposal(result),
+            history=self.history.get(result.file, "unknown") if deployed else None,
         )
         position = self.outcomes.index(outcome)
         before, since = self.outcomes[:position], self.outcomes[position:]
         is_reset = comparison.head.project.settings.app.is_reset and not deployed
         facts.same_data = is_reset or not any(_may_have_written(o.result) for o in since)
+        earlier = [other.test for other in before if other.result.status != "skipped"]
+        earlier = [] if outcome.test.script.fresh else earlier
+        case = Investigation(experiments, comparison, outcome.test, facts, earlier, result.heals)
+        case.known_edits, case.unused = self.mends.all.edits, self.unused.get(result.file, ())
         if error := fatal_error(facts.first):
             facts.errors_always_fail = await self.errors.policy(outcome.test) == "fail"
-            facts.not_run += [] if facts.errors_always_fail else self.errors.not_run
+            case.not_run += [] if facts.errors_always_fail else self.errors.not_run
             self.errors.forbid(outcome.test, {error})
-        earlier = [other.test for other in before if other.result.status != "skipped"]
-        case = Investigation(experiments, comparison, outcome.test, facts, earlier, result.heals)
         await case.study()
         broken = comparison.base if facts.base_shares else None
         if not facts.compared and len(facts.head) > 1:
             broken = comparison.head.commit
-        if broken and facts.steady and not (deployed or facts.after or facts.new_test):
+        if broken and facts.steady and not (deployed or facts.after or facts.test_edit == "added"):
             await find_origin(case, broken)
         return case
 
+    def _proposal(self, case: Investigation, twins: list[TestRun]) -> Proposal | None:
+        """The edit for a person to apply, also made in the tests that fail at the same step."""
+        repair = case.facts.repair
+        candidate = repair.passing or repair.untried
+        if not candidate:
+            return None
+        documents = dict(candidate.documents)
+        for twin in twins:
+            own = FixCandidate()
+            for edit in candidate.edits:
+                own = own.plus(edit, twin.test) or own
+            documents = {**own.documents, **documents}
+        patch = patch_for(self.comparison, documents)
+        name = EvidenceFolder.for_attempt(self.out, case.test.file).keep("edit.patch", patch)
+        diff, verified = patch.decode(errors="replace"), repair.passing is not None
+        return Proposal(patch=name, diff=diff, verified=verified) if name else None
+
     def _knock_on(self, facts: Facts) -> Finding | None:
-        """A test that failed half-way, or took the app down with it, is why the next one fails."""
+        """The finding of an earlier test that broke this one, by stopping half-way or the app."""
         earlier = (f for f in self.findings if facts.after and set(facts.after) <= set(f.tests))
         return None if facts.base_passes else next(earlier, None)
 
@@ -155,15 +180,10 @@ class Triage:
 
 def _may_have_written(result: TestResult) -> bool:
     return any(
-        writes(attempt) or any(step.verb == "run" for step in attempt.steps)
+        writes(attempt)
+        or any(VERBS[step.verb].bypasses_page and step.verb != "call" for step in attempt.steps)
         for attempt in result.attempts
     )
-
-
-def _proposal(result: TestResult) -> Heal | None:
-    """A guess that the test passed with, though no check could vouch for it."""
-    passed = any(attempt.purpose == "heal" and attempt.passed for attempt in result.attempts)
-    return next((heal for heal in result.heals if passed and not heal.verified), None)
 
 
 def _worth_keeping(facts: Facts) -> list[Attempt]:
@@ -172,38 +192,43 @@ def _worth_keeping(facts: Facts) -> list[Attempt]:
     return [*facts.head[1:2], *passed[:1], *facts.base[:1]]
 
 
-def describe(facts: Facts, verdict: Verdict, signed: str) -> Finding:
+def describe(case: Investigation, verdict: Verdict, signed: str, out: Path) -> Finding:
+    facts = case.facts
     shown = facts.origin.facts if facts.origin else facts
     divergence = None
     if shown.base_passes:
         divergence = diverge(shown.failing[0], shown.base[0], shown.fresh, shown.differences)
+    if divergence:
+        contrast.mark(divergence, out)
     step, message = failing_step(facts.furthest), facts.failure.message.partition("\n")[0]
-    message = message.partition(" Nearest: ")[0]
+    if step and facts.failure.kind == "missing" and facts.failure.key is None:
+        message = f'Found no "{facts.failure.expected or step.words}"'
     return Finding(
         signature=signed,
         title=f"{step.words}: {message}" if step and step.verb == "expect" else message,
-        tests=[facts.file],
+        tests=[case.test.file],
         cause=verdict.cause,
         confidence=verdict.confidence,
         reasons=list(verdict.reasons),
         advice=verdict.advice,
+        answer=verdict.answer,
         fails_on_base=verdict.fails_on_base,
         suspects=_suspects(facts, verdict),
         divergence=divergence,
-        not_run=list(dict.fromkeys(facts.not_run)),
+        not_run=list(dict.fromkeys(case.not_run)),
     )
 
 
 def _suspects(facts: Facts, verdict: Verdict) -> list[Suspect]:
-    """A changed line is no suspect for what no change brought."""
-    shown = facts.origin.facts if facts.origin else facts
+    """A changed line is no suspect for a failure that no change brought."""
+    culprit = (facts.origin.facts if facts.origin else facts).culprit
     if facts.after and not facts.base_passes:
         return [Suspect(file=f, reason="leaves records behind") for f in facts.after if "/" in f]
-    if verdict.cause == "test" and not shown.reverted and facts.failure.file:
+    if verdict.cause == "test" and not culprit.reverted and facts.failure.file:
         return [
             Suspect(file=facts.failure.file, line=facts.failure.line, reason="the failing step")
         ]
-    by_change = shown.reverted or shown.only_records or verdict.cause == "product"
+    by_change = culprit.reverted or culprit.changes == "records" or verdict.cause == "product"
     if by_change and (facts.origin or not verdict.fails_on_base):
-        return facts.suspects
-    return [suspect for suspect in facts.suspects if "stack" in suspect.reason]
+        return culprit.suspects
+    return culprit.in_the_stack

@@ -11,7 +11,7 @@ from operator import eq
 from urllib.parse import unquote, urlsplit
 from urllib.request import urlopen
 
-from runner.app.copy import PACKAGES
+from runner.app.install import PACKAGES
 from runner.coverage.sourcemap import SourceMap, map_url
 from triage.vcs.checkout import Checkout
 from triage.vcs.ignored import CACHES

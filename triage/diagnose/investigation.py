@@ -1,28 +1,32 @@
-"""The experiments on one failure, in the order that settles most for the least time."""
+"""The experiments on one failure, in the order that settles most in the least time."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 from runner.result import Attempt, Heal
 from runner.runner import Options
 from runner.suite.loader import Test
-from runner.suite.project import Project
-from triage.diagnose.blame import Blame, timeouts
+from triage.diagnose.blame import Blame
 from triage.diagnose.experiments import CannotRun, Experiments
-from triage.diagnose.facts import RERUNS, Facts
-from triage.diagnose.revert import RevertUnit
+from triage.diagnose.facts import RERUNS, Facts, Scope
 from triage.diagnose.search import narrow
-from triage.fix.candidates import FixSearch
-from triage.observed.signals import fails_alike
+from triage.diagnose.units import RevertUnit
+from triage.fix.candidates import FixCandidate, ProposedEdit, edited
+from triage.fix.search import FixSearch
+from triage.fix.source import Source
+from triage.observed.records import may_be_unread
+from triage.observed.signals import decisive, fails_alike
 from triage.policy.wording import says
 from triage.vcs.comparison import Comparison
 from triage.vcs.source import is_prose
 
 STEADY_RUNS = 3
-"""On each side. A test that is flaky on both fails only on head like this one time in twenty."""
+"""Runs on each side. One flaky test in twenty fails that often on head, and never on base."""
 BASE_RUNS = 12
 NEIGHBOURS = 5
+SEARCH_SHARE = 0.7
+"""The part of the time left that the search for a fix may take. The rest is for the culprit."""
 
 
 @dataclass
@@ -37,56 +41,73 @@ class Investigation:
     """The tests that ran before it, on the same app."""
     heals: Sequence[Heal] = ()
     """What the first run guessed, and what came of it."""
+    known_edits: Sequence[ProposedEdit] = ()
+    """The edits that mended other tests."""
+    unused: Collection[str] = ()
+    """Changed files that the selection map shows this test not to use."""
     preceding_tests: list[Test] = field(default_factory=list)
     """The tests that have to run before it, for it to behave as it did."""
     reference: Test | None = None
-    """The version of the test that base is judged by."""
+    """Base's version of a test that the change edited, which base is then judged by."""
     culprits: list[RevertUnit] = field(default_factory=list)
+    not_run: list[str] = field(default_factory=list)
+    """The experiments that could not run, and why."""
+    _unopened: set[str] = field(default_factory=set)
+    """Changed files that the app opened in none of the runs that were watched."""
 
     async def study(self) -> None:
-        facts = self.facts
-        changes = self.comparison.app_changes
-        facts.app_changed = (
-            any(not is_prose(change.path) for change in changes) or not facts.compared
-        )
-        facts.touched = bool(changes) or any(map(self.comparison.edits, (*self.earlier, self.test)))
-        facts.new_test = any(
-            change.path == self.test.file and not change.old_path
-            for change in self.comparison.changes
-        )
+        facts, comparison = self.facts, self.comparison
+        facts.scope, facts.lacks = self._scope(), list(comparison.head.lacks)
+        if change := next((c for c in comparison.changes if c.path == self.test.file), None):
+            facts.test_edit = "edited" if change.old_path else "added"
         if facts.failure.kind in ("variable", "model"):
             return
         try:
-            await self._reproduce()
-            if self.comparison.base and not facts.deployed:
-                await self._compare()
+            await self._reproduce_and_compare()
             if facts.steady:
-                await self._count_base()
+                await self._count_base(2)
             if facts.steady and not facts.after and (facts.base_passes or facts.deployed):
-                fix_search = self.fix_search()
-                facts.mend = await fix_search.mend(facts.failing[0])
-                facts.untried = next(iter(fix_search.untried), None)
-            if not (facts.mend and facts.mend.passes):
+                await self.search_for_fix(self.fix_search())
+            blame = await self._blame()
+            if not facts.repair.passing and not (facts.steady and blame.frame_in_change):
                 await self._count_head()
-                await self._count_base()
+                await self._count_base(STEADY_RUNS)
                 await self._count_head()
+            if facts.base_passes and facts.head_failures > 1 and not facts.repair.fix:
+                await self._confirm(blame)
         except CannotRun as why:
-            facts.not_run.append(str(why))
-        blame = await asyncio.to_thread(Blame.of, self.comparison, facts)
-        stale = facts.mend and facts.mend.passes
-        if facts.base_passes and facts.head_failures > 1 and not stale and blame.units:
-            tests = [*self.preceding_tests, self.reference or self.test]
-            self.culprits = await blame.confirm(self.experiments, facts, tests)
-        blame.record(facts, self.culprits)
+            self.not_run.append(str(why))
+        facts.culprit = (await self._blame()).culprit(self.culprits)
 
-    def fix_search(self) -> FixSearch:
-        base = [attempt for attempt in self.facts.base if attempt.passed]
-        tests, noise = (self.test, self.preceding_tests), self.facts.noise
-        return FixSearch(self.experiments, self.comparison, *tests, base, noise, self.heals)
+    def _scope(self) -> Scope:
+        changes = self.comparison.app_changes
+        if not self.comparison.base:
+            return "no base"
+        if not all(is_prose(change.path) for change in changes):
+            return "app"
+        touched = changes or any(map(self.comparison.edits, (*self.earlier, self.test)))
+        return "this test" if touched else "other tests"
+
+    # Is it the change?
+
+    async def _reproduce_and_compare(self) -> None:
+        """Base goes first: its pace tells how long head's steps are worth waiting for."""
+        facts, on_base = self.facts, None
+        if self.comparison.base and not facts.deployed:
+            try:
+                on_base = await self._on_base([], trace=True)
+            except CannotRun as why:
+                self.not_run.append(str(why))
+        await self._reproduce()
+        if on_base:
+            if self.preceding_tests:
+                on_base = await self._on_base(self.preceding_tests, trace=True)
+            await self._compare(on_base)
 
     async def _reproduce(self) -> None:
         facts = self.facts
-        alone = await self._on_head([], trace=True)
+        with self.comparison.watching() as self._unopened:
+            alone = await self._on_head([], trace=True)
         if fails_alike(alone, facts.first) or not self.earlier or facts.deployed:
             facts.head.append(alone)
             return
@@ -95,7 +116,7 @@ class Investigation:
             again = await self._on_head([]) if fails_alike(ordered, facts.first) else None
         except CannotRun:
             facts.head.append(alone)
-            facts.order_untried = alone.passed
+            facts.after = None if alone.passed else []
             raise
         if again is None or fails_alike(again, facts.first):
             facts.head += [alone, ordered, *filter(None, [again])]
@@ -103,17 +124,15 @@ class Investigation:
         facts.head.append(ordered)
         self.preceding_tests = list(self.earlier)
         if alone.passed and again.passed:
-            await self._find_company(alone)
+            await self._find_preceding_tests(alone)
 
-    async def _find_company(self, alone: Attempt) -> None:
-        """Which of the earlier tests it cannot follow."""
+    async def _find_preceding_tests(self, alone: Attempt) -> None:
+        """Find which of the earlier tests it cannot follow."""
         facts, order = self.facts, list(self.earlier)
         facts.after = ["the tests before it"]
-        timeout = timeouts(Facts(facts.file, [alone]), self.comparison)
 
         async def fails(some: list[int]) -> bool:
-            attempt = await self._on_head([order[i] for i in sorted(some)], timeout=timeout)
-            return fails_alike(attempt, facts.first)
+            return fails_alike(await self._on_head([order[i] for i in sorted(some)]), facts.first)
 
         nearest = range(len(order) - 1, -1, -1)
         ranked = sorted(nearest, key=lambda index: not self.comparison.edits(order[index]))
@@ -124,41 +143,39 @@ class Investigation:
             self.preceding_tests, facts.after = [], []
             facts.head.append(alone)
 
-    async def _compare(self) -> None:
+    async def _compare(self, attempt: Attempt) -> None:
+        """Record base's first run, or that of base's own version of a test that was edited."""
         facts, comparison = self.facts, self.comparison
         assert comparison.base
         base = await self.experiments.checkout(comparison, comparison.base)
-        attempt = await self._on_base(base.project, self.preceding_tests, trace=True)
+        facts.lacks = list(dict.fromkeys([*facts.lacks, *base.lacks]))
         if not attempt.passed and comparison.edits(self.test) and not facts.after:
+            added = (says(p.added, facts.failure.expected or "") for p in comparison.passages)
+            is_new = not fails_alike(attempt, facts.first) or any(added)
+            facts.checks_new_code = is_new and facts.app_changed
             old = base.version_of(self.test, comparison.old_name(self.test.file))
-            expected = facts.failure.expected or ""
-            facts.tests_new_code = not fails_alike(attempt, facts.first) or any(
-                says(passage.added, expected) for passage in comparison.passages
-            )
-            facts.tests_new_code &= facts.app_changed
             if old is None:
                 facts.base = [attempt]
                 return
-            what, tests = (
-                f"Running {comparison.base_name}'s {old.file}",
-                [*self.preceding_tests, old],
-            )
-            options = Options(purpose="base_test")
-            facts.old_on_head = await self.experiments.attempt(
-                what, comparison.head.project, tests, options
-            )
-            if facts.old_on_head.passed:
+            what = f"Running {comparison.base_name}'s {old.file}"
+            tests, options = [*self.preceding_tests, old], Options("base_test")
+            if (
+                await self.experiments.attempt(what, comparison.head.project, tests, options)
+            ).passed:
+                facts.test_edit = "at fault"
                 return
             self.reference = old
-            attempt = await self._on_base(base.project, self.preceding_tests, trace=True)
+            attempt = await self._on_base(self.preceding_tests, trace=True)
         facts.base.append(attempt)
         outside = any(signal.kind == "outside" for signal in facts.near)
         if not attempt.passed and self.earlier and not self.preceding_tests and not outside:
             # It may need what an earlier test leaves behind, and fail alone on any commit.
             earlier = [base.version_of(test) or test for test in self.earlier]
-            ordered = await self._on_base(base.project, earlier, trace=True)
+            ordered = await self._on_base(earlier, trace=True)
             if ordered.passed:
                 self.preceding_tests, facts.base = earlier, [ordered]
+
+    # Is it luck?
 
     async def _count_head(self) -> None:
         """Rerun until the counts tell a fault from bad luck."""
@@ -169,11 +186,10 @@ class Investigation:
                 self.preceding_tests = list(self.earlier[-NEIGHBOURS:])
             facts.head.append(await self._on_head(self.preceding_tests))
 
-    async def _count_base(self) -> None:
-        facts, base = self.facts, self.comparison.base
-        while base and len(facts.base) < self._base_runs():
-            checkout = await self.experiments.checkout(self.comparison, base)
-            facts.base.append(await self._on_base(checkout.project, self.preceding_tests))
+    async def _count_base(self, steady_runs: int) -> None:
+        """`steady_runs` are enough where head always fails and base always passes."""
+        while self.comparison.base and len(self.facts.base) < self._base_runs(steady_runs):
+            self.facts.base.append(await self._on_base(self.preceding_tests))
 
     def _head_runs(self) -> int:
         facts = self.facts
@@ -187,33 +203,136 @@ class Investigation:
             return STEADY_RUNS
         return 1 + RERUNS
 
-    def _base_runs(self) -> int:
+    def _base_runs(self, steady_runs: int) -> int:
         facts = self.facts
         if facts.steady:
-            return STEADY_RUNS if facts.base_passes else 0
+            return steady_runs if facts.base_passes else 0
         if not facts.may_be_new or not any(attempt.passed for attempt in facts.base):
             return 0
         if facts.head_failures == 1:  # without a reset, only base can show that it is flaky
             return STEADY_RUNS if facts.same_data else BASE_RUNS
         return BASE_RUNS if facts.chance > 0.01 or not facts.base_passes else 0
 
-    async def _on_head(
-        self, before: Sequence[Test], *, trace: bool = False, timeout: float | None = None
-    ) -> Attempt:
-        what = f"Rerunning {self.test.file}" + (" after the tests before it" if before else "")
-        what += f", run {len(self.facts.head) + 1}"
-        first = self.facts.first  # it may have got this far by a heal, or by compiling a `do` step
-        guess = first.purpose == "heal" or any(step.status == "healed" for step in first.steps)
-        options = Options(purpose="rerun", guess=guess, trace=trace, timeout=timeout)
-        return await self.experiments.attempt(
-            what, self.comparison.head.project, [*before, self.test], options
+    # Is the test only out of date?
+
+    def fix_search(self, source: Source | None = None, base: Sequence[Attempt] = ()) -> FixSearch:
+        """`source` and `base` are for a test that last passed at an earlier commit than base."""
+        experiments, project = self.experiments, self.comparison.head.project
+        limited = replace(
+            experiments,
+            deadline=experiments.deadline - (1 - SEARCH_SHARE) * experiments.seconds_left,
+        )
+        base = base or [attempt for attempt in self.facts.base if attempt.passed]
+        # Most trials are meant to fail, so a step waits only a few times as long as it did on base.
+        waits = [step.seconds for run in base for step in run.steps if step.verb != "open"]
+        timeout = min(project.settings.timeout, max(2, 3 * max(waits, default=600)))
+
+        async def run(candidate: FixCandidate) -> Attempt:
+            tests = [edited(t, candidate.documents) for t in (*self.preceding_tests, self.test)]
+            what = f"Running {self.test.file} with an edit: {candidate.edits[-1].rewrite}"
+            options = Options("edit", guess=False, trace=True, timeout=timeout)
+            with self.comparison.watching() as unopened:
+                attempt = await limited.attempt(what, project, tests, options)
+            self._unopened &= unopened
+            return attempt
+
+        async def run_on_base(candidate: FixCandidate) -> Attempt:
+            commit = (source.comparison if source else self.comparison).base
+            assert commit
+            checkout = await experiments.checkout(self.comparison, commit)
+            tests = [*self.preceding_tests, edited(self.test, candidate.documents)]
+            what = f"Running {self.test.file} at {commit[:7]} with a step left out"
+            options = Options("control", guess=False)
+            suite = await experiments.run(what, checkout.project, tests, options)
+            return suite.tests[-1].attempts[-1]
+
+        return FixSearch(
+            self.test,
+            source
+            or Source(
+                self.comparison, frozenset({*self.unused, *filter(may_be_unread, self._unopened)})
+            ),
+            base,
+            run,
+            run_on_base,
+            may_act=project.settings.app.may_be_damaged(experiments.url),
+            noise=self.facts.noise,
+            heals=self.heals,
+            known=self.known_edits,
         )
 
-    async def _on_base(
-        self, project: Project, before: Sequence[Test], *, trace: bool = False
-    ) -> Attempt:
+    async def search_for_fix(self, search: FixSearch) -> None:
+        try:
+            await search.search(self.facts.failing[0], self.facts.repair)
+        except CannotRun as why:
+            self.not_run.append(str(why))
+
+    # Which lines are behind it?
+
+    async def _blame(self) -> Blame:
+        return await asyncio.to_thread(
+            Blame.of, self.comparison, self.facts, {*self.unused, *self._unopened}
+        )
+
+    async def _confirm(self, blame: Blame) -> None:
+        """Revert parts of the change. Where the test is also stale, the updated one goes first."""
+        facts, repair = self.facts, self.facts.repair
+        # One pass says little about a fault that shows only now and then.
+        rate = facts.head_failures / len(facts.head)
+        runs = next((n for n in range(1, 5) if (1 - rate) ** n < 0.1), 5)
+
+        async def without(units: list[RevertUnit], test: Test, like: Attempt) -> Attempt:
+            what = f"Reverting {', '.join(dict.fromkeys(unit.file for unit in units[:3]))}"
+            options = Options("revert", guess=self._base_healed, trace=bool(repair.faults))
+            tests = [*self.preceding_tests, test]
+            suite = await self.experiments.without(
+                self.comparison, units, what, tests, options, like=like
+            )
+            return decisive(suite.tests[-1])
+
+        async def passes(units: list[RevertUnit]) -> bool:
+            for _ in range(runs):
+                if not (await without(units, self.reference or self.test, facts.first)).passed:
+                    return False
+            return True
+
+        async def gets_further(units: list[RevertUnit]) -> bool:
+            test = edited(self.test, repair.partial.documents)
+            return self.fix_search().is_better(await without(units, test, facts.furthest), repair)
+
+        if repair.partial.edits:
+            self.culprits = await blame.one_unit(gets_further)
+        if not self.culprits:
+            await blame.narrow(passes, self.culprits)
+
+    # The runs
+
+    @property
+    def _base_healed(self) -> bool:
+        return any(map(_has_healed, self.facts.base))
+
+    async def _on_head(self, before: Sequence[Test], *, trace: bool = False) -> Attempt:
+        what = f"Rerunning {self.test.file}" + (" after the tests before it" if before else "")
+        what += f", run {len(self.facts.head) + 1}"
+        first, project = self.facts.first, self.comparison.head.project
+        options = Options("rerun", guess=_has_healed(first), trace=trace)
+        return await self.experiments.attempt(
+            what, project, [*before, self.test], options, like=first
+        )
+
+    async def _on_base(self, before: Sequence[Test], *, trace: bool = False) -> Attempt:
+        """Base may heal, as it does when it is checked itself."""
+        assert self.comparison.base
+        base = await self.experiments.checkout(self.comparison, self.comparison.base)
         test = self.reference or self.test
         count = f", run {len(self.facts.base) + 1}" if self.facts.base else ""
         what = f"Running {test.file} on {self.comparison.base_name}{count}"
-        options = Options(purpose="base", guess=False, trace=trace)
-        return await self.experiments.attempt(what, project, [*before, test], options)
+        # A test that was updated for this change must not be healed back to base's controls.
+        guess = self.reference is not None or not self.comparison.edits(self.test)
+        options = Options("base", guess=guess, trace=trace)
+        return await self.experiments.attempt(what, base.project, [*before, test], options)
+
+
+def _has_healed(attempt: Attempt) -> bool:
+    """Whether it got so far by a heal, or by compiling a `do` step."""
+    return attempt.purpose == "heal" or any(step.status == "healed" for step in attempt.steps)

@@ -8,14 +8,14 @@ from pydantic import BaseModel, Field
 
 from runner.browser.traffic import CALLS
 from runner.model import ModelError
-from runner.result import Attempt, Cause, Finding, FixEdit
+from runner.result import Attempt, Cause, Finding
 from triage.diagnose.experiments import CannotRun
 from triage.diagnose.investigation import Investigation
-from triage.diagnose.revert import cut, rank
 from triage.diagnose.rules import ADVICE
-from triage.fix.candidates import MAX_EDITS, FixCandidate
-from triage.fix.edits import add_key, insert_step, set_value
-from triage.fix.site import FailureSite, ProposedEdit
+from triage.diagnose.units import cut, rank
+from triage.fix.candidates import FixCandidate, ProposedEdit, Rewrite
+from triage.fix.search import Repair
+from triage.fix.site import FailureSite
 from triage.observed.signals import failing_step
 
 SYSTEM = """\
@@ -32,6 +32,7 @@ Only if the cause is test, you may propose edits to its steps, by their numbers.
 and run before anyone sees them. An edit may reword a target or an expectation as the diff did,
 accept a new dialog, or add a click, check or select. It may never change a number or loosen a
 check."""
+MAX_EDITS = 6
 MAX_DIFF = 20_000
 MAX_TEXT = 2_000
 
@@ -72,7 +73,7 @@ async def consult(case: Investigation, finding: Finding, out: Path) -> FixCandid
         finding.reasons.append(f"the rules leant to {finding.cause}; a model chose {opinion.cause}")
         finding.cause, finding.advice = opinion.cause, ADVICE[opinion.cause]
     facts = case.facts
-    if finding.cause != "test" or not facts.steady or (facts.mend and facts.mend.passes):
+    if finding.cause != "test" or not facts.steady or facts.repair.fix:
         return None
     try:
         return await _try(case, opinion.edits[:MAX_EDITS], finding)
@@ -84,49 +85,40 @@ async def consult(case: Investigation, finding: Finding, out: Path) -> FixCandid
 async def _try(
     case: Investigation, edits: list[SuggestedEdit], finding: Finding
 ) -> FixCandidate | None:
-    fix_search, mend, attempt = case.fix_search(), FixCandidate(), case.facts.failing[0]
-    if not fix_search.may_guess:
-        edits = [edit for edit in edits if edit.action == "set" and edit.key in _WORDING]
-    # From the last step up, so that an added line does not move the steps that are still to come.
-    for edit in sorted(edits, key=lambda edit: (-edit.step, edit.action != "set")):
-        candidate = _candidate(fix_search.site(mend, attempt), edit)
-        refusal = (
-            fix_search.refusal(mend.plus(candidate)) if candidate else "it does not fit the test"
-        )
-        if not candidate or refusal:
+    search, candidate = case.fix_search(), FixCandidate()
+    if case.facts.repair.stopped:
+        candidate = case.facts.repair.partial
+    site = search.site(candidate, case.facts.failing[0])
+    # From the last step up, so that an added step does not renumber those that are still to come.
+    for suggested in sorted(edits, key=lambda edit: (-edit.step, edit.action == "set")):
+        edit = _proposed(site, suggested)
+        longer = edit and candidate.plus(edit, case.test)
+        refusal = search.refusal(longer) if longer else "it does not fit the test"
+        if edit and not refusal and not (edit.only_looks or search.may_act):
+            refusal = "it changes what a step does, and the app's data is not disposable"
+        if not longer or refusal:
             finding.not_run.append(f"The model's fix: {refusal}")
             return None
-        mend = mend.plus(candidate)
-    tried = await fix_search.run(mend) if edits else None
-    if tried and (mend := fix_search.judged(mend, tried)).passes:
-        return mend
-    if tried:
-        finding.reasons.append("a model proposed a fix, and the test did not pass with it")
+        candidate = longer
+    if not edits:
+        return None
+    attempt, repair = await search.run(candidate), Repair()
+    if attempt.passed and await search.judge(candidate, attempt, repair):
+        finding.answer = "outdated"
+        return repair.fix
+    finding.reasons.append("a model proposed a fix, and the test did not pass with it")
     return None
 
 
-_WORDING = ("text", "no_text", "url", "title")
-
-
-def _candidate(site: FailureSite, edit: SuggestedEdit) -> ProposedEdit | None:
+def _proposed(site: FailureSite, edit: SuggestedEdit) -> ProposedEdit | None:
     at = site.locate(next((s for s in site.attempt.steps if s.number == edit.step), None))
     if not at:
         return None
-    document, old = at.script.document, str(at.step.written().get(edit.key, ""))
-    what = f"`{at.step.title}` gets `{edit.key}: {edit.value}`"
+    rewrite = Rewrite(at.step, {(edit.key,): edit.value})
     if edit.action == "add_before":
         step = {edit.key: edit.value} | ({"option": edit.option} if edit.option else {})
-        changed, old = insert_step(document, at.path, step), ""
-        what = f"adds `{edit.key}: {edit.value}` before `{at.step.title}`"
-    elif old:
-        changed = set_value(document, (*at.path, edit.key), edit.value)
-    else:
-        changed = add_key(document, (*at.path, at.step.verb), edit.key, edit.value)
-    place, because = at.step.place, "a model proposed it"
-    record = FixEdit(
-        file=place.file, line=place.line, what=what, old=old, new=edit.value, because=because
-    )
-    return ProposedEdit(changed, record) if changed else None
+        rewrite = Rewrite(at.step, before=[step])
+    return ProposedEdit(rewrite, "a model proposed it")
 
 
 def _brief(case: Investigation, finding: Finding) -> str:

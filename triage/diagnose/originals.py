@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from runner.runner import Options
-from triage.diagnose.experiments import LINGER, CannotRun, Experiments
+from triage.diagnose.experiments import CannotRun, Experiments
 from triage.diagnose.new_errors import NewErrors
 from triage.diagnose.same_signature import TestRun
 from triage.policy.weakening import Weakened
@@ -31,7 +31,7 @@ async def try_originals(
     try:
         with _swapped_in(head, files):
             project = replace(head.project, settings=settings)
-            suite = await half.run(what, project, tests, Options("base_test", linger=LINGER))
+            suite = await half.run(what, project, tests, Options("base_test"))
     except CannotRun as why:
         return [str(why)]
     await NewErrors(half, comparison).judge(list(map(TestRun, tests, suite.tests)))

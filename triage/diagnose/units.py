@@ -2,20 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from itertools import groupby
 
 from runner.result import Attempt
 from triage.diagnose.frames import Frame
-from triage.observed.records import STRUCTURED, TABLES, is_records
+from triage.observed.records import STRUCTURED, TABLES, is_records, may_be_unread
 from triage.observed.signals import failing_step, last_action, signals
 from triage.policy.wording import only_wording, words
 from triage.vcs.checkout import Checkout
 from triage.vcs.diff import FileChange, Hunk
-from triage.vcs.source import is_prose
 
 _INERT = re.compile(r"\s*(?:$|#|//|/?\*|<!--|(?:import|from|using|use)\s|.*= require\()")
 _STYLES = (".css", ".scss", ".less", ".svg", ".png", ".jpg")
+DIFF_LINES = 40
+CONTEXT_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,50 @@ class RevertUnit:
 
     @property
     def line(self) -> int | None:
-        """Its first line that does something."""
+        """Its first line that does something new: not a comment, a moved line or new wording."""
         if not self.hunks or not self.change.new_path:
             return None
         hunk = self.hunks[0]
-        live = (n for n, x in zip(hunk.new_lines, hunk.added, strict=True) if not _INERT.match(x))
-        return next(live, hunk.new_start)
+        old = [line.strip() for line in hunk.removed[:200]]
+
+        def dullness(line: str) -> tuple[bool, ...]:
+            is_edited = any(SequenceMatcher(None, was, line).quick_ratio() > 0.85 for was in old)
+            is_reworded = any(only_wording(was, line) for was in old)
+            return bool(_INERT.match(line)), line in old, is_reworded, not is_edited
+
+        lines = zip(hunk.new_lines, hunk.added[:200], strict=False)
+        return min(((dullness(x.strip()), n) for n, x in lines), default=((), hunk.new_start))[1]
+
+    @property
+    def is_inert(self) -> bool:
+        """Whether it changes only comments, imports and blank lines."""
+        return bool(self.hunk) and all(
+            map(_INERT.match, f"{self.removed}\n{self.added}".split("\n"))
+        )
+
+    def overlaps(self, other: Hunk) -> bool:
+        return any(
+            set(hunk.new_lines) & set(other.new_lines) or set(hunk.old_lines) & set(other.old_lines)
+            for hunk in self.hunks
+        )
+
+    def as_diff(self, text: str, line: int | None) -> str:
+        """Its first hunk as a unified diff, cut to the part round `line`. `text` is the file."""
+        if not self.hunks:
+            return ""
+        hunk, lines = self.hunks[0], text.split("\n")
+        skipped = max((line or 0) - hunk.new_start - DIFF_LINES // 2, 0)
+        removed = () if skipped else hunk.removed[: DIFF_LINES // 2]
+        added = hunk.added[skipped : skipped + DIFF_LINES - len(removed)]
+        start, end = hunk.new_start - 1, hunk.new_lines.stop - 1
+        above = [] if skipped else lines[max(start - CONTEXT_LINES, 0) : start]
+        below = lines[end : end + CONTEXT_LINES] if skipped + len(added) == len(hunk.added) else []
+        context = len(above) + len(below)
+        old = f"{hunk.old_start - len(above)},{context + len(removed)}"
+        new = f"{hunk.new_start + skipped - len(above)},{context + len(added)}"
+        signed = zip(" -+ ", (above, removed, added, below), strict=True)
+        body = [sign + row.rstrip()[:300] for sign, rows in signed for row in rows]
+        return "\n".join([f"@@ -{old} +{new} @@", *body])
 
     def holds(self, frame: Frame) -> bool:
         return frame.file == self.file and any(frame.line in h.new_lines for h in self.hunks)
@@ -63,23 +104,39 @@ class RevertUnit:
 def cut(changes: Iterable[FileChange]) -> list[RevertUnit]:
     units = []
     for change in changes:
-        in_place = change.old_path == change.new_path and change.hunks
-        units += (
-            [RevertUnit(change, hunk) for hunk in change.hunks]
-            if in_place
-            else [RevertUnit(change)]
-        )
+        if change.old_path == change.new_path and change.hunks:
+            finer = replace(change, hunks=tuple(p for hunk in change.hunks for p in _parts(hunk)))
+            units += [RevertUnit(finer, hunk) for hunk in finer.hunks]
+        else:
+            units.append(RevertUnit(change))
     return units
 
 
-def rank(
-    units: Sequence[RevertUnit], attempt: Attempt, frames: Sequence[Frame]
-) -> list[RevertUnit]:
-    """A guess, by stack frames and by words that a piece shares with the failure.
+def _parts(hunk: Hunk) -> Iterator[Hunk]:
+    """Part the lines that are only reworded from the lines beside them that change code."""
+    if len(hunk.removed) != len(hunk.added) or not hunk.added:
+        yield hunk
+        return
+    start = 0
+    for _, run in groupby(map(only_wording, hunk.removed, hunk.added)):
+        end = start + len(list(run))
+        lines = hunk.removed[start:end], hunk.added[start:end]
+        yield Hunk(hunk.old_start + start, hunk.new_start + start, *lines)
+        start = end
 
-    It orders the experiments. It stands as the answer only where none could run.
+
+def rank(
+    units: Sequence[RevertUnit],
+    attempt: Attempt,
+    frames: Sequence[Frame],
+    clues: str = "",
+    unused: Collection[str] = (),
+) -> list[RevertUnit]:
+    """Order the units by stack frames, and by the words that they share with the failure.
+
+    This is a guess that orders the experiments. It is the answer only where none could run.
     """
-    near, far = _vocabulary(attempt)
+    near, far = (terms | _terms(clues) for terms in _vocabulary(attempt))
     terms = [_terms(f"{unit.removed}\n{unit.added}") for unit in units]
     spread = Counter(term for each in terms for term in each)
 
@@ -91,10 +148,11 @@ def rank(
             if frame.file == unit.file
         )
         shared = sum((2 if term in near else 0.5) / spread[term] for term in terms[index] & far)
-        lines = f"{unit.removed}\n{unit.added}".split("\n")
-        dull = unit.file.endswith(_STYLES) or all(map(_INERT.match, lines))
+        dull = unit.file.endswith(_STYLES) or unit.is_inert
         total = 1 + stack + min(shared, 8) + 3 * len(named & near) + len(named & far)
-        return 0 if is_prose(unit.file) else total / (4 if dull and not stack else 1)
+        if not stack and (unit.file in unused or may_be_unread(unit.file)):
+            return 0
+        return total / (4 if dull and not stack else 1)
 
     return [units[index] for index in sorted(range(len(units)), key=score, reverse=True)]
 
@@ -122,7 +180,7 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#|//).*|/\*.*?\*/", re.MULTILINE)
 
 
 def changes_records(unit: RevertUnit, head: Checkout, *, started: bool) -> bool:
-    """A script that seeds is code too: where it keeps the app from starting, the code is wrong."""
+    """Whether the unit changes seed data. A seed script that stops the app is wrong code."""
     lines = [line for line in f"{unit.removed}\n{unit.added}".split("\n") if line.strip()]
     if unit.file == head.project.document.file:  # a test is now given another credential
         return started and "${secrets." in unit.added
@@ -133,19 +191,24 @@ def changes_records(unit: RevertUnit, head: Checkout, *, started: bool) -> bool:
     return is_records(unit.file, head) or (bool(lines) and all(map(_ROW.search, lines)))
 
 
-def announced_figure(units: Sequence[RevertUnit], story: str) -> str | None:
-    """Such as "21 to 28", if the pieces change nothing but figures and `story` names each new one.
-
-    Units do not matter (0.25 is "25%"), so a figure that only changes its unit is not announced.
-    """
-    told = set(map(_digits, _FIGURE.findall(story)))
+def changed_figures(units: Sequence[RevertUnit]) -> list[tuple[str, str]]:
+    """Each old figure with its new one, if the units change nothing else."""
     swaps = []
     for unit in units:
         old, new = _COMMENT.sub("", unit.removed), _COMMENT.sub("", unit.added)
         if _FIGURE.sub("0", old).split() != _FIGURE.sub("0", new).split():
-            return None
+            return []
         pairs = zip(_FIGURE.findall(old), _FIGURE.findall(new), strict=False)
         swaps += [(a, b) for a, b in pairs if a != b]
+    return swaps
+
+
+def announced_figure(units: Sequence[RevertUnit], story: str) -> str | None:
+    """Such as "21 to 28", if the units change nothing but figures and `story` names each new one.
+
+    Only digits count (0.25 is "25%"), so a figure that only changes its scale is not announced.
+    """
+    told, swaps = set(map(_digits, _FIGURE.findall(story))), changed_figures(units)
     if swaps and all(_digits(a) != _digits(b) and _digits(b) in told for a, b in swaps):
         return ", ".join(dict.fromkeys(f"{a} to {b}" for a, b in swaps))
     return None

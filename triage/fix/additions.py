@@ -1,166 +1,181 @@
-"""Candidates that take a step which the change put in the user's way.
+"""Proposes the steps that a change put in the user's way.
 
 An added step can hide a fault: a click on Refresh gets past a list that no longer updates. So a
-step is tried only where the app has not yet done what it did on base, and is waiting for it.
+step is added before a check only where the app is still waiting for it, or has just asked for it.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from runner.result import Attempt, Element, FixEdit
-from runner.suite.steps import Action, Targeted
-from triage.fix.edits import add_key, insert_step
-from triage.fix.rewording import has_label
-from triage.fix.site import FailureSite, Located, ProposedEdit
+from runner.result import Attempt, Control
+from runner.suite.steps import Action, Click, Fill, Press, Targeted
+from runner.vocabulary import AGAIN, BACKS_OUT
+from triage.fix.candidates import Doubt, NewStep, ProposedEdit, Rewrite
+from triage.fix.retargeting import CLICKABLE, FIELDS, LISTS, TOGGLES
+from triage.fix.site import FailureSite, Located, called, distinct, target
+from triage.fix.source import has_label
 from triage.observed.requests import key, writes
-from triage.observed.signals import failed_after_acting, failing_step, last_action, normalize
-from triage.policy.wording import says
-from triage.vcs.source import SourceHunk
+from triage.observed.signals import failed_after_acting, normalize
 
-_AGAIN = re.compile(r"\b(?:refresh|reload|retry|again|sync|resend)\b", re.IGNORECASE)
-_BACKS_OUT = re.compile(r"^(?:no|cancel|back|close|keep|dismiss|stay)\b", re.IGNORECASE)
-_TOGGLES = ("checkbox", "radio", "switch")
-_CLICKABLE = ("button", "link", "tab", "menuitem", "summary")
+_ANY_VALUE = {
+    "email": "someone@example.com",
+    "url": "https://example.com/",
+    "tel": "5550100123",
+    "number": "1",
+    "date": "2030-01-15",
+    "time": "10:00",
+    "datetime-local": "2030-01-15 10:00",
+}
+"""A value that a field of each type accepts."""
 NEARBY_LINES = 12
 
 
 def additions(site: FailureSite, *, refused: bool) -> Iterator[ProposedEdit]:
-    """`refused`: the app turned a request down, which only a new field of the form can mend."""
-    failed = site.locate(failing_step(site.attempt))
-    action = site.locate(last_action(site.attempt))
+    """`refused` says that the app turned a request down, which only a new field can mend."""
+    failed = site.failed
     if not failed:
         return
-    if action and not refused:
-        yield from _accept_dialog(site, action)
-    new = sorted(_new_controls(site), key=lambda found: bool(_BACKS_OUT.match(found[0].name)))
-    blocked = site.failure.kind == "blocked"
-    submit = failed if blocked else action if _is_waiting(site) else None
-    for control, passage in new:
-        if submit and submit.step.verb in ("click", "press") and not _comes_late(site, control):
-            for step in _answers(site, control, failed):
-                yield from _insert(submit, step, control, passage)
-    if site.failure.kind == "effect":  # whatever asks first comes after the step that wrote
-        later = site.attempt.steps[failed.record.number :]
-        if not (failed := site.locate(next(iter(later), None))):
-            return
-    for control, passage in [] if refused else [*new, *_openers(site, failed)]:
-        if control.role in _CLICKABLE and _may_click(site, failed, control):
-            for within in _places(site, control, failed):
-                step = {"click": control.name} | ({"in": within} if within else {})
-                yield from _insert(failed, step, control, passage)
+    yield from _fields(site, failed)
+    if not refused:
+        yield from _accept_dialog(site)
+        yield from _clicks(site, failed)
 
 
-def _accept_dialog(site: FailureSite, action: Located) -> Iterator[ProposedEdit]:
-    since = [step for step in site.attempt.steps if step.number >= action.record.number]
-    raised = any(step.dismissed == "confirm" for step in since)
-    if raised and isinstance(action.step, Action) and action.step.dialog is None:
-        path = (*action.path, action.step.verb)
-        if document := add_key(action.script.document, path, "dialog", "accept"):
-            what = f"`{action.step.title}` gets `dialog: accept`"
-            because = f"step {action.record.number} now raises a dialog"
-            place = action.step.place
-            edit = FixEdit(
-                file=place.file, line=place.line, what=what, new="dialog: accept", because=because
-            )
-            yield ProposedEdit(document, edit)
+def _accept_dialog(site: FailureSite) -> Iterator[ProposedEdit]:
+    action = site.action
+    if action and isinstance(action.step, Action) and action.step.dialog is None:
+        number = action.record.number
+        if any(step.dismissed == "confirm" for step in site.attempt.steps[number - 1 :]):
+            rewrite = Rewrite(action.step, {("dialog",): "accept"})
+            yield ProposedEdit(rewrite, f"step {number} now raises a dialog")
 
 
-def _new_controls(site: FailureSite) -> Iterator[tuple[Element, SourceHunk]]:
-    seen = set()
-    for control in site.failure.controls:
-        if not control.name or control.name in seen or _AGAIN.search(control.name):
+def _clicks(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
+    """A click that answers a new question, or that opens the menu, tab or page of the target."""
+    step, source = failed.step, site.source
+    asks_in_the_page = site.failure.key == "dialog"
+    has_acted = asks_in_the_page or failed_after_acting(site.attempt)
+    out_of_reach = isinstance(step, Targeted) and not has_acted and site.failure.key != "in"
+    backs_out = asks_in_the_page and step.written().get("dialog") == "dismiss"
+    row = step.written().get("in") or (site.action and site.action.step.written().get("in"))
+    waiting = _is_waiting(site)
+    for control in distinct(site.controls):
+        if control.role not in CLICKABLE or control.disabled or AGAIN.search(control.name):
             continue
-        seen.add(control.name)
-        for passage in site.diff:
-            came = says(passage.added, control.name) or has_label(passage.added, control.name)
-            if came and not has_label(passage.removed, control.name):
-                yield control, passage
-                break
+        passage, is_new = source.adding(control.name), site.is_new(control)
+        asked = is_new and (site.comes_late(control) or asks_in_the_page)
+        if is_new and (out_of_reach or waiting or asked or control.opens):
+            likely = control.opens or control.region == "dialog" or (asked and waiting)
+            cost = (0 if likely else 1) + (0 if passage else 1)
+        elif out_of_reach and _is_near_the_target(site, failed, control):
+            cost = 1
+        elif out_of_reach and control.opens:
+            cost = 3
+        else:
+            continue
+        cost += 3 * (bool(BACKS_OUT.match(control.name)) != backs_out)
+        cost += bool(out_of_reach and row and not control.row_title and not asked)
+        click = [target(site, control, "click", row or None)]
+        rewrite = Rewrite(step, after=click) if has_acted else Rewrite(step, before=click)
+        if asks_in_the_page:
+            rewrite = Rewrite(step, {("dialog",): None}, after=click)
+        where = f"`{passage}`" if passage else "the change"
+        yield ProposedEdit(rewrite, f"{where} puts the {called(control)} in the way", passage, cost)
 
 
-def _openers(site: FailureSite, failed: Located) -> Iterator[tuple[Element, SourceHunk]]:
-    """Where the target was moved in the source: the menus and tabs that stand near it there."""
-    if site.failure.kind != "missing" or site.failure.key == "in":
-        return
-    for passage in site.diff:
-        if has_label(passage.added, site.name_of(failed, failed.step.words)):
-            lines = site.comparison.head.text(passage.file).splitlines()
-            start = passage.hunk.new_start
-            above = "\n".join(lines[max(start - NEARBY_LINES, 0) : start])
-            for control in site.failure.controls:
-                if has_label(above, control.name) and not _AGAIN.search(control.name):
-                    yield control, passage
+def _is_near_the_target(site: FailureSite, failed: Located, control: Control) -> bool:
+    """Whether the change moved the target, in the source, to just below the control."""
+    name = site.name_of(failed.step, failed.step.words)
+    for passage in site.source.diff:
+        if control.name and has_label(passage.added, name):
+            lines, start = site.source.text(passage.file).splitlines(), passage.hunk.new_start
+            if has_label("\n".join(lines[max(start - NEARBY_LINES, 0) : start]), control.name):
+                return True
+    return False
 
 
 def _is_waiting(site: FailureSite) -> bool:
-    """Base had saved something or moved on by now, and head has not."""
-    ours, theirs = failing_step(site.attempt), site.base_step
+    """Whether base had saved something or moved on by now, and head has not."""
+    ours, theirs = site.failed, site.base_step
     if not site.base or not ours or not theirs:
-        return False
-    until = theirs.number - (ours.verb != "expect" and not failed_after_acting(site.attempt))
+        return site.failure.kind == "effect"
+    until = theirs.number - (ours.step.acts and not failed_after_acting(site.attempt))
     before = next((step for step in site.base.steps if step.number == until), theirs)
-    unsaved = _saved(site.base, until) - _saved(site.attempt, ours.number)
-    return bool(unsaved) or normalize(before.url or "") != normalize(ours.url or "")
+    unsaved = _saved(site.base, until) - _saved(site.attempt, ours.record.number)
+    return bool(unsaved) or normalize(before.url or "") != normalize(ours.record.url or "")
 
 
 def _saved(attempt: Attempt, until: int) -> set[tuple[str, int | None]]:
     return {(key(request), request.status) for request in writes(attempt, until)}
 
 
-def _comes_late(site: FailureSite, control: Element) -> bool:
-    """Whether the last action brought the control up, on the page where it was taken."""
-    action, failed = last_action(site.attempt), failing_step(site.attempt)
-    before = next((s for s in site.attempt.steps if action and s.number == action.number - 1), None)
-    if not before or not failed or before.text is None or site.failure.kind == "blocked":
+def _fields(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
+    """Answers to the empty fields that hold a form back: the required ones, all, then each."""
+    empty = [c for c in distinct(site.controls) if _is_unanswered(c, site.controls)]
+    new = [control for control in empty if site.is_new(control)]
+    required = [control for control in empty if control.invalid]
+    blocked = site.failure.kind == "blocked"
+    if not (blocked or _is_waiting(site) or any(control in new for control in required)):
+        return
+    groups = [required, new, *([control] for control in new if new[1:])]
+    for cost, group in enumerate(groups):
+        submit = failed if blocked or any(map(site.comes_late, group)) else site.action
+        if (
+            not group
+            or not submit
+            or not (submit is failed or isinstance(submit.step, Click | Press))
+        ):
+            continue
+        # A field that was always there and is required now may be so by mistake.
+        doubt: Doubt | None = None if all(control in new for control in group) else "meaning"
+        passage = site.source.adding(group[0].name)
+        where = f"`{passage}`" if passage else "the change"
+        because = f"{where} asks for the {' and the '.join(map(called, group))}"
+        for choice in range(2):
+            steps = [_answer(site, control, choice) for control in group]
+            if all(steps):
+                has_acted = submit is failed and failed_after_acting(site.attempt)
+                is_after = has_acted and any(map(site.comes_late, group))
+                rewrite = (
+                    Rewrite(submit.step, after=steps)
+                    if is_after
+                    else Rewrite(submit.step, before=steps)
+                )
+                yield ProposedEdit(
+                    rewrite, because, passage, min(cost, 2) + 2 * choice - 0.5, doubt
+                )
+
+
+def _is_unanswered(control: Control, others: Sequence[Control]) -> bool:
+    if control.disabled or not control.name:
         return False
-    return (
-        before.url == failed.url and not says(before.text, control.name) and _shown(site, control)
-    )
+    if control.role == "radio":  # the first of a group stands for it
+        name = control.attributes.get("name")
+        group = [c for c in others if c.role == "radio" and c.attributes.get("name") == name]
+        return control is group[0] and not any(button.checked for button in group)
+    if control.role in TOGGLES:
+        return not control.checked
+    if control.role in LISTS and control.options:
+        return control.value not in control.options
+    return control.role in FIELDS and not control.value
 
 
-def _shown(site: FailureSite, control: Element) -> bool:
-    failed = failing_step(site.attempt)
-    return bool(failed and says(failed.text or "", control.name))
+def _answer(site: FailureSite, control: Control, choice: int) -> NewStep:
+    """A step that gives the field a value. `choice` 1 is for a field that refuses the first."""
+    if control.role in TOGGLES:
+        return target(site, control, "check", None)
+    if control.options:
+        return target(site, control, "select", None) | {"option": control.options[-choice]}
+    kind = "number" if control.role == "spinbutton" else control.attributes.get("type", "text")
+    value = _ANY_VALUE.get(kind, "12345" if choice else "Example")
+    if kind == "password" or (kind == "email" and choice):  # it may ask for one to be repeated
+        value = _typed_before(site, kind) or value
+    return target(site, control, "fill", None) | {"with": value}
 
 
-def _may_click(site: FailureSite, failed: Located, control: Element) -> bool:
-    if isinstance(failed.step, Targeted) and site.failure.key != "in":
-        return True  # the target is out of reach, and the rest of the test has yet to judge it
-    return _is_waiting(site) or _comes_late(site, control)
-
-
-def _places(site: FailureSite, control: Element, failed: Located) -> list[str | None]:
-    steps = [step for script in site.test.scripts for step in script.all_steps()]
-    if any(isinstance(step, Targeted) and says(step.words, control.name) for step in steps):
-        return [control.section or None]
-    row = failed.step.within if isinstance(failed.step, Targeted) else None
-    return [row, None] if row and site.failure.kind == "missing" else [None]
-
-
-def _answers(site: FailureSite, control: Element, failed: Located) -> Iterator[dict[str, str]]:
-    if control.role in _TOGGLES:
-        yield {"check": control.name}
-    elif control.role in ("textbox", "spinbutton"):  # never a fix, but it shows the cause
-        mail = "mail" in control.name.lower()
-        yield {"fill": control.name, "with": "someone@example.com" if mail else "12345"}
-    elif control.role == "combobox":
-        lines = [line.strip() for line in (failed.record.text or "").splitlines()]
-        added = "\n".join(passage.added for passage in site.diff)
-        options = [x for x in lines if x and x != control.name and has_label(added, x)]
-        for option in options[1:2] + options[:1]:  # the first is often "Choose…"
-            yield {"select": control.name, "option": option}
-
-
-def _insert(
-    before: Located, step: dict[str, str], control: Element, passage: SourceHunk
-) -> Iterator[ProposedEdit]:
-    if document := insert_step(before.script.document, before.path, step):
-        new = ", ".join(f"{name}: {value}" for name, value in step.items())
-        edit = FixEdit(
-            file=before.script.file,
-            line=before.step.place.line,
-            what=f"adds `{new}` before `{before.step.title}`",
-            new=new,
-            because=f"`{passage}` puts the {control} in the way",
-        )
-        yield ProposedEdit(document, edit, passage)
+def _typed_before(site: FailureSite, kind: str) -> str | None:
+    """What the test last typed into a field of this type."""
+    for at in filter(None, map(site.locate, reversed(site.attempt.steps[: site.failure.step]))):
+        locked = site.locked(at.step)
+        if isinstance(at.step, Fill) and locked and locked.attributes.get("type") == kind:
+            return at.step.value
+    return None

@@ -1,155 +1,211 @@
-"""The experiment that tells a stale test from a broken app: update the test, and run it."""
+"""Edits that are worth a run, and the edited test that several of them make."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import pairwise
+from typing import Literal
 
 from runner.errors import UserError
-from runner.result import Attempt, FixEdit, Heal
-from runner.runner import Options
+from runner.result import FixEdit
+from runner.suite.files import Flow, StepFile, TestFile, parse_script, step_paths
 from runner.suite.loader import Test
-from runner.suite.yamlfile import Document
-from triage.diagnose.experiments import Experiments
-from triage.fix.additions import additions
-from triage.fix.rewording import moved_page, swaps
-from triage.fix.site import FailureSite, ProposedEdit, edited
-from triage.observed.records import is_records
-from triage.observed.requests import saves_the_same
-from triage.observed.signals import Signal, signals
-from triage.policy.guard import FixRefused, compare_scripts
-from triage.vcs.comparison import Comparison
-from triage.vcs.source import SourceHunk, is_prose
+from runner.suite.lock import Lock
+from runner.suite.steps import Step
+from runner.suite.yamlfile import Document, KeyPath
+from triage.fix.edits import add_key, insert_step, remove_key, remove_step, set_value
+from triage.vcs.source import SourceHunk
 
-MAX_EDITS = 6
-MAX_TRIES = 4
-"""For each failing step."""
+NewStep = Mapping[str, str]
+"""A step's keys and values, with its verb first."""
+
+Doubt = Literal["unproven", "meaning", "number"]
+"""Why an edit cannot be a fix, from the least to the most serious.
+
+`unproven` looks like upkeep, but the diff does not prove it. `meaning` may check or do something
+else than before, and `number` checks another figure.
+"""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """What one step becomes."""
+
+    step: Step
+    keys: Mapping[KeyPath, str | None] = field(default_factory=dict)
+    """New values, by their path in the step. None removes a key."""
+    before: Sequence[NewStep] = ()
+    after: Sequence[NewStep] = ()
+    removed: bool = False
+
+    @property
+    def growth(self) -> int:
+        return len(self.before) + len(self.after) - self.removed
+
+    def is_for(self, step: Step) -> bool:
+        """Another test's step counts too, if it is written in the same way."""
+        return (step.key, step.written()) == (self.step.key, self.step.written())
+
+    def apply(self, document: Document, path: KeyPath) -> Document | None:
+        """None if the file is written in a way that cannot be edited safely."""
+        following = (*path[:-1], int(path[-1]) + 1)
+        edited: Document | None = document
+        for key, value in self.keys.items():
+            if edited and value is None:
+                edited = remove_key(edited, (*path, *key))
+            elif edited and value and key[0] in self.step.written():
+                edited = set_value(edited, (*path, *key), value)
+            elif edited and value:
+                edited = add_key(edited, (*path, self.step.verb), str(key[0]), value)
+        for step in reversed(self.after):
+            edited = edited and insert_step(edited, following, step)
+        if self.removed:
+            edited = edited and remove_step(edited, path)
+        for step in reversed(self.before):
+            edited = edited and insert_step(edited, path, step)
+        return edited
+
+    def __str__(self) -> str:
+        written, title = self.step.written(), f"`{self.step.title}`"
+        parts = [f"adds `{spell(step)}` before {title}" for step in self.before]
+        for key, value in self.keys.items():
+            if value is None:
+                parts.append(f"{title} loses `{key[0]}`")
+            elif key[0] in written:
+                parts.append(f"`{key[0]}: {self.old(key)}` becomes `{key[0]}: {value}`")
+            else:
+                parts.append(f"{title} gets `{key[0]}: {value}`")
+        if self.removed and self.after:
+            return f"{title} becomes `{spell(self.after[0])}`"
+        parts += [f"adds `{spell(step)}` after {title}" for step in self.after]
+        return f"removes {title}" if self.removed else ", and ".join(parts)
+
+    def old(self, key: KeyPath) -> str:
+        value = self.step.written().get(str(key[0]), "")
+        for part in key[1:]:
+            value = value[part]
+        return str(value)
+
+
+def spell(step: NewStep) -> str:
+    return ", ".join(f"{key}: {value}" for key, value in step.items())
+
+
+@dataclass(frozen=True)
+class ProposedEdit:
+    """One edit that is worth a run."""
+
+    rewrite: Rewrite
+    because: str
+    """What changed in the app."""
+    passage: SourceHunk | None = None
+    """The hunk that made it necessary."""
+    cost: float = 0
+    """How unlikely it is. Cheaper edits are tried first."""
+    doubt: Doubt | None = None
+    elsewhere: Sequence[Rewrite] = ()
+    """The same edit to other steps that use the same words."""
+    needs_control_run: int | None = None
+    """The number, on base, of a step that it replaces. The test must fail there without it."""
+
+    @property
+    def only_looks(self) -> bool:
+        """Whether it changes what a step checks, and not what any step does."""
+        rewrite = self.rewrite
+        return not (rewrite.step.acts or rewrite.before or rewrite.after)
+
+    def record(self) -> FixEdit:
+        rewrite, old = self.rewrite, ""
+        new = "; ".join(map(spell, (*rewrite.before, *rewrite.after)))
+        for key, value in rewrite.keys.items():
+            if value and not new:
+                old = rewrite.old(key)
+                new = value if old else f"{key[0]}: {value}"
+        file, line = rewrite.step.place.file, rewrite.step.place.line
+        old = rewrite.step.title if rewrite.removed else old
+        what = str(rewrite)
+        return FixEdit(file=file, line=line, what=what, old=old, new=new, because=self.because)
 
 
 @dataclass(frozen=True)
 class FixCandidate:
+    """Test files with some edits made."""
+
     documents: Mapping[str, Document] = field(default_factory=dict)
-    edits: tuple[FixEdit, ...] = ()
-    passages: tuple[SourceHunk, ...] = ()
-    passes: bool = False
-    """If not, the edits took the test further, to a failure that they do not explain."""
-    stopped: Attempt | None = None
-    """That failure."""
-    refusal: str | None = None
-    """Why the guard would not let these edits be a fix. They still show the cause."""
-
-    def plus(self, candidate: ProposedEdit) -> "FixCandidate":
-        documents = {**self.documents, candidate.document.file: candidate.document}
-        passages = (*self.passages, *filter(None, [candidate.passage]))
-        return FixCandidate(documents, (*self.edits, candidate.edit), passages)
-
-
-@dataclass(frozen=True)
-class FixSearch:
-    experiments: Experiments
-    comparison: Comparison
-    test: Test
-    preceding_tests: Sequence[Test]
-    """The tests whose records it needs."""
-    base: Sequence[Attempt]
-    """Runs that passed on base, a traced one first."""
-    noise: frozenset[str]
-    heals: Sequence[Heal]
-    untried: list[FixEdit] = field(default_factory=list)
-    """The edit that `mend` would have tried first, had the data been disposable."""
-
-    def site(self, mend: FixCandidate, attempt: Attempt) -> FailureSite:
-        head = self.comparison.head
-        files = {passage.file for passage in self.comparison.passages}
-        source = {file for file in files if not is_prose(file) and not is_records(file, head)}
-        diff = [passage for passage in self.comparison.passages if passage.file in source]
-        test, base = edited(self.test, mend.documents), next(iter(self.base), None)
-        return FailureSite(test, attempt, base, self.comparison, diff)
+    edits: tuple[ProposedEdit, ...] = ()
 
     @property
-    def may_guess(self) -> bool:
-        """Whether an edit may change what a step does, which could make an unasked write."""
-        return self.comparison.head.project.settings.app.may_be_damaged(self.experiments.url)
+    def growth(self) -> int:
+        """How many steps the edits add."""
+        return sum(edit.rewrite.growth for edit in self.edits)
 
-    def candidates(self, mend: FixCandidate, attempt: Attempt) -> Iterator[ProposedEdit]:
-        """The edits that may be tried on this app's data."""
-        return (
-            edit for edit in self._suggested(mend, attempt) if edit.only_looks or self.may_guess
-        )
+    @property
+    def passages(self) -> list[SourceHunk]:
+        return [edit.passage for edit in self.edits if edit.passage]
 
-    def _suggested(self, mend: FixCandidate, attempt: Attempt) -> Iterator[ProposedEdit]:
-        """None where the app reports an error that it did not have: no edit explains that."""
-        errors = self._errors(attempt)
-        if not attempt.failure or attempt.failure.kind in ("error", "inconclusive"):
-            return
-        if any(signal.kind != "refusal" for signal in errors):
-            return
-        site = self.site(mend, attempt)
-        vetoed = any(
-            (heal.file, heal.line) == (site.failure.file, site.failure.line) and heal.vetoed
-            for heal in self.heals
-        )
-        found = moved_page(site)
-        if not errors and not vetoed:
-            found = chain(found, swaps(site))
-        found = chain(found, additions(site, refused=bool(errors)))
-        seen = set()
-        for candidate in found:
-            if candidate.document.text not in seen:
-                seen.add(candidate.document.text)
-                yield candidate
-
-    async def mend(self, attempt: Attempt) -> FixCandidate | None:
-        """Edit after edit, for as long as each takes the test further."""
-        mend = FixCandidate()
-        while len(mend.edits) < MAX_EDITS:
-            for candidate in islice(self.candidates(mend, attempt), MAX_TRIES):
-                tried = await self.run(mend.plus(candidate))
-                if tried and _reach(tried) > _reach(attempt) + (not candidate.edit.old):
-                    mend, attempt = mend.plus(candidate), tried
-                    break
-            else:
-                break
-            if attempt.passed:
-                return self.judged(mend, attempt)
-        if not mend.edits and not self.may_guess:
-            self.untried.extend(each.edit for each in islice(self._suggested(mend, attempt), 1))
-        return replace(mend, stopped=attempt) if mend.edits else None
-
-    async def run(self, mend: FixCandidate) -> Attempt | None:
+    def plus(self, edit: ProposedEdit, test: Test) -> "FixCandidate | None":
+        """With one more edit to `test`. None if the test has no such step, or cannot take it."""
+        current, documents = edited(test, self.documents), dict(self.documents)
+        script = next(_scripts_with(edit.rewrite, current), None)
+        if script is None:
+            return None
+        document: Document | None = script.document
+        # From the last step up, so that an added step does not move those that are still to come.
+        for path, step in reversed(list(step_paths(script.steps, ("steps",)))):
+            for rewrite in (edit.rewrite, *edit.elsewhere):
+                if document and rewrite.is_for(step):
+                    document = rewrite.apply(document, path)
+                if rewrite is edit.rewrite and rewrite.is_for(step):
+                    made = replace(edit, rewrite=replace(rewrite, step=step))
+        if document is None:
+            return None
+        documents[script.file] = document
         try:
-            test = edited(self.test, mend.documents)
+            edited(test, documents)
         except UserError:
             return None
-        what = f"Running {self.test.file} with an edit"
-        options = Options(purpose="edit", guess=False, trace=True)
-        tests = [*(edited(other, mend.documents) for other in self.preceding_tests), test]
-        return await self.experiments.attempt(what, self.comparison.head.project, tests, options)
+        return FixCandidate(documents, (*self.edits, made))
 
-    def judged(self, mend: FixCandidate, attempt: Attempt) -> FixCandidate:
-        """Passing is not enough: the app has to save what it saved on base, with no new error."""
-        errors = [signal for signal in self._errors(attempt) if signal.kind == "crash"]
-        passes = attempt.passed and not errors and saves_the_same(attempt, self.base)
-        return replace(mend, passes=passes, refusal=self.refusal(mend))
-
-    def refusal(self, mend: FixCandidate) -> str | None:
-        try:
-            for old, new in zip(
-                self.test.scripts, edited(self.test, mend.documents).scripts, strict=True
-            ):
-                compare_scripts(old, new, self.comparison.passages)
-        except (FixRefused, UserError) as refused:
-            return str(refused).partition(": ")[2]
-        return None
-
-    def _errors(self, attempt: Attempt) -> list[Signal]:
-        usual = self.noise | {signal.key for run in self.base for signal in signals(run)}
-        return [s for s in signals(attempt) if s.key not in usual and s.kind != "hang"]
+    def __str__(self) -> str:
+        return "; ".join(str(edit.rewrite) for edit in self.edits)
 
 
-def _reach(attempt: Attempt) -> float:
-    """How far the test got. A lost write is only noticed once every step has passed."""
-    if attempt.failure is None:
-        return float("inf")
-    if attempt.failure.kind == "effect":
-        return len(attempt.steps) + 1
-    return attempt.failure.step or 0
+def _scripts_with(rewrite: Rewrite, test: Test) -> Iterator[StepFile]:
+    for script in sorted(test.scripts, key=lambda script: script.file != rewrite.step.place.file):
+        if any(rewrite.is_for(step) for _, step in step_paths(script.steps, ("steps",))):
+            yield script
+
+
+def edited(test: Test, documents: Mapping[str, Document]) -> Test:
+    """`test`, with `documents` in place of its own file and its flows."""
+
+    def flow(old: Flow) -> Flow:
+        new = documents.get(old.file)
+        return parse_script(Flow, content(new), old.file) if new else old
+
+    own = documents.get(test.file)
+    new = replace(
+        test,
+        script=parse_script(TestFile, content(own), test.file) if own else test.script,
+        flows={file: flow(old) for file, old in test.flows.items()},
+        login=test.login and flow(test.login),
+    )
+    locks = {
+        script.file: _unlocked(test.locks[script.file], old, script)
+        for old, script in zip(test.scripts, new.scripts, strict=True)
+        if script.file in documents and script.file in test.locks
+    }
+    return replace(new, locks={**test.locks, **locks})
+
+
+def _unlocked(lock: Lock, old: StepFile, new: StepFile) -> Lock:
+    """The lock without the steps that an added one follows, since their writes may move to it."""
+    known = {step.key for step in old.all_steps()}
+    actions = [step for step in new.all_steps() if step.acts]
+    has_grown = len(list(new.all_steps())) > len(known)
+    before_new = {a.key for a, b in pairwise(actions) if has_grown and b.key not in known}
+    kept = {k: e for k, e in lock.steps.items() if k not in before_new or not e.effect.writes}
+    return lock if len(kept) == len(lock.steps) else Lock(steps=kept)
+
+
+def content(document: Document) -> bytes:
+    return document.text.encode(document.encoding)

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
+from itertools import chain
 from typing import Any
 
 from runner.errors import UserError
@@ -30,42 +31,82 @@ def set_value(document: Document, path: KeyPath, value: str) -> Document | None:
     return _first_right(document, wanted, (text[:start] + s + text[end:] for s in spellings))
 
 
-def add_key(document: Document, after: KeyPath, key: str, word: str) -> Document | None:
-    """Add `key: word` to the step whose verb is at `after`."""
+def add_key(document: Document, after: KeyPath, key: str, value: str) -> Document | None:
+    """Add `key: value` to the step whose verb is at `after`."""
     span = document.scalars.get(after)
     if span is None:
         return None
     wanted = deepcopy(document.value)
-    _at(wanted, after[:-1])[key] = word
+    _at(wanted, after[:-1])[key] = value
     text, end = document.text, _offset(document.text, span.end_line, span.end_column)
     indent = " " * _key_column(text, document.lines[after])
     found = LINE_BREAK.search(text, end)
     line_end = found.start() if found else len(text)
-    block = f"{text[:line_end]}{_newline(text)}{indent}{key}: {word}{text[line_end:]}"
-    return _first_right(document, wanted, [block, f"{text[:end]}, {key}: {word}{text[end:]}"])
+
+    def written(word: str) -> Iterator[str]:
+        yield f"{text[:line_end]}{_newline(text)}{indent}{key}: {word}{text[line_end:]}"
+        yield f"{text[:end]}, {key}: {word}{text[end:]}"
+
+    return _first_right(document, wanted, chain(written(value), written(_quoted(value))))
 
 
-def insert_step(document: Document, before: KeyPath, step: Mapping[str, str]) -> Document | None:
-    """It goes above the comments of the step that it is put before."""
-    if before not in document.lines:
+def remove_key(document: Document, path: KeyPath) -> Document | None:
+    """Remove a key that has a single value and is not the first of its step."""
+    span = document.scalars.get(path)
+    if span is None:
         return None
     wanted = deepcopy(document.value)
-    _at(wanted, before[:-1]).insert(before[-1], dict(step))
-    text, lines, line = document.text, LINE_BREAK.split(document.text), document.lines[before]
+    del _at(wanted, path[:-1])[path[-1]]
+    text, end = document.text, _offset(document.text, span.end_line, span.end_column)
+    block = (
+        text[: _offset(text, document.lines[path], 0)] + text[_offset(text, span.end_line + 1, 0) :]
+    )
+    comma = text.rfind(",", 0, _offset(text, span.line, span.column))
+    return _first_right(document, wanted, [block, text[:comma] + text[end:]])
+
+
+def insert_step(document: Document, at: KeyPath, step: Mapping[str, str]) -> Document | None:
+    """Insert a step at this place in its list. It goes above the comments of the next step."""
+    wanted = deepcopy(document.value)
+    _at(wanted, at[:-1]).insert(at[-1], dict(step))
+    previous = (*at[:-1], int(at[-1]) - 1)
+    neighbour = at if at in document.lines else previous
+    if neighbour not in document.lines:
+        return None
+    text, lines, line = document.text, LINE_BREAK.split(document.text), document.lines[neighbour]
     dash = re.match(r" *- +", lines[line - 1])
     if not dash:
         return None
-    while lines[line - 2].lstrip().startswith("#"):
+    if neighbour == previous:
+        line = _last_line(document, previous) + 1
+    while neighbour == at and lines[line - 2].lstrip().startswith("#"):
         line -= 1
-    at, newline = _offset(text, line, 0), _newline(text)
+    offset, newline = _offset(text, line, 0), _newline(text)
+    above = text[:offset] if text[:offset].endswith(("\n", "\r")) else text[:offset] + newline
 
     def written(values: Iterable[str]) -> str:
         pairs = (f"{key}: {value}" for key, value in zip(step, values, strict=True))
-        return text[:at] + dash[0] + (newline + " " * dash.end()).join(pairs) + newline + text[at:]
+        return above + dash[0] + (newline + " " * dash.end()).join(pairs) + newline + text[offset:]
 
-    return _first_right(
-        document, wanted, map(written, [step.values(), map(_quoted, step.values())])
-    )
+    spellings = [step.values(), map(_quoted, step.values())]
+    return _first_right(document, wanted, map(written, spellings))
+
+
+def remove_step(document: Document, at: KeyPath) -> Document | None:
+    """Remove the lines of a step. Comments above it stay."""
+    if at not in document.lines:
+        return None
+    wanted = deepcopy(document.value)
+    del _at(wanted, at[:-1])[at[-1]]
+    text = document.text
+    start, end = (_offset(text, n, 0) for n in (document.lines[at], _last_line(document, at) + 1))
+    return _first_right(document, wanted, [text[:start] + text[end:]])
+
+
+def _last_line(document: Document, step: KeyPath) -> int:
+    spans = (span for path, span in document.scalars.items() if path[: len(step)] == step)
+    # A block scalar ends at the start of the line after it.
+    return max((s.end_line - (s.end_column == 0) for s in spans), default=document.lines[step])
 
 
 def _first_right(document: Document, wanted: Any, texts: Iterable[str]) -> Document | None:

@@ -12,9 +12,9 @@ from runner.runner import Options, Runner
 from runner.suite.files import is_yaml, lock_file
 from runner.suite.loader import Test
 from runner.suite.lock import Lock
-from triage.fix.candidates import FixCandidate
-from triage.fix.site import edited
-from triage.policy.guard import Blob, FixRefused, guard
+from runner.suite.yamlfile import Document
+from triage.fix.candidates import FixCandidate, content, edited
+from triage.policy.guard import Blob, FixRefused, earlier_changes, guard
 from triage.vcs.checkout import write_file
 from triage.vcs.comparison import Comparison
 from triage.vcs.git import EXECUTABLE, FILE, LINK, Repo
@@ -29,7 +29,7 @@ class FixMaker:
 
     @classmethod
     def prepare(cls, comparison: Comparison, tests_folder: str) -> "FixMaker":
-        """Before any of the repository's commands has run, and could have changed a test."""
+        """Read the tests now, before any of the repository's commands could change one."""
         head, git_path, before = comparison.head, comparison.checkouts.git_path, {}
         for file in head.files:
             if file.startswith(f"{tests_folder}/") and (is_yaml(file) or file.endswith(".json")):
@@ -43,7 +43,7 @@ class FixMaker:
         runner: Runner,
         url: str | None,
         ran: Sequence[tuple[Test, TestResult]],
-        mend: FixCandidate,
+        fix: FixCandidate,
         mended: Sequence[Test],
         locks: Mapping[str, Lock],
         out: Path,
@@ -51,20 +51,20 @@ class FixMaker:
         """`locks` are those of the first run, with its heals. Raises `FixRefused`."""
         healed = [result for _, result in ran if result.status == "healed"]
         heals = {(h.file, h.line): h for result in healed for h in result.heals if h.verified}
-        files = {file for file, _ in heals} | set(mend.documents)
+        files = {file for file, _ in heals} | set(fix.documents)
         locks = {file: lock for file, lock in locks.items() if file in files}
-        if not locks and not mend.documents:
+        if not locks and not fix.documents:
             return None
-        self._guard(self._files(mend, locks))
+        self._guard(self._files(fix, locks))
         # Every test that the fix touches and that is not failing for a reason of its own.
         tests = [
-            replace(edited(test, mend.documents), locks={**test.locks, **_of(test, locks)})
+            edited(replace(test, locks={**test.locks, **_of(test, locks)}), fix.documents)
             for test, result in ran
             if files & test.inputs
             if result.status in ("passed", "healed") or any(test is other for other in mended)
         ]
         locks |= await self._verify(runner, url, tests, [test for test, _ in ran], files)
-        written = self._files(mend, locks)
+        written = self._files(fix, locks)
         draft = self._guard(written)
         (out / PATCH).write_bytes(make_patch(self.before, self._blobs(written)))
         edits = [
@@ -82,7 +82,7 @@ class FixMaker:
         return Fix(
             patch=PATCH,
             files=written,
-            edits=[*mend.edits, *edits],
+            edits=[*(edit.record() for edit in fix.edits), *edits],
             draft=draft,
             verified_tests=verified,
         )
@@ -90,7 +90,7 @@ class FixMaker:
     async def _verify(
         self, runner: Runner, url: str | None, tests: list[Test], ran: list[Test], files: set[str]
     ) -> dict[str, Lock]:
-        """With no guessing: alone, then after the earlier tests, whose records it may need."""
+        """Run the fixed tests with no guessing: alone, then after the tests before them."""
         options = Options(purpose="fix", url=url, guess=False, update=True)
         fixed = {(test.file, test.name): test for test in tests}
         ordered = [fixed.get((test.file, test.name), test) for test in ran]
@@ -103,11 +103,11 @@ class FixMaker:
                 return {file: lock for file, lock in suite.locks.items() if file in files}
         raise FixRefused(f"{failed[0].file} does not pass with it")
 
-    def _files(self, mend: FixCandidate, locks: Mapping[str, Lock]) -> list[FixFile]:
+    def _files(self, fix: FixCandidate, locks: Mapping[str, Lock]) -> list[FixFile]:
         git_path = self.comparison.checkouts.git_path
         files = [
             FixFile(path=git_path(file), text=document.text, encoding=document.encoding)
-            for file, document in mend.documents.items()
+            for file, document in fix.documents.items()
         ]
         for file, lock in locks.items():
             path = git_path(lock_file(file))
@@ -121,15 +121,25 @@ class FixMaker:
         return {f.path: replace(self.before.get(f.path, Blob(b"")), data=f.content) for f in files}
 
     def _guard(self, files: list[FixFile]) -> bool:
-        return guard(self.before, self._blobs(files), self.tests_folder, self.comparison.passages)
+        repo, base = self.comparison.checkouts.repo, self.comparison.base
+        earlier = earlier_changes(repo, [file.path for file in files], base, self.tests_folder)
+        diff = [*self.comparison.passages, *earlier]
+        return guard(self.before, self._blobs(files), self.tests_folder, diff)
 
 
 def _of(test: Test, locks: Mapping[str, Lock]) -> dict[str, Lock]:
     return {file: lock for file, lock in locks.items() if file in test.locks}
 
 
+def patch_for(comparison: Comparison, documents: Mapping[str, Document]) -> bytes:
+    """The patch that turns head's test files into `documents`."""
+    git_path, head = comparison.checkouts.git_path, comparison.head
+    before = {git_path(file): Blob(head.read(file) or b"") for file in documents}
+    return make_patch(before, {git_path(f): Blob(content(new)) for f, new in documents.items()})
+
+
 def make_patch(before: Mapping[str, Blob], after: Mapping[str, Blob]) -> bytes:
-    """Git writes it, so that odd names, line ends and UTF-16 come out as it reads them."""
+    """Have git write the patch, so that it can read odd names, line ends and UTF-16 back."""
     env = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     with temporary_folder() as folder:
         repo, trees = Repo(folder), []

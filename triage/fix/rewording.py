@@ -1,90 +1,193 @@
-"""Proposes the app's new words in place of a step's old ones, where the diff shows that swap."""
+"""Proposes the app's new words and paths in place of a step's old ones."""
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import chain
+from itertools import chain, islice
 
 from runner.heal.meaning import changed_meaning
-from runner.result import FixEdit
-from runner.suite.files import step_paths
-from runner.suite.steps import Open, Targeted
+from runner.suite.steps import Call, Expect, Mock, Open, Step, Stub, Targeted, walk
 from runner.suite.variables import REFERENCE
-from runner.suite.yamlfile import Document
-from triage.fix.edits import set_value
-from triage.fix.site import FailureSite, Located, ProposedEdit
-from triage.observed.signals import failing_step, last_action
-from triage.policy.wording import WORD, find_swap, only_wording, says, words
-from triage.vcs.comparison import Comparison
+from runner.suite.yamlfile import KeyPath
+from runner.text import has_phrase
+from runner.vocabulary import BAD_NEWS
+from triage.fix.candidates import Doubt, ProposedEdit, Rewrite
+from triage.fix.site import FailureSite, Located
+from triage.fix.source import Source, filled, moved_paths, replaced, shows
+from triage.policy.wording import NUMBER, WORD, count_label, find_swap, numbers, says, words
 from triage.vcs.source import SourceHunk
 
-_LITERAL = re.compile(r"""(?=(?<=")([^"<>\n]+)"|(?<=')([^'<>\n]+)'|(?<=[`>])([^`<>]+)[`<])""")
-_HOLE = re.compile(r"\{\{.*?\}\}|[$#%]?\{[^{}]*\}|%[sd]")
-MAX_SOURCE = 20_000
-MAX_HOLES = 3
-
-
-def literals(source: str) -> list[str]:
-    """Some are code that happens to stand between two texts. A caller has to bear that."""
-    found = (" ".join("".join(groups).split()) for groups in _LITERAL.findall(source[:MAX_SOURCE]))
-    return [text for text in dict.fromkeys(found) if words(_HOLE.sub(" ", text))]
-
-
-def shows(literal: str, text: str) -> dict[str, str] | None:
-    """What fills each hole of `literal`, such as `${name}`, if it can be shown as `text`."""
-    holes = _HOLE.findall(literal)
-    pattern = "(.+?)".join(map(re.escape, _HOLE.split(literal.rstrip(".!"))))
-    match = len(holes) <= MAX_HOLES and re.fullmatch(f"{pattern}[.!]?", text[:200], re.IGNORECASE)
-    return dict(zip(holes, match.groups(), strict=True)) if match else None
-
-
-def filled(literal: str, values: dict[str, str]) -> str:
-    return _HOLE.sub(lambda hole: values.get(hole[0], hole[0]), literal)
-
-
-def has_label(source: str, name: str) -> bool:
-    return f">{name}<" in source or any(shows(text, name) is not None for text in literals(source))
-
-
-def replaced(removed: str, added: str) -> Iterator[tuple[str, str]]:
-    """Each text that went, with each that came."""
-    old, new = literals(removed), literals(added)
-    came = [text for text in new if text not in old][:10]
-    yield from ((a, b) for a in old if a not in new for b in came)
-
-
 MAX_LINES = 2_000
-_TROUBLE = {
-    *("not", "no", "never", "cannot", "t", "unable", "error", "failed", "failure", "invalid"),
-    *("denied", "sorry", "wrong", "nothing", "none", "empty", "unavailable", "missing"),
-}
 _LEAKED = re.compile(r"undefined|null|NaN|\[object |[{}<>]|\w_\w|[a-z]\.[a-z]+[._A-Z]|%[sd]|Ã|�")
+_COMMENT = re.compile(r"^\s*(?:#|//).*", re.MULTILINE)
+_IN_THE_PAGE = ("text", "shows", "in", "items", "column", "element")
+_REPORTED = ("title", "value", "dialog_text", "option", "clipboard", "download", "count")
+"""The keys whose failure says what the app has instead."""
+
+
+def rewordings(site: FailureSite) -> Iterator[ProposedEdit]:
+    """For each phrase of the failing key: the swaps that the diff proves, and one with a doubt."""
+    failed, key = site.failed, _failing_key(site)
+    if not failed or not key:
+        return
+    value = failed.step.written().get(key)
+    phrases: list[tuple[KeyPath, str]] = []
+    if isinstance(value, list):
+        phrases = [((key, index), item) for index, item in enumerate(value) if item]
+    elif value is not None:
+        phrases = [((key,), str(value))]
+    for path, written in phrases:
+        expected = written
+        if key == site.failure.key and len(path) == 1 and key != "column":
+            expected = site.failure.expected or written
+        if len(path) == 1 or not has_phrase(failed.record.text or "", written):
+            yield from _reword(site, failed, path, written, expected)
+
+
+def _failing_key(site: FailureSite) -> str | None:
+    key, step = site.failure.key, site.failed and site.failed.step
+    if isinstance(step, Expect) and step.element and site.failure.actual in ("hidden", "0"):
+        return "element"
+    return key if key in (*_IN_THE_PAGE, *_REPORTED, "url") else None
+
+
+def _reword(
+    site: FailureSite, failed: Located, path: KeyPath, written: str, expected: str
+) -> Iterator[ProposedEdit]:
+    key, actual, source = str(path[0]), site.failure.actual or "", site.source
+    page = actual if failed.step.bypasses_page else failed.record.text or ""
+    base_page = (site.base_step and site.base_step.text) or ""
+    others: Iterable[str] = ()
+    if key == "url":
+        closest = [path_in_place_of(expected, actual)]
+    elif key in _IN_THE_PAGE:
+        closest = list(texts_in_place_of(expected, page, base_page))
+        others = chain(new_texts(page, base_page), texts_from_the_diff(expected, source.diff))
+    else:
+        others = sorted(actual.splitlines(), key=lambda line: -_likeness(expected, line))
+        closest = [line for line in others[:1] if key != "option" or source.adding(line)]
+    # New words round a wrong number are followed too, so that the number is what fails.
+    others = chain(others, (_with_numbers_of(expected, text) for text in closest[:1]))
+    found = dict.fromkeys(as_written(text, written, expected) for text in (*closest, *others))
+    swaps = ((new, reworded(written, new, source)) for new in found)
+    proven = list(islice(((new, passage) for new, passage in swaps if passage), 3))
+    for rank, (new, passage) in enumerate(proven):
+        because = f'`{passage}` rewords "{written}" as "{new}"'
+        yield _swap(failed, path, new, ProposedEdit(Rewrite(failed.step), because, passage, rank))
+    if closest and not proven and (new := next(iter(found))) != written and new.strip():
+        doubt = _doubt(key, written, new, source)
+        because = f'the app now has "{new}" where it had "{written}"'
+        adding = source.adding(closest[0])
+        if key in _IN_THE_PAGE and not adding and _likeness(written, new) < 0.5:
+            return  # that is another page, and not another wording
+        yield _swap(
+            failed, path, new, ProposedEdit(Rewrite(failed.step), because, adding, 0, doubt)
+        )
+
+
+def _with_numbers_of(old: str, new: str) -> str:
+    figures = NUMBER.findall(old)
+    return NUMBER.sub(lambda number: figures.pop(0) if figures else number[0], new)
+
+
+def _doubt(key: str, old: str, new: str, source: Source) -> Doubt:
+    """How much a new wording that the diff does not prove may differ in meaning."""
+    if key == "url":  # the page that the test expects is gone, and not just no longer reached
+        parts = [part for part in re.findall(r"/[^\W\d][\w-]*", old) if part not in new]
+        gone = any(source.removing(part) and not source.has(part) for part in parts)
+        return "unproven" if gone else "meaning"
+    if numbers(old) and numbers(new) and not set(numbers(old)) <= set(numbers(new)):
+        return "number"
+    if _sounds_wrong(old, new) or numbers(old) != numbers(new) or find_swap(old, new, source.diff):
+        return "meaning"
+    # The words left the source and the new ones entered it, only not in one place.
+    lost, came = set(words(old)) - set(words(new)), set(words(new)) - set(words(old))
+    left = not lost or any(source.gained(word) < 0 for word in lost)
+    entered = not came or any(source.gained(word) > 0 for word in came)
+    return "unproven" if left and entered and (lost or came) else "meaning"
+
+
+def reworded(old: str, new: str, source: Source) -> SourceHunk | None:
+    """The hunk that rewords `old` as `new`, unless it looks more like a change of meaning.
+
+    "Paid" that became "Pending" is a swap too. What gives it away is that the app already had
+    that wording, for something else.
+    """
+    passage = find_swap(old, new, source.diff)
+    if not passage or _sounds_wrong(old, new):
+        return None
+    if source.announces(new) and source.announces(old):
+        return passage
+    added = (_COMMENT.sub("", each.added) for each in source.diff)
+    moved = (says(text, old) and not says(text, new) for text in added)
+    if len(words(old)) > 1 and any(moved):
+        return None
+    return None if _was_in_use(old, new, passage, source) else passage
+
+
+def _sounds_wrong(old: str, new: str) -> bool:
+    """Whether the new text leaks a name from the code, or turns good news into bad."""
+    leaks = [bool(_LEAKED.search(REFERENCE.sub("", text))) for text in (old, new)]
+    troubles = [bool(BAD_NEWS & set(words(text))) for text in (old, new)]
+    one_word = len(set(words(old)) ^ set(words(new))) == 2
+    is_opposite = one_word and changed_meaning(old, new) is not None
+    return leaks == [False, True] or troubles == [False, True] or is_opposite
+
+
+def _was_in_use(old: str, new: str, passage: SourceHunk, source: Source) -> bool:
+    match = SequenceMatcher(None, passage.added.lower(), new.lower(), False).find_longest_match()
+    literal = passage.added[match.a : match.a + match.size].strip()
+    if not literal or (not says(literal, new) and set(words(literal)) <= set(words(old))):
+        return False
+    is_copy = re.search(rf"""(?m)(?:>\s*|^\s*"?[\w.-]+"?: "?){re.escape(literal)}""", passage.added)
+    if is_copy and not source.has(old):  # a page's text or a translation may equal another page's
+        return count_label(source.text(passage.file), literal) > count_label(passage.added, literal)
+    # As the page spells it too: the hunk may only swap the name of a message, such as `PENDING`.
+    for text in {literal, new[match.b : match.b + match.size].strip()}:
+        whole = re.compile(rf"""(?:["'`>]|: )\s*{re.escape(text)}[.!]?\s*(?:["'`<]|$)""")
+        if any(map(whole.search, source.had(text))):
+            return True
+    return False
 
 
 def texts_in_place_of(expected: str, page: str, base_page: str) -> Iterator[str]:
-    """Stretches of `page` that may be what `expected` became, the closest fit first."""
-    now, before = (_cells(text) for text in (page, base_page))
+    """Stretches of `page` that stand where `expected` did on base, the closest fit first."""
+    now, before = _cells(page), _cells(base_page)
     known = set(before)
     new = [cell for cell in now if cell not in known]
-    for old in (cell for cell in before if says(cell, expected)):
-        for cell in sorted(new, key=lambda c: -SequenceMatcher(None, old, c).quick_ratio())[:20]:
-            if stretch := _aligned(expected, old, cell):
-                yield stretch
-    for cell in new:
+    blocks = SequenceMatcher(None, before, now, False).get_opcodes()
+    for index, old in enumerate(before):
+        if says(old, expected):
+            in_place = [c for _, i, end, j, k in blocks if i <= index < end for c in now[j:k]]
+            alike = [cell for cell in new if _likeness(old, cell) > 0.5]
+            cells = sorted(dict.fromkeys([*in_place, *alike]), key=lambda c: -_likeness(old, c))
+            yield from filter(None, (_aligned(expected, old, cell) for cell in cells[:20]))
+    # Base's page has other values for the test's variables, and an API's answer has no lines.
+    alike = [cell for cell in new if _likeness(expected, cell) > 0.6]
+    yield from sorted(alike, key=lambda cell: -_likeness(expected, cell))[:1]
+
+
+def new_texts(page: str, base_page: str) -> Iterator[str]:
+    """Each line and sentence that base's page does not have."""
+    known = set(_cells(base_page))
+    for cell in (cell for cell in _cells(page) if cell not in known):
         yield from (part.rstrip(".!") for part in (cell, *re.split(r"(?<=[.!?])\s", cell)))
 
 
 def texts_from_the_diff(expected: str, diff: list[SourceHunk]) -> Iterator[str]:
-    """For a message that is gone by the time the step gives up, as a toast is."""
+    """For a message that is gone by the time the step gives up, as a toast is, or a pattern."""
     for passage in diff:
         for old, new in replaced(passage.removed, passage.added):
             if (values := shows(old, expected)) is not None:
                 yield filled(new, values).rstrip(".!")
             elif says(old, expected):
                 yield _aligned(expected, old, new)
+            elif len(old) > 2 and old in expected:
+                yield expected.replace(old, new)
 
 
-def paths_in_place_of(expected: str, actual: str) -> Iterator[str]:
+def path_in_place_of(expected: str, actual: str) -> str:
     """`actual`, with the wildcards that `expected` has for the same segments."""
     if "?" not in expected:
         actual = actual.partition("?")[0]
@@ -92,53 +195,22 @@ def paths_in_place_of(expected: str, actual: str) -> Iterator[str]:
     for index in range(1, min(len(old), len(new)) + 1):
         if "*" in old[-index]:
             new[-index] = old[-index]
-    yield "".join(new)
+    return "".join(new)
 
 
 def as_written(new: str, written: str, expanded: str) -> str:
     """`new`, with the variables of `written` put back in place of their values."""
     parts = REFERENCE.split(written)
     pattern = "(.+?)".join(re.escape(literal) for literal in parts[::3])
+    new = new.replace("${", "$${")
     if values := re.fullmatch(pattern, expanded, re.DOTALL):
         for name, value in zip(parts[2::3], values.groups(), strict=True):
             new = new.replace(value, f"${{{name}}}", 1)
     return new
 
 
-def reworded(
-    old: str, new: str, diff: list[SourceHunk], comparison: Comparison
-) -> SourceHunk | None:
-    """The hunk that rewords `old` as `new`, unless it looks more like a change of meaning.
-
-    "Paid" that became "Pending" is a swap too. What gives it away is that the app already had
-    that wording, for something else.
-    """
-    passage = find_swap(old, new, diff)
-    if not passage or (_LEAKED.search(_bare(new)) and not _LEAKED.search(_bare(old))):
-        return None
-    if _TROUBLE & set(words(new)) and not _TROUBLE & set(words(old)):
-        return None
-    one_word = len(set(words(old)) ^ set(words(new))) == 2
-    if one_word and "opposite" in (changed_meaning(old, new) or ""):
-        return None
-    moved = len(words(old)) > 1 and any(says(p.added, old) and not says(p.added, new) for p in diff)
-    literal = _literal(new, passage.added)
-    whole = re.compile(rf"""(?:["'`>]|: )\s*{re.escape(literal)}[.!]?\s*(?:["'`<]|$)""")
-    known = any(map(whole.search, comparison.base_says(literal))) if literal else False
-    if not says(literal, new) and set(words(literal)) <= set(words(old)):
-        known = False
-    told = says(comparison.story, new) and says(comparison.story, old)
-    return passage if told or not (known or moved) else None
-
-
-def _bare(text: str) -> str:
-    return REFERENCE.sub("", text)
-
-
-def _literal(shown: str, source: str) -> str:
-    """The longest stretch of `shown` that stands in `source`, as it is spelt there."""
-    match = SequenceMatcher(None, source.lower(), shown.lower(), False).find_longest_match()
-    return source[match.a : match.a + match.size].strip()
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one[:300], other[:300], False).ratio()
 
 
 def _cells(page: str) -> list[str]:
@@ -158,6 +230,8 @@ def _aligned(expected: str, old: str, new: str) -> str:
             taken += range(j + low - i, j + high - i)
         elif low < high or start < i < start + len(wanted):
             taken += range(j, j_end)
+    if before == wanted:  # the test checks the whole line
+        taken = list(range(len(after)))
     if not taken or len(spans) != len(words(new)):
         return ""
     first, last = spans[taken[0]].start(), spans[taken[-1]].end()
@@ -168,96 +242,37 @@ def _aligned(expected: str, old: str, new: str) -> str:
     return stretch.rstrip(".,;:!?") if expected[-1:].isalnum() else stretch
 
 
-_PATH = re.compile(r"(?<![\w<])/[\w/-]+")
-_CHECKS = ("text", "url", "title", "value", "dialog_text", "field", "element")
-_SAME_KIND = {"text": ("text", "no_text"), "no_text": ("text", "no_text")}
+def moved_routes(site: FailureSite) -> Iterator[ProposedEdit]:
+    """New paths for the steps up to the failing one that open, call, mock or count a route."""
+    records = site.attempt.steps[: site.failure.step]
+    for at in filter(None, map(site.locate, reversed(records))):
+        for path, old in _routes(at.step):
+            for new, part, passage in moved_paths(old, site.source.diff):
+                # Links that still lead to the old address show that the move was a slip.
+                is_slip = site.source.has(part) and part not in new
+                if reworded(old, new, site.source) and not is_slip:
+                    edit = ProposedEdit(
+                        Rewrite(at.step), f"`{passage}` moves {old} to {new}", passage
+                    )
+                    yield _swap(at, path, new, edit)
 
 
-def swaps(site: FailureSite) -> Iterator[ProposedEdit]:
-    failed = site.locate(failing_step(site.attempt))
-    if not failed:
-        return
-    key = site.failure.key
-    if key in ("text", "url", "title", "value", "dialog_text", "option", "in"):
-        yield from _new_wording(site, failed, key)
-    elif site.failure.kind == "missing" or key == "state":
-        names = (failed.step.verb,) if isinstance(failed.step, Targeted) else ("field", "element")
-        for name in failed.step.written().keys() & names:
-            yield from _new_name(site, failed, name)
+def _routes(step: Step) -> Iterator[tuple[KeyPath, str]]:
+    if isinstance(step, Open | Call | Mock | Stub):
+        yield (step.verb,), step.words
+    for index, expected in enumerate((isinstance(step, Expect) and step.requests) or []):
+        yield ("requests", index, "request"), expected.request
 
 
-def _new_wording(site: FailureSite, failed: Located, key: str) -> Iterator[ProposedEdit]:
-    written = failed.step.written().get(key)
-    if not isinstance(written, str):
-        return
-    expected, actual = site.failure.expected or written, site.failure.actual or ""
-    page = failed.record.text or ""
-    base_page = (site.base_step and site.base_step.text) or ""
-    found: Iterable[str]
-    if key == "url":
-        found = paths_in_place_of(expected, actual)
-    elif key in ("text", "in"):
-        found = chain(
-            texts_in_place_of(expected, page, base_page), texts_from_the_diff(expected, site.diff)
-        )
-    else:
-        found = actual.splitlines()
-    for new in dict.fromkeys(as_written(text, written, expected) for text in found):
-        if passage := reworded(written, new, site.diff, site.comparison):
-            yield from _swap(failed, key, new, passage, f'rewords "{written}" as "{new}"')
-
-
-def _new_name(site: FailureSite, failed: Located, key: str) -> Iterator[ProposedEdit]:
-    written = failed.step.written()[key]
-    locked, old = site.locked(failed), site.name_of(failed, written)
-    # A control of the same kind is the likelier heir.
-    controls = sorted(site.failure.controls, key=lambda c: bool(locked and c.role != locked.role))
-    for name in dict.fromkeys(control.name for control in controls):
-        passage = find_swap(old, name, site.diff)
-        if passage and not changed_meaning(old, name) and _can_be_judged(site, passage):
-            new = written.replace(old, name) if old in written else name
-            yield from _swap(failed, key, new, passage, f'renames "{old}" to "{name}"')
-
-
-def _can_be_judged(site: FailureSite, passage: SourceHunk) -> bool:
-    """Where more than a label changed, an absence cannot tell Archive from Delete."""
-    steps = [step for script in site.test.scripts for step in script.all_steps()]
-    place = site.failure.file, site.failure.line or 0
-    later = [s for s in steps if s.place.file != place[0] or s.place.line >= place[1]]
-    sees = any(step.checks.keys() - {"no_text"} for step in later)
-    return sees or only_wording(passage.removed, passage.added)
-
-
-def moved_page(site: FailureSite) -> Iterator[ProposedEdit]:
-    action = site.locate(last_action(site.attempt))
-    if not action or not isinstance(action.step, Open):
-        return
-    old = action.step.words
-    for passage in site.diff:
-        if old in _PATH.findall(passage.removed):
-            for new in dict.fromkeys(_PATH.findall(passage.added)):
-                if not says(passage.removed, new) and reworded(
-                    old, new, [passage], site.comparison
-                ):
-                    yield from _swap(action, "open", new, passage, f"moves {old} to {new}")
-
-
-def _swap(at: Located, key: str, new: str, passage: SourceHunk, did: str) -> Iterator[ProposedEdit]:
-    """Later steps that use the same words get the new ones too: an absence has to stay a check."""
-    old = at.step.written()[key]
-    document: Document | None = at.script.document
-    for path, step in step_paths(at.script.steps, ("steps",)):
-        for name in _SAME_KIND.get(key, (key,)):
-            later = step.place.line >= at.step.place.line
-            if document and later and step.written().get(name) == old:
-                document = set_value(document, (*path, name), new)
-    if document:
-        edit = FixEdit(
-            file=at.script.file,
-            line=at.script.document.place((*at.path, key)).line,
-            what=f"`{key}: {old}` becomes `{key}: {new}`",
-            old=old,
-            new=new,
-            because=f"`{passage}` {did}",
-        )
-        yield ProposedEdit(document, edit, passage, only_looks=key in _CHECKS)
+def _swap(at: Located, path: KeyPath, new: str, edit: ProposedEdit) -> ProposedEdit:
+    """Later steps with the same words get the new ones too, and so does every `no_text`."""
+    rewrite = Rewrite(at.step, {path: new})
+    key, old, elsewhere = str(path[0]), rewrite.old(path), []
+    for step in walk(at.script.steps):
+        is_later = step.place.line > at.step.place.line
+        names = [key] if is_later and (key != "option" or isinstance(step, Targeted)) else []
+        names += ["no_text"] if key in ("text", "shows") else []
+        keys: dict[KeyPath, str | None] = {(n,): new for n in names if step.written().get(n) == old}
+        if keys and step is not at.step and edit.doubt != "number":
+            elsewhere.append(Rewrite(step, keys))
+    return replace(edit, rewrite=rewrite, elsewhere=elsewhere)

@@ -1,40 +1,32 @@
-"""One failure, as seen from the test file that would have to be edited."""
+"""One failure, as seen from the test that would have to be edited."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from runner.result import Attempt, Failure, FixEdit, StepRecord
-from runner.suite.files import Flow, StepFile, TestFile, parse_script, step_paths
+from runner.result import Attempt, Control, Element, Failure, Heal, StepRecord
+from runner.suite.files import StepFile
 from runner.suite.loader import Test
 from runner.suite.lock import Fingerprint
-from runner.suite.steps import Step
-from runner.suite.yamlfile import Document, KeyPath
-from triage.observed.requests import counterpart
-from triage.vcs.comparison import Comparison
-from triage.vcs.source import SourceHunk
-
-_ARTICLES = re.compile(r"^(?:the|an?) | (?:button|link|field|checkbox|tab|box|menu)$|[\"“”]", re.I)
+from runner.suite.steps import Step, walk
+from runner.vocabulary import readings
+from triage.fix.source import Source
+from triage.observed.requests import writes
+from triage.observed.signals import failing_step, last_action, normalize
 
 
 @dataclass(frozen=True)
 class Located:
+    """A step as it is written, and as it ran."""
+
     script: StepFile
-    path: KeyPath
     step: Step
     record: StepRecord
 
-
-@dataclass(frozen=True)
-class ProposedEdit:
-    """An edit that is worth a run."""
-
-    document: Document
-    edit: FixEdit
-    passage: SourceHunk | None = None
-    """The hunk that made it necessary."""
-    only_looks: bool = False
-    """It changes what a step checks, and not what any step does."""
+    @property
+    def later(self) -> list[Step]:
+        """The steps after it in its file, without the teardown."""
+        return [step for step in walk(self.script.steps) if step.place.line > self.step.place.line]
 
 
 @dataclass(frozen=True)
@@ -43,55 +35,134 @@ class FailureSite:
     attempt: Attempt
     base: Attempt | None
     """A traced run that passed on base."""
-    comparison: Comparison
-    diff: list[SourceHunk]
-    """What the change did to the app's source: not its records, nor its documents."""
+    source: Source
+    heals: Sequence[Heal] = ()
+    """What the first run guessed, and what came of it."""
+    growth: int = 0
+    """How many more steps come before the failure than on base."""
 
     @property
     def failure(self) -> Failure:
         assert self.attempt.failure
         return self.attempt.failure
 
-    @property
+    @cached_property
+    def failed(self) -> Located | None:
+        return self.locate(failing_step(self.attempt))
+
+    @cached_property
+    def action(self) -> Located | None:
+        """The step whose outcome the failing one was waiting for."""
+        return self.locate(last_action(self.attempt))
+
+    @cached_property
     def base_step(self) -> StepRecord | None:
-        number = counterpart(self.attempt, self.base) if self.base else None
-        return next((s for s in self.base.steps if s.number == number), None) if self.base else None
+        """Base's run of the failing step."""
+        if not self.base or not self.failed:
+            return None
+        number, title = self.failed.record.number - self.growth, self.failed.record.title
+        alike = [s for s in self.base.steps if s.title == title or s.number == number]
+        return min(alike, key=lambda s: (s.title != title, abs(s.number - number)), default=None)
+
+    @property
+    def wrote_on_base(self) -> bool:
+        """Whether the failing step made a write on base."""
+        step = self.base_step
+        return bool(self.base and step and any(r.step == step.number for r in writes(self.base)))
+
+    @property
+    def controls(self) -> list[Control]:
+        """What a person could act on at the failure."""
+        found = self.failed.record.controls if self.failed else []
+        return [control for control in found if not control.behind]
+
+    def is_new(self, control: Control) -> bool:
+        """Whether base had shown no such control by the failing step."""
+        if self._seen_on_base is None:
+            return control.region == "dialog" or self.source.adding(control.name) is not None
+        return identity(control) not in self._seen_on_base
+
+    def comes_late(self, control: Control) -> bool:
+        """Whether the last action brought the control up."""
+        number = self.action.record.number - 1 if self.action else 0
+        before = next((step for step in self.attempt.steps if step.number == number), None)
+        return before is not None and identity(control) not in map(identity, before.controls)
+
+    @cached_property
+    def _seen_on_base(self) -> set[tuple[str, ...]] | None:
+        if not self.base or not self.base_step or not self.failed:
+            return None
+        until = self.base_step.number - self.failed.step.acts
+        steps = (step for step in self.base.steps if step.number <= until)
+        return {identity(control) for step in steps for control in step.controls} or None
 
     def locate(self, record: StepRecord | None) -> Located | None:
-        """None for a step that is not written in the file, such as one compiled from `do`."""
+        """None for a step that is not written in a file, such as one compiled from `do`."""
         for script in self.test.scripts if record else ():
-            for path, step in step_paths(script.steps, ("steps",)):
+            for step in walk(script.steps):
                 place = step.place.file, step.place.line, step.verb
                 if record and place == (record.file, record.line, record.verb):
-                    return Located(script, path, step, record)
+                    return Located(script, step, record)
         return None
 
-    def locked(self, at: Located) -> Fingerprint | None:
-        lock = self.test.locks.get(at.script.file)
-        entry = lock.steps.get(at.step.key) if lock else None
+    def locked(self, step: Step) -> Fingerprint | None:
+        lock = self.test.locks.get(step.place.file)
+        entry = lock.steps.get(step.key) if lock else None
         return entry.element if entry else None
 
-    def name_of(self, at: Located, written: str) -> str:
+    def name_of(self, step: Step, written: str) -> str:
         """What the app called the step's element."""
-        locked = self.locked(at)
-        return locked.name if locked and locked.name else _ARTICLES.sub("", written)
+        locked = self.locked(step)
+        return locked.name if locked and locked.name else readings(written)[-1].name or written
+
+    @property
+    def guessed(self) -> list[Heal]:
+        """The first run's guesses for the failing step."""
+        title = self.failed and self.failed.record.title
+        return [heal for heal in self.heals if heal.title == title]
 
 
-def edited(test: Test, documents: Mapping[str, Document]) -> Test:
-    """`test`, with `documents` in place of its own file and its flows."""
-
-    def flow(old: Flow) -> Flow:
-        new = documents.get(old.file)
-        return parse_script(Flow, content(new), old.file) if new else old
-
-    own = documents.get(test.file)
-    return replace(
-        test,
-        script=parse_script(TestFile, content(own), test.file) if own else test.script,
-        flows={file: flow(old) for file, old in test.flows.items()},
-        login=test.login and flow(test.login),
-    )
+def identity(control: Control) -> tuple[str, ...]:
+    """What a control has in common with itself in another run, whatever row it is in."""
+    place = "dialog" if control.region == "dialog" else "row" if control.row_title else ""
+    return control.role, normalize(label(control)) or control.css, place
 
 
-def content(document: Document) -> bytes:
-    return document.text.encode(document.encoding)
+def label(control: Control) -> str:
+    """A control's name, with `*` where it repeats the title of its row."""
+    title = control.row_title
+    return control.name.replace(title, "*") if title and title != control.name else control.name
+
+
+def called(control: Control) -> str:
+    """A control as a reason names it."""
+    return str(Element(role=control.role, name=control.name))
+
+
+def distinct(controls: Iterable[Control]) -> list[Control]:
+    """One control of each identity."""
+    return list({identity(control): control for control in reversed(list(controls))}.values())[::-1]
+
+
+def target(site: FailureSite, control: Control, verb: str, row: str | None) -> dict[str, str]:
+    """A step that acts on `control`. `row` is the `in` by which the test names its row."""
+    step = {verb: label(control) or f"the {control.role}"}
+    namesakes = [c for c in site.controls if label(c) == label(control)]
+    if not control.name:
+        step["selector"] = control.css
+        namesakes = [other for other in namesakes if other.css == control.css]
+    everywhere = site.failed.record.controls if site.failed else []
+    if control.region == "dialog" and sum(c.region == "dialog" for c in namesakes) == 1:
+        if sum(other.name == control.name for other in everywhere) > 1 or _is_named(site, control):
+            step["in"] = "the dialog"
+    elif row and control.row_title:
+        step["in"] = row
+    elif len(namesakes) > 1 and (place := row or control.section or control.row_title):
+        step["in"] = place
+    return step
+
+
+def _is_named(site: FailureSite, control: Element) -> bool:
+    """Whether a step that has run had the control's name for its target."""
+    before = site.attempt.steps[: (site.failure.step or 1) - 1]
+    return any(readings(step.words)[-1].name.lower() == control.name.lower() for step in before)

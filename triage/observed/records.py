@@ -1,10 +1,11 @@
-"""Which files hold the data that the app starts with."""
+"""Guesses from a file's name what it is for: seed data, a document or a unit test."""
 
 import posixpath
 import re
 
 from triage.policy.wording import words
 from triage.vcs.checkout import Checkout
+from triage.vcs.source import is_prose
 
 TABLES = (".csv", ".tsv", ".ndjson", ".jsonl", ".sqlite", ".sqlite3", ".db")
 STRUCTURED = (".json", ".yaml", ".yml", ".toml", ".xml", ".sql", ".txt", ".json5")
@@ -13,7 +14,16 @@ _STORES = {"data", "db", "database", "record", "dump", "mock"}
 _NOT_RECORDS = {"locale", "i18n", "translation", "lang", "config", "setting", "schema", "package"}
 
 
+_TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|specs?|e2e|stories)[/._-]|^\.git", re.IGNORECASE)
+
+
+def may_be_unread(file: str) -> bool:
+    """Whether a file is named like a document or a unit test. Only a revert makes it a suspect."""
+    return is_prose(file) or _TEST_FILE.search(file) is not None
+
+
 def is_records(file: str, head: Checkout) -> bool:
+    """Whether a file holds the data that the app starts with."""
     named = {word.removesuffix("s") for word in words(file)}
     if named & _NOT_RECORDS:
         return False

@@ -10,10 +10,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from runner.requests import is_write
 from runner.result import Attempt, Request
+from runner.suite.steps import VERBS
 from triage.observed.signals import failed_after_acting, failing_step, normalize, route
 
 _DENIED = (401, 403)
 _CHANGING = re.compile(r"(?:^|\.|_)(?:id|at|time|date|token)$|[a-z](?:Id|At)$")
+_PART = re.compile(r'; name="([^"]*)"\r\n\r\n(.*?)\r\n--', re.DOTALL)
 MAX_FIELDS = 3
 
 
@@ -21,20 +23,23 @@ MAX_FIELDS = 3
 class Difference:
     step: int
     text: str
+    is_fault: bool = False
+    """A write or a value is lost, changed or doubled, or a request is now refused."""
 
     def __str__(self) -> str:
         return f"step {self.step}: {self.text}"
 
 
 def calls(attempt: Attempt, until: int | None = None) -> list[Request]:
-    """The page's requests to its app, but for scripts, styles and pictures."""
-    return [
+    """The page's requests for pages and data, and what the app sent to its mail server and stub."""
+    own = [
         request
         for request in attempt.network
         if request.own
         and (is_write(request.method) or request.kind in ("document", "fetch", "xhr", "call"))
-        if until is None or request.step <= until
     ]
+    made = sorted([*own, *attempt.sent], key=lambda request: request.step)
+    return [request for request in made if until is None or request.step <= until]
 
 
 def writes(attempt: Attempt, until: int | None = None) -> list[Request]:
@@ -42,7 +47,8 @@ def writes(attempt: Attempt, until: int | None = None) -> list[Request]:
 
 
 def key(request: Request) -> str:
-    return normalize(route(request))
+    """What a request has in common with itself in another run."""
+    return "mail" if request.kind == "mail" else normalize(route(request))
 
 
 def counterpart(head: Attempt, base: Attempt) -> int | None:
@@ -53,20 +59,20 @@ def counterpart(head: Attempt, base: Attempt) -> int | None:
 
 
 def differences(head: Sequence[Attempt], base: Sequence[Attempt]) -> list[Difference]:
-    """The first of each side is compared. The others show which values change on every run."""
+    """Compare the first run of each side. The others show which values change on every run."""
     failed, until = failing_step(head[0]), counterpart(head[0], base[0])
     if not failed or not until:
         return []
-    if failed.verb not in ("expect", "call") and not failed_after_acting(head[0]):
+    if not VERBS[failed.verb].judges and not failed_after_acting(head[0]):
         until -= 1  # head never did what base did in that step
     ours, theirs = calls(head[0], failed.number), calls(base[0], until)
     found = list(_side_effects(writes(head[0], failed.number), writes(base[0], until)))
-    volatile = _volatile(head) | _volatile(base)
+    volatile = volatile_fields(head) | volatile_fields(base)
     waiting = list(theirs)
     for request in ours:
         if twin := next((other for other in waiting if key(other) == key(request)), None):
             waiting.remove(twin)
-            found += [Difference(request.step, text) for text in _pair(request, twin, volatile)]
+            found += _pair(request, twin, volatile)
     return sorted(dict.fromkeys(found), key=lambda difference: difference.step)
 
 
@@ -75,7 +81,7 @@ def sent_alike(one: Attempt, other: Attempt) -> bool:
     shared = {step.file for step in one.steps} & {step.file for step in other.steps}
 
     def made(attempt: Attempt) -> list[Request]:
-        """But for a login, which only one of them may have had to perform."""
+        """Its writes, without those of a login that only one of the two had to perform."""
         numbers = {step.number for step in attempt.steps if step.file in shared}
         found = writes(attempt, attempt.failure.step if attempt.failure else None)
         return sorted((request for request in found if request.step in numbers), key=key)
@@ -87,32 +93,18 @@ def sent_alike(one: Attempt, other: Attempt) -> bool:
     )
 
 
-def saves_the_same(head: Attempt, base: Sequence[Attempt]) -> bool:
-    """Whether `head` made each write that base makes, with the values that base always sends."""
-    volatile = _volatile(base)
-
-    def stands_for(ours: Request, theirs: Request) -> bool:
-        known = {n: v for n, v in _sent(theirs).items() if (key(theirs), n) not in volatile}
-        same = len(base) < 2 or known.items() <= _sent(ours).items()
-        refused = (ours.status or 0) >= 400 > (theirs.status or 0)
-        return key(ours) == key(theirs) and same and not refused
-
-    wanted = writes(base[0]) if base else []
-    return all(any(stands_for(ours, theirs) for ours in writes(head)) for theirs in wanted)
-
-
 def _side_effects(ours: list[Request], theirs: list[Request]) -> Iterator[Difference]:
     now, before = Counter(map(key, ours)), Counter(map(key, theirs))
     for name, request in {key(request): request for request in theirs + ours}.items():
         what = f"`{route(request)}`"
         if not now[name] or not before[name]:
             verb = "is now sent, and was not" if now[name] else "is no longer sent"
-            yield Difference(request.step, f"{what} {verb}")
+            is_lost = not now[name] and now.keys() <= before.keys()  # and not just renamed
+            yield Difference(request.step, f"{what} {verb}", is_lost)
         elif now[name] != before[name]:
             kind = "a repeated side effect: " if now[name] > before[name] else ""
-            yield Difference(
-                request.step, f"{kind}{what} is sent {now[name]}×, was {before[name]}×"
-            )
+            text = f"{kind}{what} is sent {now[name]}×, was {before[name]}×"
+            yield Difference(request.step, text, is_fault=True)
     if now == before:
         for request, other in zip(ours, theirs, strict=True):
             if key(request) != key(other):
@@ -121,16 +113,21 @@ def _side_effects(ours: list[Request], theirs: list[Request]) -> Iterator[Differ
                 break
 
 
-def _pair(ours: Request, theirs: Request, volatile: set[tuple[str, str]]) -> Iterator[str]:
+def _pair(ours: Request, theirs: Request, volatile: set[tuple[str, str]]) -> Iterator[Difference]:
     what = f"`{route(ours)}`"
-    steady_fields = {n for n in _sent(ours) | _sent(theirs) if (key(ours), n) not in volatile}
-    if changed := _changed(_sent(ours), _sent(theirs), steady_fields):
-        yield f"the parameters differ: {what} sends {changed}"
+    steady_fields = {
+        n for n in sent_fields(ours) | sent_fields(theirs) if (key(ours), n) not in volatile
+    }
+    if changed := _changed(sent_fields(ours), sent_fields(theirs), steady_fields):
+        kept = sent_fields(theirs).keys() & steady_fields
+        is_fault = bool(_changed(sent_fields(ours), sent_fields(theirs), kept))
+        yield Difference(ours.step, f"the parameters differ: {what} sends {changed}", is_fault)
     if ours.status and theirs.status and ours.status != theirs.status:
         denied = (ours.status in _DENIED) != (theirs.status in _DENIED)
         kind = "the permission differs: " if denied else ""
         if 304 not in (ours.status, theirs.status):
-            yield f"{kind}{what} gave {ours.status}, was {theirs.status}"
+            text = f"{kind}{what} gave {ours.status}, was {theirs.status}"
+            yield Difference(ours.step, text, denied or ours.status >= 500)
     elif (now := _fields(ours.answer)) and (before := _fields(theirs.answer)):
         # There is one traced answer a side, so what may change by itself is left out.
         names = {
@@ -139,7 +136,7 @@ def _pair(ours: Request, theirs: Request, volatile: set[tuple[str, str]]) -> Ite
             if not _CHANGING.search(name) and not (name in now and now[name].startswith('"'))
         }
         if changed := _changed(now, before, names):
-            yield f"{what} answers {changed}"
+            yield Difference(ours.step, f"{what} answers {changed}")
 
 
 def _changed(now: dict[str, str], before: dict[str, str], names: set[str]) -> str:
@@ -152,21 +149,26 @@ def _changed(now: dict[str, str], before: dict[str, str], names: set[str]) -> st
     )
 
 
-def _volatile(attempts: Sequence[Attempt]) -> set[tuple[str, str]]:
+def volatile_fields(attempts: Sequence[Attempt]) -> set[tuple[str, str]]:
     """Fields whose values are not the same in two runs of one commit."""
     seen: dict[tuple[str, int, str], set[str]] = {}
     for attempt in attempts:
         count: Counter[str] = Counter()
         for request in calls(attempt):
             count[key(request)] += 1
-            for name, value in _sent(request).items():
+            for name, value in sent_fields(request).items():
                 seen.setdefault((key(request), count[key(request)], name), set()).add(value)
     return {(name, field) for (name, _, field), values in seen.items() if len(values) > 1}
 
 
-def _sent(request: Request) -> dict[str, str]:
+def sent_fields(request: Request) -> dict[str, str]:
+    """The values in a request's query, and in its JSON, form or multipart body."""
+    if request.kind == "mail":  # its subject is wording, and may change
+        return {"to": request.url}
     body = request.body or ""
-    form = {} if body.lstrip().startswith(("{", "[", "--")) else dict(parse_qsl(body))
+    form = dict(_PART.findall(body))
+    if not body.lstrip().startswith(("{", "[", "--")):
+        form = dict(parse_qsl(body, keep_blank_values=True))
     return dict(parse_qsl(urlsplit(request.url).query)) | (_fields(body) or form)
 
 

@@ -49,6 +49,8 @@ class Signal:
     text: str
     key: str
     """Its text without what differs from run to run."""
+    is_asset: bool = False
+    """It is about a picture, a font or a style sheet."""
 
     def __str__(self) -> str:
         label = {"console": "the console has ", "log": "the app logged "}.get(self.source)
@@ -122,7 +124,9 @@ def _of_request(request: Request) -> Signal | None:
     else:
         return None
     source: Literal["request", "third party"] = "request" if own else "third party"
-    return Signal(request.step, kind, source, what, f"{normalize(route(request))} {status}")
+    is_asset = request.kind in ("image", "font", "stylesheet", "media", "manifest")
+    key = f"{normalize(route(request))} {status}"
+    return Signal(request.step, kind, source, what, key, is_asset)
 
 
 def _is_api_error(status: int | None) -> bool:

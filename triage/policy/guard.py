@@ -23,6 +23,7 @@ from runner.suite.steps import (
     Open,
     Remember,
     Step,
+    Stub,
     Tab,
     Targeted,
 )
@@ -41,7 +42,7 @@ from triage.policy.step_diff import (
     as_written,
     diff_steps,
 )
-from triage.policy.wording import count_label, count_phrase, find_swap, numbers, says, words
+from triage.policy.wording import count_label, find_swap, gained, numbers, says, words
 from triage.vcs.diff import changed_files
 from triage.vcs.git import FILE, LINK, SUBMODULE, Repo
 from triage.vcs.source import SourceHunk, passages
@@ -50,12 +51,16 @@ from triage.vcs.source import SourceHunk, passages
 class FixRefused(Exception):
     """The fix does something that could hide a regression."""
 
+    def __init__(self, rule: str, place: object = None) -> None:
+        super().__init__(f"{place}: {rule}" if place else rule)
+        self.rule = rule
+
 
 def compare_scripts(old: StepFile, new: StepFile, diff: Sequence[SourceHunk]) -> bool:
     """Raise `FixRefused`, or return whether the change needs to be a draft."""
     sections = set(old.sections())
     if old.model_dump(exclude=sections) != new.model_dump(exclude=sections):
-        raise FixRefused(f"{old.file}: a fix may change steps, and nothing else in a test")
+        raise FixRefused("a fix may change steps, and nothing else in a test", old.file)
     before, after = as_written(old), as_written(new)
     edits = diff_steps(before, after).edits
     added = [edit.new for edit in edits if isinstance(edit, Added)]
@@ -66,7 +71,7 @@ def compare_scripts(old: StepFile, new: StepFile, diff: Sequence[SourceHunk]) ->
             case Removed():
                 _allow_removed(edit.old, before, diff)
             case Moved() | Nested():
-                raise FixRefused(f"{edit.new.step.place}: a fix may not replace or reorder steps")
+                raise FixRefused("a fix may not replace or reorder steps", edit.new.step.place)
             case Added():
                 targets.append(_allow_added(edit.new.step, targets, diff))
             case Recast():
@@ -93,38 +98,33 @@ def _name(step: Step) -> str:
     return " ".join(words(min(names, key=len)))
 
 
-def _gained(phrase: str, diff: Sequence[SourceHunk]) -> int:
-    """How many more times the app's source has the phrase than it had."""
-    return sum(count_phrase(p.added, phrase) - count_phrase(p.removed, phrase) for p in diff)
-
-
 def _allow_removed(flat: FlatStep, steps: Sequence[FlatStep], diff: Sequence[SourceHunk]) -> None:
     """A step may go if it only led the way, its control is gone, and a check still follows."""
     checked = any(
         later.judges and not later.in_teardown for later in steps[steps.index(flat) + 1 :]
     )
     if not isinstance(flat.step, Click | Hover) or not checked:
-        raise FixRefused(f"{flat.step.place}: a fix may not remove or replace this step")
-    if _gained(_name(flat.step), diff) >= 0:
+        raise FixRefused("a fix may not remove or replace this step", flat.step.place)
+    if gained(_name(flat.step), diff) >= 0:
         why = "unless the pull request removed its control"
-        raise FixRefused(f"{flat.step.place}: a fix may not remove a step {why}")
+        raise FixRefused(f"a fix may not remove a step {why}", flat.step.place)
 
 
 def _allow_added(step: Step, targets: Sequence[Targeted], diff: Sequence[SourceHunk]) -> Targeted:
     if not isinstance(step, Targeted) or step.optional or step.timeout or step.nth:
-        raise FixRefused(f"{step.place}: a fix may only add a plain action on a control")
+        raise FixRefused("a fix may only add a plain action on a control", step.place)
     if isinstance(step, Fill):
-        if _gained(_name(step), diff) <= 0:
-            raise FixRefused(f"{step.place}: a fix may only add a value for a field that is new")
+        if gained(_name(step), diff) <= 0:
+            raise FixRefused("a fix may only add a value for a field that is new", step.place)
         typed = {name for other in targets for name in references(other.written().get("with"))}
         if not set(references(step.value)) <= typed:
-            raise FixRefused(f"{step.place}: a fix may only add a variable that the test types")
+            raise FixRefused("a fix may only add a variable that the test types", step.place)
     elif not step.fix_may_add:
-        raise FixRefused(f"{step.place}: a fix may only add a click, check, select or fill")
+        raise FixRefused("a fix may only add a click, check, select or fill", step.place)
     _allow_selector(step, diff)
     twins = [other for other in targets if _name(other) == _name(step)]
     if twins and not _is_another_control(step, twins, diff):
-        raise FixRefused(f"{step.place}: a fix may not repeat a step")
+        raise FixRefused("a fix may not repeat a step", step.place)
     return step
 
 
@@ -132,7 +132,7 @@ def _allow_selector(step: Targeted, diff: Sequence[SourceHunk]) -> None:
     """A selector hides what a step acts on, so it has to name a class or id of the change."""
     names = re.findall(r"""[.#"]([\w-]+)""", step.selector or "")
     if step.selector and not any(says(p.added, name) for p in diff for name in names):
-        raise FixRefused(f"{step.place}: a fix may only add a `selector` for a changed control")
+        raise FixRefused("a fix may only add a `selector` for a changed control", step.place)
 
 
 def _is_another_control(step: Step, twins: Sequence[Targeted], diff: Sequence[SourceHunk]) -> bool:
@@ -145,7 +145,7 @@ def _is_another_control(step: Step, twins: Sequence[Targeted], diff: Sequence[So
     if step.within is None or any(other.within == step.within for other in twins):
         return False
     is_dialog = any(not way.name and "dialog" in way.roles for way in readings(step.within))
-    is_new = _gained(step.within, diff) > 0 and not any(says(p.removed, step.within) for p in diff)
+    is_new = gained(step.within, diff) > 0 and not any(says(p.removed, step.within) for p in diff)
     return is_dialog or is_new
 
 
@@ -155,7 +155,7 @@ def _allow_retargeted(
     """Taking another step's words is reordering or repeating, unless the app gave both one name."""
     twins = [step for step in targets if _name(step) == _name(new) != _name(old)]
     if twins and not find_swap(_name(old), _name(new), diff):
-        raise FixRefused(f"{new.place}: a fix may not reorder or repeat steps")
+        raise FixRefused("a fix may not reorder or repeat steps", new.place)
 
 
 def _moves_to_added_step(edit: KeyChanged, steps: list[FlatStep], added: list[FlatStep]) -> bool:
@@ -181,13 +181,13 @@ def _allow_key(edit: KeyChanged, diff: Sequence[SourceHunk]) -> None:
         return
     phrases = list(_changed_phrases(key, edit.before, edit.after))
     if not phrases or not all(_holds_wording(step, name) for name, _, _ in phrases):
-        raise FixRefused(f"{step.place}: a fix may not change `{key}`")
+        raise FixRefused(f"a fix may not change `{key}`", step.place)
     for _, before, after in phrases:
         if numbers(before) != numbers(after):
-            raise FixRefused(f"{step.place}: a fix may not change a number in `{key}`")
+            raise FixRefused(f"a fix may not change a number in `{key}`", step.place)
         if not find_swap(before, after, diff):
             why = "unless the pull request made the same swap"
-            raise FixRefused(f"{step.place}: a fix may not reword `{key}` {why}")
+            raise FixRefused(f"a fix may not reword `{key}` {why}", step.place)
 
 
 def _changed_phrases(key: str, before: Any, after: Any) -> Iterator[tuple[str, str, str]]:
@@ -207,7 +207,7 @@ def _holds_wording(step: Step, key: str) -> bool:
     """Whether a key holds words or a path of the app, which a fix may follow."""
     if isinstance(step, Expect | Remember):
         return key in (*WORDING, "in", "items", "requests.request")
-    if isinstance(step, Open | Tab | Call | Mock):
+    if isinstance(step, Open | Tab | Call | Mock | Stub):
         return key == step.verb
     return isinstance(step, Targeted) and key in ("option", "in")
 
@@ -237,16 +237,16 @@ def guard(
         _check_path(path, before, tests_folder)
         old = before.get(path)
         if new is None:
-            raise FixRefused(f"{path}: a fix may not delete or rename a file")
+            raise FixRefused("a fix may not delete or rename a file", path)
         if new.mode != (old.mode if old else FILE) or new.mode in (LINK, SUBMODULE):
-            raise FixRefused(f"{path}: a fix may not touch a link or change a file's mode")
+            raise FixRefused("a fix may not touch a link or change a file's mode", path)
         try:
             if path.endswith(".lock.json"):
                 draft |= _check_lock(path, before, new)
             elif is_yaml(path) and old:
                 draft |= compare_scripts(_script(path, old), _script(path, new), diff)
             else:
-                raise FixRefused(f"{path}: a fix may only change tests that exist, and their locks")
+                raise FixRefused("a fix may only change tests that exist, and their locks", path)
         except UserError as error:
             raise FixRefused(str(error)) from None
     return draft
@@ -304,9 +304,9 @@ def _check_path(path: str, before: Mapping[str, Blob], tests_folder: str) -> Non
     parts = path.split("/")
     plain = not _ODD.search(path) and not {"", ".", "..", ".git"} & {p.lower() for p in parts}
     if not plain or not path.startswith(f"{tests_folder}/") or parts[-1].startswith("."):
-        raise FixRefused(f"{path}: a fix may only touch files below {tests_folder}/")
+        raise FixRefused(f"a fix may only touch files below {tests_folder}/", path)
     if any("/".join(parts[:depth]) in before for depth in range(1, len(parts))):
-        raise FixRefused(f"{path}: a folder on its way is a link or a submodule")
+        raise FixRefused("a folder on its way is a link or a submodule", path)
 
 
 def _script(path: str, blob: Blob) -> StepFile:
@@ -316,7 +316,7 @@ def _script(path: str, blob: Blob) -> StepFile:
 def _check_lock(path: str, before: Mapping[str, Blob], new: Blob) -> bool:
     """A lock is free to change, but what a `do` step was compiled to is steps by another name."""
     if not any(is_yaml(other) and lock_file(other) == path for other in before):
-        raise FixRefused(f"{path}: there is no test that this is the lock of")
+        raise FixRefused("there is no test that this is the lock of", path)
     lock = parse_lock(new.data, path)
     old = parse_lock(before[path].data, path) if path in before else Lock()
     return any(

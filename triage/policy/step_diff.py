@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from runner.suite.files import StepFile
-from runner.suite.steps import Block, Check, Click, Expect, Fill, Select, Step
+from runner.suite.steps import Block, Check, Click, Expect, Fill, Mail, Script, Select, Step
 from runner.vocabulary import readings
 from triage.policy.wording import words
 
@@ -35,7 +35,9 @@ class FlatStep:
     def is_described(self) -> bool:
         """Whether its words only describe it, because exact keys decide."""
         step = self.step
-        return isinstance(step, Block) or (isinstance(step, Expect) and bool(step.checks))
+        return isinstance(step, Block | Mail | Script) or (
+            isinstance(step, Expect) and bool(step.checks)
+        )
 
     @property
     def meaning(self) -> str:
@@ -212,7 +214,7 @@ def _likeness(old: FlatStep, new: FlatStep) -> int:
 def _choices(flat: FlatStep) -> set[tuple[str, ...]]:
     """The ways to name what a step picks: its option, its value or its target."""
     if isinstance(flat.step, Select | Fill):
-        return {tuple(words(flat.keys.get("option", flat.keys.get("with"))))} - {()}
+        return {tuple(words(flat.keys.get("option", flat.keys.get("with", ""))))} - {()}
     if isinstance(flat.step, Click | Check):
         return {tuple(words(way.name)) for way in readings(flat.keys[flat.step.verb])} - {()}
     return set()

@@ -20,9 +20,11 @@ from runner.suite.steps import (
     Press,
     Remember,
     Step,
+    Stub,
     Tab,
     Targeted,
     Use,
+    User,
 )
 from runner.suite.variables import substitute
 from runner.text import has_phrase
@@ -50,7 +52,17 @@ checks something else than before, and `loosened` may check less.
 """
 
 _PHRASES = tuple(key for key in WORDING if key != "column")
-_MORE_TO_CHECK = (*_PHRASES, "requests", "sent", "json", "items", "attribute", "reloaded", "for")
+_MORE_TO_CHECK = (
+    *_PHRASES,
+    "requests",
+    "sent",
+    "json",
+    "items",
+    "attribute",
+    "reloaded",
+    "for",
+    "subject",
+)
 """A step that gains one of these keys still checks all that it did."""
 
 
@@ -66,6 +78,7 @@ def flatten(test: Test, variables: Mapping[str, str]) -> list[FlatStep]:
     """A test's steps as they run: out of its login and flows, with variables filled in."""
     shared = _defined({}, variables)
     own = _defined(_defined(shared, test.row), test.script.vars)
+    logged_in = {test.login.file} if test.login else set()
 
     def walk(
         steps: Sequence[Step],
@@ -84,6 +97,10 @@ def flatten(test: Test, variables: Mapping[str, str]) -> list[FlatStep]:
             yield (flat := FlatStep(step, keys, block, teardown))
             if isinstance(step, Block):
                 yield from walk(step.steps, known, params, flat, teardown=teardown)
+            elif isinstance(step, User) and (login := test.logins.get(keys["user"])):
+                if login not in logged_in:
+                    logged_in.add(login)
+                    yield from walk(test.flows[login].steps, shared, {}, block, teardown=teardown)
             elif isinstance(step, Remember):
                 known.pop(step.name, None)
 
@@ -212,7 +229,9 @@ def _grade(edit: KeyChanged, diff: Sequence[SourceHunk]) -> Grade | None:
             return "upkeep"
     if isinstance(step, Targeted | Open | Press | Tab):
         return "upkeep" if before is None and key != "nth" else "changed"
-    if isinstance(step, Do | Mock) or (isinstance(step, Call) and key in ("body", "headers")):
+    if isinstance(step, Do | Mock | Stub) or (
+        isinstance(step, Call) and key in ("body", "headers")
+    ):
         return "changed"
     if not edit.old.judges or after is None:
         return "loosened"
@@ -263,7 +282,7 @@ def _grade_new_value(edit: KeyChanged) -> Grade | None:
         return "loosened" if after in ("hidden", "visible") else "changed"
     if key in ("count", "status"):
         return "loosened" if key == "count" and after == 0 else "changed"
-    if key in (*WORDING, "download"):
+    if key in (*WORDING, "download", "to", "subject"):
         return "loosened" if _is_vaguer(key, after, before) else "changed"
     return "changed" if key in ("in", "expect", "call") else "loosened"
 
@@ -285,7 +304,7 @@ def _implies(key: str, one: str, other: str) -> bool:
         return _shows(one, other)
     if key == "no_text":
         return _shows(other, one)
-    if key in ("url", "title", "download"):
+    if key in ("url", "title", "download", "to", "subject"):
         # A pattern that names no query or hash is compared without them.
         same_parts = key != "url" or all((mark in one) == (mark in other) for mark in "?#:")
         return same_parts and wildcard(other, one) is not None

@@ -26,7 +26,17 @@ from triage.vcs.comparison import Comparison
 
 _LABELS = {"version", "name", "tags", "alone"}
 """The keys of a test that have no say in what it checks."""
-_JUDGED_APART = {"steps", "teardown", "login", "vars", "data", "skip", "covers", "errors"}
+_JUDGED_APART = {
+    "steps",
+    "teardown",
+    "login",
+    "vars",
+    "data",
+    "skip",
+    "covers",
+    "errors",
+    "devices",
+}
 
 
 @dataclass(frozen=True)
@@ -213,6 +223,11 @@ class _Suites:
             yield Edit("loosened", f"skips the test: {new.skip}")
         if _narrows(old.covers, new.covers):
             yield Edit("loosened", f"narrows `covers` to {', '.join(new.covers)}")
+        if old.devices != new.devices and not (
+            old.devices and set(old.devices) <= set(new.devices)
+        ):
+            kind: Grade = "loosened" if old.devices else "changed"
+            yield Edit(kind, f"changes `devices` to [{', '.join(new.devices)}]")
         was = old.errors or self.base.settings.errors
         now = new.errors or self.head.settings.errors
         if stricter(was, now) != now:
@@ -288,11 +303,12 @@ def _narrows(old: list[str], new: list[str]) -> bool:
 
 
 def _settings_edits(old: Settings, new: Settings) -> Iterator[Edit]:
-    """Those that decide what is tested, in this check or in every later one."""
-    before, after = old.app.model_dump(), new.app.model_dump()
-    for key in before:
-        if before[key] != after[key]:  # the values may hold credentials
-            yield Edit("changed", f"changes `app.{key}`", repr(after[key]))
+    """Edits to the settings that decide what is tested, in this check or in later ones."""
+    for section in ("app", "browser"):
+        before, after = (getattr(settings, section).model_dump() for settings in (old, new))
+        for key in before:
+            if before[key] != after[key]:  # the values may hold credentials
+                yield Edit("changed", f"changes `{section}.{key}`", repr(after[key]))
     if old.tests != new.tests:
         yield Edit("changed", f"changes `tests` from {old.tests} to {new.tests}")
     if old.errors != new.errors:

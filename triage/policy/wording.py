@@ -23,7 +23,7 @@ _AMOUNT = re.compile(
 )
 _VALUE = re.compile(r"\$\{[^{}]*\}|%(?:\(\w+\))?[sd]|\d+")
 _BOUNDARY = re.compile(r"""["`<>{}\n]|(?<!\w)'|'(?!\w)|: """)
-_TEXT = re.compile(r"""(?<=[^=-]>)[^<>{}=;]+|(?<=["'`}])(?:[^\W_]|[ .,!?’-])+(?=["'`]|\$?\{)""")
+_TEXT = re.compile(r"""(?<=[^=-]>)[^<>{}=;]+|(?<=["'`}])(?:[^\W_]|[ .,:!?’-])+(?=["'`]|\$?\{)""")
 
 
 def words(text: str) -> list[str]:
@@ -69,7 +69,12 @@ def numbers(text: str) -> list[str]:
     return NUMBER.findall(_VERSION.sub("", text))
 
 
-def count_phrase(text: str, phrase: str) -> int:
+def gained(phrase: str, diff: Sequence[SourceHunk]) -> int:
+    """How many more times the app's source has the phrase than it had."""
+    return sum(_count_phrase(p.added, phrase) - _count_phrase(p.removed, phrase) for p in diff)
+
+
+def _count_phrase(text: str, phrase: str) -> int:
     """How many times `text` has the words of `phrase` in a row."""
     wanted = "  ".join(words(phrase))
     return f" {'  '.join(words(text))} ".count(f" {wanted} ") if wanted else 0
@@ -113,7 +118,13 @@ def _between_tags(source: str) -> Counter[str]:
 
 def _respelt(old: str, new: str, passage: SourceHunk) -> bool:
     """The same words, in another order or with other punctuation."""
-    return old in passage.removed and new in passage.added and old not in passage.added
+
+    def is_in(text: str, source: str) -> bool:
+        return all(piece in source for piece in _VALUE.split(text))
+
+    return (
+        is_in(old, passage.removed) and is_in(new, passage.added) and not is_in(old, passage.added)
+    )
 
 
 def _ends_a_text(phrase: str, source: str) -> bool:
