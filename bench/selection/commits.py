@@ -20,7 +20,8 @@ from tempfile import TemporaryDirectory
 import yaml
 from subjects import HERE, commit_all, desk, planner, selected_tests, use_this_environment
 
-from runner.runner import Options, Runner, open_runner
+from runner.result import TestResult
+from runner.runner import Options, open_runner
 from runner.steps.session import Session
 from runner.steps.settle import settle
 from runner.suite.loader import load_tests
@@ -72,7 +73,14 @@ def apply(repo: Path, edits: list[list[str]]) -> None:
             sys.exit(f"{file} does not have {texts[0]!r} exactly once")
 
 
-async def observe(runner: Runner, repo: Path) -> dict[str, list[str]]:
+async def run_suite(repo: Path, options: Options) -> list[TestResult]:
+    """Each run has a runner of its own, so that the app is built again."""
+    project = load_project(repo)
+    async with open_runner(project.settings, repo.parent / "out") as runner:
+        return (await runner.run(project, load_tests(project), options)).tests
+
+
+async def observe(repo: Path) -> dict[str, list[str]]:
     """Run the suite, and return by test what it saw at each step and how it ended."""
     seen = defaultdict(list)
 
@@ -81,10 +89,7 @@ async def observe(runner: Runner, repo: Path) -> dict[str, list[str]]:
         page = await session.page.evaluate(PAGE)
         seen[session.test.file].append(hashlib.sha256(page.encode()).hexdigest())
 
-    project = load_project(repo)
-    runner.forget_install(project.root)
-    options = Options(guess=False, observe=look, workers=1)
-    for result in (await runner.run(project, load_tests(project), options)).tests:
+    for result in await run_suite(repo, Options(guess=False, observe=look, workers=1)):
         seen[result.file].append(result.status)
     return seen
 
@@ -95,32 +100,31 @@ async def measure(name: str, scratch: Path) -> list[Outcome]:
     made = await learn(Change(repo))
     print(f"Mapped {made.map.summary()}", *made.warnings, sep="\n")
     project, outcomes = load_project(repo), []
-    async with open_runner(project.settings, scratch / "out") as runner:
-        base = await observe(runner, repo)
-        if base != await observe(runner, repo) or any(x[-1] != "passed" for x in base.values()):
-            sys.exit(f"Two runs of {name} differ, or fail, with no change: {base}")
-        plain = await runner.run(project, load_tests(project), Options(workers=1))
-        seconds = {result.file: result.seconds for result in plain.tests}
+    base = await observe(repo)
+    if base != await observe(repo) or any(x[-1] != "passed" for x in base.values()):
+        sys.exit(f"Two runs of {name} differ, or fail, with no change: {base}")
+    plain = await run_suite(repo, Options(workers=1))
+    seconds = {result.file: result.seconds for result in plain}
 
-        def share_without(files: set[str]) -> float:
-            return 1 - sum(seconds[file] for file in files) / sum(seconds.values())
+    def share_without(files: set[str]) -> float:
+        return 1 - sum(seconds[file] for file in files) / sum(seconds.values())
 
-        for subject, edits in yaml.safe_load((HERE / f"commits/{name}.yaml").read_text()).items():
-            apply(repo, edits)
-            selected = selected_tests(project, made.map)
-            baseline = selected_tests(project, functions_only(made.map), UnreadTree)
-            head = await observe(runner, repo)
-            affected = {file for file in base if head[file] != base[file]}
-            shares = map(share_without, (selected, baseline, affected))
-            outcomes.append(Outcome(*shares, left_out=affected - selected))
-            print(
-                f"{subject}: {len(affected)} affected, {len(selected)} selected,",
-                f"{len(baseline)} by the baseline",
-                *(f"LEFT OUT {file}" for file in affected - selected),
-                flush=True,
-            )
-            Repo(repo).run("reset", "--hard")
-            Repo(repo).run("clean", "-fd")
+    for subject, edits in yaml.safe_load((HERE / f"commits/{name}.yaml").read_text()).items():
+        apply(repo, edits)
+        selected = selected_tests(project, made.map)
+        baseline = selected_tests(project, functions_only(made.map), UnreadTree)
+        head = await observe(repo)
+        affected = {file for file in base if head[file] != base[file]}
+        shares = map(share_without, (selected, baseline, affected))
+        outcomes.append(Outcome(*shares, left_out=affected - selected))
+        print(
+            f"{subject}: {len(affected)} affected, {len(selected)} selected,",
+            f"{len(baseline)} by the baseline",
+            *(f"LEFT OUT {file}" for file in affected - selected),
+            flush=True,
+        )
+        Repo(repo).run("reset", "--hard")
+        Repo(repo).run("clean", "-fd")
     return outcomes
 
 

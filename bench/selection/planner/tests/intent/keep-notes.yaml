@@ -2,5 +2,6 @@ steps:
   - open: /#/notes
   - {fill: New note, with: Pay the rent}
   - click: Add
-  - go: reload
+  - open: /
+  - click: Notes
   - {expect: It is still there, text: Pay the rent}
