@@ -33,7 +33,7 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class MappedScript:
     files: frozenset[str]
-    """All that went into it, those that left no code too."""
+    """Every file that went into it, even one that left no code."""
     points: list[Point]
 
     @classmethod
@@ -99,7 +99,7 @@ def _offset(point: Point) -> int:
 
 
 def _length(text: str) -> int:
-    """In UTF-16 code units, as V8 and source maps count."""
+    """Count UTF-16 code units, as V8 and source maps do."""
     return len(text.encode("utf-16-le", errors="surrogatepass")) // 2
 
 
@@ -158,7 +158,7 @@ class Origins:
 
 
 async def _source_map(text: str, url: str, context: BrowserContext) -> SourceMap | None:
-    """A map is fetched only from where its script came from."""
+    """Return the source map that a script names, if it is inline or on the script's origin."""
     address = map_url(text, url) or ""
     with suppress(Error, ValueError):
         if address.startswith("data:"):

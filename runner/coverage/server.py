@@ -32,7 +32,7 @@ class Record:
 
 
 def parse_lcov(text: str) -> Iterator[Record]:
-    """Raises ValueError if it was cut short: a line that is missing would read as never run."""
+    """Read LCOV. Raises ValueError if it was cut short, since lost lines would seem never run."""
     *records, rest = re.split(r"(?m)^end_of_record", text)
     if rest.strip():
         raise ValueError("it does not end with `end_of_record`")
@@ -52,7 +52,7 @@ MAX_BYTES = 200_000_000
 
 
 class NoLcov(Exception):
-    """Says why, in a sentence about `coverage.lcov`."""
+    """The server was not measured. The message is a sentence about `coverage.lcov`."""
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ class Sources:
         return file if file in self._digests else None
 
     def text(self, file: str) -> str | None:
-        """None unless what was measured is surely what was committed."""
+        """Return a file's text, or None if what was measured may differ from what was committed."""
         data = self._read(file)
         if file in self._doubted or _digest(data) != self._digests.get(file):
             return None
@@ -107,11 +107,11 @@ class Sources:
 
 
 def _digest(data: bytes) -> bytes:
-    """Tools drop a byte order mark and change line ends; neither moves a line."""
+    """Hash a file without its byte order mark and line ends, which tools change freely."""
     return hashlib.sha256(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")).digest()
 
 
 def _text_of(html: bytes) -> tuple[bytes, ...]:
-    """Its words, and those of its inline scripts but for modules, which a bundler moves out."""
+    """Return a page's words, leaving out its tags and the inline modules that a bundler moves."""
     html = re.sub(rb"(?is)<script type=.?module[^>]*>.*?</script>", b" ", html)
     return tuple(re.sub(rb"<[^<>]*>", b" ", html).split())

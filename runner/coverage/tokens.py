@@ -30,7 +30,9 @@ def token_key(token: str) -> str:
 
 def route_tokens(path: str) -> set[str]:
     """Return the segments that an address must have to match a route, whatever its prefix is."""
-    required = re.split(r"[^/]*[(|]|\{/", path)[0]  # a group may be optional, and may hold slashes
+    if "|" in path:
+        return set()
+    required = re.split(r"[^/]*\(|\{/", path)[0]  # a group may be optional, and may hold slashes
     return {f"/{each}" for each in required.split("/") if re.fullmatch(r"\w[\w.-]*", each)}
 
 

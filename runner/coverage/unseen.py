@@ -19,9 +19,9 @@ _RELOAD_GREETING = '{"type":"connected"}'
 
 
 class UnseenCode:
-    """Tells what a server only handed out from what its code worked out.
+    """Tells the files that a server only handed out from the answers that its code computed.
 
-    An answer counts as worked out unless it is shown to be a file that was there before.
+    An answer counts as computed unless it is shown to be a file that was there before.
     """
 
     def __init__(self, sources: Sources, *, server_measured: bool) -> None:
@@ -29,9 +29,9 @@ class UnseenCode:
         self._began = int(time.time())
         self._app_url: str | None = None
         self._asked: defaultdict[int, dict[str, str]] = defaultdict(dict)
-        """By test: each address, and what follows if it is not a plain file."""
+        """By test, each request, with the reason to give if its answer is not a plain file."""
         self._plain: set[str] = set()
-        self._worked_out: set[str] = set()
+        self._computed: set[str] = set()
         self._readings: list[asyncio.Task[None]] = []
 
     def watch(self, page: Page, who: int) -> None:
@@ -45,8 +45,11 @@ class UnseenCode:
         await asyncio.gather(*readings)
 
     def reason(self, who: int) -> str | None:
-        """Ask once all tests have run: a page may leave before its body is read."""
-        plain = self._plain - self._worked_out
+        """Return why a test ran unmeasured code, if it did.
+
+        Call it after the last test, since a page may leave before an answer can be read.
+        """
+        plain = self._plain - self._computed
         return next((why for path, why in self._asked[who].items() if path not in plain), None)
 
     def _watch_sockets(self, page: Page, who: int) -> None:
@@ -98,10 +101,10 @@ class UnseenCode:
                 page = request.resource_type == "document" and self._sources.has_page(body)
                 plain = page or self._is_older(response.headers.get("last-modified", ""))
             plain = plain or bool(self._sources.with_content(body))
-            (self._plain if plain else self._worked_out).add(_name(request))
+            (self._plain if plain else self._computed).add(_name(request))
 
     def _is_older(self, last_modified: str) -> bool:
-        """A file that is newer than this measurement was made by one of the app's commands."""
+        """Whether a file is older than this measurement, and so was not made by the app."""
         try:
             return parsedate_to_datetime(last_modified).timestamp() < self._began
         except ValueError:
@@ -109,6 +112,6 @@ class UnseenCode:
 
 
 def _name(request: Request) -> str:
-    """Without the port, which differs from start to start."""
+    """Name a request without its port, which differs from start to start."""
     parts = urlsplit(request.url)
     return f"{request.method} {parts.path}?{parts.query}"

@@ -12,6 +12,8 @@ from runner.coverage.bodies import bodies
 from runner.coverage.server import Record, parse_lcov
 from runner.coverage.sourcemap import SourceMap, map_url
 from runner.coverage.sources import Sources, Usage, named
+from runner.coverage.styles import rules_of
+from runner.coverage.tokens import route_tokens
 from runner.errors import Place
 from triage.selection.patterns import matching
 
@@ -146,3 +148,37 @@ PATTERNS = st.tuples(
 def test_the_quick_way_to_match_loses_no_path(patterns, paths):
     spec = GitIgnoreSpec.from_lines(patterns)
     assert matching(patterns, paths, Place("")) == sorted(set(spec.match_files(paths)))
+
+
+@pytest.mark.parametrize(
+    ("route", "needed"),
+    [
+        ("/orders/<int:number>/export.csv", "/orders /export.csv"),
+        ("/orders/{number}/:part?", "/orders"),
+        ("/en?/about/*", "/about"),
+        ("/files/a(/b/c)?", "/files"),
+        ("/users{/a/b/c}", "/users"),
+        ("/cart|/basket", ""),
+    ],
+)
+def test_the_segments_that_a_route_needs(route, needed):
+    assert route_tokens(route) == set(needed.split())
+
+
+@pytest.mark.parametrize(
+    ("selector", "needed"),
+    [
+        ("ul > li.done:hover::before", ["ul li .done"]),
+        ("#pay:not(.off), a[href=x]", ["#pay", "a"]),
+        (r".md\:flex :is(.a, .b)", [".md:flex"]),
+        ("svg|path, *", ["path", ""]),
+    ],
+)
+def test_the_tokens_that_a_selector_needs(selector, needed):
+    (rule,) = rules_of("a.css", selector + "{ top: 0 }")
+    assert list(rule.selectors) == [set(each.split()) for each in needed]
+
+
+@pytest.mark.parametrize("css", [".a { @apply b }", ".a { &-b { top: 0 } }", ".a {} .b"])
+def test_css_whose_rules_may_apply_to_other_elements_is_not_read(css):
+    assert rules_of("a.css", css) is None

@@ -140,7 +140,7 @@ def test_patterns_as_people_type_them(app, pattern):
 def test_a_pattern_that_matches_nothing_is_reported(app):
     app.commit({"tests/intent/cart.yaml": f"covers:\n  - src/cart/\n  - src/basket/\n{OPEN}"})
     assert app.choice().warnings == [
-        "tests/intent/cart.yaml:3: `src/basket/` in `covers` matches no file. Mend or remove it."
+        "tests/intent/cart.yaml:3: `src/basket/` in `covers` matches no file. Correct or remove it."
     ]
 
 

@@ -70,6 +70,8 @@ def total(prices):
     "    return getattr(hooks, name)  # by buy look\n",
     "shop/urls.py": "from shop import views\n\nurlpatterns = [\n"
     '    path("pay/", views.pay, name="pay"),\n]\n',
+    "shop/table.py": 'ROUTES = {\n    "GET /teas": teas,\n}\n',
+    "src/routes.ts": 'export const routes = [\n  { path: "/teas", component: Teas },\n];\n',
     "src/App.tsx": """\
 import { Route, Routes } from "react-router";
 import { Cart } from "./Cart";
@@ -225,6 +227,14 @@ CASES = {
     ),
     "Django route with an old name": (
         [("shop/urls.py", "\n]", '\n    path("x/", views.order, name="pay"),\n]')],
+        ALL,
+    ),
+    "route with its method": ([(VIEWS, '@route("POST", "/orders")\ndef f(): ...\n')], {"refund"}),
+    "route in a table": ([("shop/table.py", "}", '    "PUT /cart": cart,\n}')], {"buy"}),
+    "other entry in a table": ([("shop/table.py", "}", '    "cart": cart,\n}')], ALL),
+    "route in a list": ([("src/routes.ts", "]", '  { path: "/cart", component: C },\n]')], {"buy"}),
+    "route with a label for a menu": (
+        [("src/routes.ts", "]", '  { path: "/cart", component: C, label: "Cart" },\n]')],
         ALL,
     ),
     "Express route": ([("server.js", 'app.post("/cart/:id", (q, r) => r.end());\n')], {"buy"}),

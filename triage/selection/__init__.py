@@ -1,4 +1,4 @@
-"""Which tests a change affects, and why. When unsure, all of them."""
+"""Decides which tests a change affects, and why. When unsure, it selects them all."""
 
 from triage.selection.choose import choose
 from triage.selection.map import DEFAULT_MAP, Map, kept_map

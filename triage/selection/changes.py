@@ -37,11 +37,11 @@ def is_dependency_file(path: str) -> bool:
 @dataclass(frozen=True)
 class ClassifiedChanges:
     paths: frozenset[str]
-    """All that changed. A renamed file is there under both its names."""
+    """Every changed path. A renamed file is there under both its names."""
     everything: str | None
     """Why every test is affected, if the settings or a dependency changed."""
     app: dict[str, FileChange]
-    """What is left without ignored files, tests, locks and the uploads that tests name."""
+    """The app's changes: all but ignored files, tests, locks and the uploads that tests name."""
     beside_tests: list[str]
     """Other files below the tests folder."""
 
@@ -51,7 +51,7 @@ class ClassifiedChanges:
         return sorted(p.removesuffix(ANY_FILE) for p in self.paths if p.endswith(ANY_FILE))
 
     def own_reason(self, test: Test) -> str | None:
-        """Why the test is affected whatever it covers or runs, if it is."""
+        """Return why the test is affected regardless of what it covers or runs, if it is."""
         if test.file in self.paths:
             return "the test changed"
         for file in sorted(test.inputs & self.paths):
@@ -101,7 +101,10 @@ def sort_changes(
 
 
 def _ignored(project: Project, paths: list[str]) -> set[str]:
-    """`*.txt` does not hide requirements.txt: only its own name or its folder's does."""
+    """Return the paths that `ignore` hides.
+
+    A dependency file is hidden only by its own name or its folder's, and not by `*.txt`.
+    """
     patterns, place = project.settings.ignore, project.document.place(("ignore",))
     ignored = set(matching(patterns, paths, place))
     named = {posixpath.basename(pattern) for pattern in patterns}

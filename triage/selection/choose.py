@@ -1,4 +1,4 @@
-"""Selection for a change in a repository: gathers what the rules need from git and the map."""
+"""Gathers what the rules of selection need from git and the map."""
 
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
@@ -67,7 +67,7 @@ def choose(
 
 
 def files_of(repo: Repo, commit: str, folder: str) -> list[str]:
-    """A commit's files, as seen from one of its folders."""
+    """Return a commit's files, relative to one of its folders."""
     return list(_entries(repo, commit, folder))
 
 
@@ -79,7 +79,7 @@ def _entries(repo: Repo, commit: str, folder: str) -> dict[str, TreeEntry]:
 def _with_folders(
     changes: Sequence[FileChange], project: Project, submodules: Collection[str]
 ) -> list[FileChange]:
-    """To git, a submodule or a link to a folder is one file. Any file in it may have changed."""
+    """Mark each changed submodule or link to a folder, since any file in it may have changed."""
 
     def named(path: str | None) -> str | None:
         is_folder = path and (path in submodules or (project.root / path).is_dir())
@@ -89,9 +89,9 @@ def _with_folders(
 
 
 def _upgraded(known: Map, project: Project, files: Sequence[str]) -> Map:
-    """Version 1 does not say which tests reached a server that was not measured.
+    """Fill in which tests ran unmeasured code, which a map of version 1 does not say.
 
-    So all may have, unless the repository has no program that the map does not know.
+    Every test may have, unless the map knows each program in the repository.
     """
     if any(file.loaded & START_UP for file in known.files.values()):  # only a server has that
         return known
@@ -115,7 +115,7 @@ def _since(known: Map, repo: Repo, head: str | None) -> list[FileChange]:
 def _idle_covers(
     tests: Sequence[Test], files: list[str], submodules: Collection[str]
 ) -> Iterator[str]:
-    """A pattern that a rename left behind would keep its test from running, unnoticed."""
+    """Warn of each `covers` pattern that matches no file, as happens after a rename."""
     places = {
         pattern: test.script.document.place(("covers", index))
         for test in reversed(tests)
@@ -125,4 +125,4 @@ def _idle_covers(
     for pattern, place in reversed(places.items()):
         hidden = any(may_match_below(pattern, folder) for folder in submodules)
         if not hidden and not matching([pattern], files, place):
-            yield f"{place}: `{pattern}` in `covers` matches no file. Mend or remove it."
+            yield f"{place}: `{pattern}` in `covers` matches no file. Correct or remove it."

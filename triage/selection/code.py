@@ -71,7 +71,9 @@ class CodeChange:
 
     def _redefined(self, was: Definition, now: Definition) -> Iterator[Use]:
         """Follow a changed value, or a function's changed parameters. Bodies are compared later."""
-        old_heading, new_heading = self._old.heading(was.lines), self._new.heading(now.lines)
+        old_heading = self._old.heading(was.lines)
+        # A table of routes has not changed if it only gained some.
+        new_heading = {n: x for n, x in self._new.heading(now.lines).items() if n in self._new_rest}
         if list(old_heading.values()) == list(new_heading.values()):
             return
         self._old_rest.difference_update(old_heading)

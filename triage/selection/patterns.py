@@ -13,7 +13,7 @@ ANY_FILE = "/*"
 
 
 def matching(patterns: Sequence[str], paths: Sequence[str], place: Place) -> list[str]:
-    """Those paths, sorted, that the patterns written at `place` match."""
+    """Return the paths, sorted, that the patterns written at `place` match."""
     lines = [_as_meant(pattern) for pattern in patterns]
     try:
         spec = GitIgnoreSpec.from_lines(lines)
@@ -41,7 +41,7 @@ def may_match_below(pattern: str, folder: str) -> bool:
 
 
 def _as_meant(pattern: str) -> str:
-    """To git, `./src` and `src\\cart` match nothing, and would silently select nothing."""
+    """Rewrite `./src` and `src\\cart`, which would match nothing in a .gitignore file."""
     pattern = re.sub(r"\\(?=[\w.]|\*\*|$)", "/", pattern)
     return re.sub(r"^(!?)\./", r"\1/", pattern)
 

@@ -1,4 +1,4 @@
-"""The rules of selection, in their order. Nothing here touches git or the disk."""
+"""The rules of selection, in the order in which they apply."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ def select(
     changes: Sequence[FileChange],
     learned: Learned | None = None,
 ) -> Choice:
-    """One answer for each test file, in order. Paths are relative to the project's root."""
+    """Decide for each test file, in order. Paths are relative to the project's root."""
     rules = _Rules(project, tests, changes, learned)
     choices = [rules.apply(test) for test in {test.file: test for test in tests}.values()]
     if learned and any(choice.selected for choice in choices):
@@ -97,7 +97,7 @@ class _Rules:
 
 
 def _with_dependent(choices: list[Selection], dependent: list[str]) -> list[Selection]:
-    """A test that lives on what earlier ones leave behind runs when any does, and with them."""
+    """Also select each test that needs earlier tests' data, and all the tests before it."""
     last = max((choice.file for choice in choices if choice.file in dependent), default="")
     return [
         choice

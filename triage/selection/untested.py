@@ -76,7 +76,8 @@ async def run_measured(
             try:
                 add_records(coverage, await measured.all_records(runner.host, sources), SUITE)
             except NoLcov as error:
-                warnings.append(f"The server's untested lines are not listed, since {error}")
+                if not any(result.status == "failed" for result in suite.tests):
+                    warnings.append(f"The server's untested lines are not listed, since {error}")
     browser.finish()
     found = [
         Untested(file=path, lines=lines)

@@ -20,6 +20,7 @@ from runner.coverage.syntax.outline import (
     lines_of,
     part,
     plain_string,
+    route_in_table,
     run_on_load,
     source,
     walk,
@@ -150,6 +151,8 @@ def _has_effect(node: Node) -> bool:
 
 
 def _route(node: Node, routers: set[str]) -> Route | None:
+    if node.type == "pair":
+        return route_in_table(node) if _is_pure(node) else None
     path = None
     if node.type == "expression_statement":
         call = children(node)[0]

@@ -170,3 +170,10 @@ def plain_string(node: Node | None) -> str | None:
 
 def first_string(arguments: Node | None) -> str | None:
     return plain_string(next(iter(children(arguments)), None))
+
+
+def route_in_table(pair: Node) -> Route | None:
+    """Read `"GET /cart": show_cart` in a dictionary or an object."""
+    key = plain_string(part(pair, "key")) or ""
+    found = re.fullmatch(r"(?:GET|POST|PUT|PATCH|DELETE) (/\S*)", key)
+    return Route(found[1], "", lines_of(pair)) if found else None

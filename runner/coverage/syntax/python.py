@@ -1,4 +1,4 @@
-"""The outline of a Python file. The routes are those of Flask, FastAPI and Django."""
+"""The outline of a Python file. It knows the routes of Flask, FastAPI, Django and their like."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ from runner.coverage.syntax.outline import (
     first_string,
     lines_of,
     part,
+    plain_string,
+    route_in_table,
     run_on_load,
     source,
     walk,
@@ -29,7 +31,7 @@ _PURE = re.compile(
     r"|property|staticmethod|classmethod|(enum\.)?(Enum|StrEnum|IntEnum|auto)|Exception|ValueError"
 )
 """What a statement may call, decorate with or inherit from, and still have no other effect."""
-_ROUTE_DECORATOR = re.compile(r"\w+\.(route|get|post|put|patch|delete)")
+_ROUTE_DECORATOR = re.compile(r"(\w+\.)?(route|get|post|put|patch|delete)")
 
 
 def outline_python(text: str) -> Outline | None:
@@ -46,7 +48,7 @@ def outline_python(text: str) -> Outline | None:
             body = part(node, "body")
             if body and outline.starts_line(body):
                 outline.add_body(node, lines_of(body))
-        elif alone and (route := _decorated_route(node) or _django_route(node)):
+        elif alone and (route := _route(node)):
             outline.routes.append(route)
     for node in filter(outline.stands_alone, children(root)):
         if _is_docstring(node):
@@ -112,6 +114,12 @@ def _has_effect(node: Node) -> bool:
             return other in effects or other.endswith("_statement")
 
 
+def _route(node: Node) -> Route | None:
+    if node.type == "pair":
+        return route_in_table(node) if _is_pure(node) else None
+    return _decorated_route(node) or _django_route(node)
+
+
 def _decorated_route(node: Node) -> Route | None:
     """Read `@app.get("/cart")`. Other decorators beside it are taken to wrap only this function."""
     function = part(node, "definition") if node.type == "decorated_definition" else None
@@ -119,11 +127,13 @@ def _decorated_route(node: Node) -> Route | None:
         return None
     calls = [children(each)[0] for each in node.children if each.type == "decorator"]
     paths = [
-        first_string(part(call, "arguments"))
+        path
         for call in calls
         if _ROUTE_DECORATOR.fullmatch(source(part(call, "function")))
+        for argument in children(part(call, "arguments"))
+        if (path := plain_string(argument)) and path.startswith("/")
     ]
-    if len(paths) == 1 and paths[0] and paths[0].startswith("/"):
+    if len(paths) == 1:
         return Route(paths[0], source(part(function, "name")), lines_of(node))
     return None
 
