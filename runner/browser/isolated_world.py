@@ -25,7 +25,8 @@ _FIRST = ("dom", "phrases", "view", "sight", "names", "scope", "describe", "reac
 _APART = ("engine", "properties", "clipboard")
 _ALL = {f.name[:-3] for f in (files(__package__) / "js").iterdir() if f.name.endswith(".js")}
 _PARTS = (*_FIRST, *sorted(_ALL.difference(_FIRST, _APART)))
-_START = f"() => {{ {_source(*_PARTS)}\n return {{ ask, askLater }}; }}"
+SOURCE = _source(*_PARTS)
+_START = f"() => {{ {SOURCE}\n return {{ ask, askLater }}; }}"
 _INSTALLED = 'globalThis[Symbol.for("intently")]'
 
 SELECTOR_ENGINE = f"({_source('engine')})({_START}, {json.dumps(STALE)})"

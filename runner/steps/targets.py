@@ -397,6 +397,8 @@ class _Redrawn(Exception):
 async def _perform(session: Session, action: ActionRecord, candidate: Candidate, act: Act) -> None:
     action.started, action.url = time.monotonic(), session.page.url
     try:
+        if on_target := session.run_context.options.on_target:
+            await on_target(session, candidate)
         await act(candidate)
     except Error as error:
         if STALE in error.message or "detached" in error.message.splitlines()[0]:

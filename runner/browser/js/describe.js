@@ -29,6 +29,8 @@ function resolve(reference) {
 
 const kindOf = (el) => (CHECKABLE.has(roleOf(el)) ? "choice" : isField(el) ? "field" : "button");
 
+const legendOf = remembered((el) => el.querySelector(":scope > legend, :scope > caption"));
+
 class Describer {
   constructor(view) {
     this.view = view;
@@ -48,7 +50,7 @@ class Describer {
 
   titleOf(el) {
     if (!el.matches(SECTIONS)) return "";
-    const own = el.querySelector(":scope > legend, :scope > caption");
+    const own = legendOf(el);
     return plain(tidy(labelsOf(el).find(Boolean) ?? (own ? this.view.textOf(own) : "")));
   }
 
@@ -183,10 +185,12 @@ function cssOf(el) {
   return [CSS.escape(el.localName), ...stableClasses(el)].join(".");
 }
 
+const countOf = remembered((css) => document.querySelectorAll(css).length);
+
 // An element with no name has only its selector to tell it from its twins.
 function narrowed(el, css) {
   const holder = shielded(shielded(el.parentElement)?.closest("[id]"));
-  return holder && document.querySelectorAll(css).length > 1 ? `#${CSS.escape(holder.id)} ${css}` : css;
+  return holder && countOf(css) > 1 ? `#${CSS.escape(holder.id)} ${css}` : css;
 }
 
 // What a pointer can reach: a styled checkbox or file field hides behind its label.
@@ -214,7 +218,7 @@ function isSeen(el, view) {
 // Under a modal dialog or its backdrop.
 function isBehind(el) {
   if (closest(el, (node) => node.inert)) return true;
-  const modal = document.querySelector("dialog:modal");
+  const modal = modalIn(document);
   if (modal) return !holds(modal, el);
   const { left, top, width, height } = el.getBoundingClientRect();
   const within = (value, most) => Math.min(Math.max(value, 1), most - 20);
@@ -240,7 +244,7 @@ const isDisabled = (el) => el.matches(":disabled") || Boolean(closest(el, (node)
 
 // It is inert, takes no pointer, or shows the pointer that it is off. A styled checkbox or drop-down leaves the pointer to what is around it.
 function isInert(el, view) {
-  const modal = document.querySelector("dialog:modal");
+  const modal = modalIn(document);
   if (closest(el, (node) => node.inert) || (modal && !closest(el, (node) => node.matches(":modal")))) return true;
   const dressed = CHECKABLE.has(roleOf(el)) || (isField(el) && !view.sees(el));
   const ways = dressed ? [el, ...labelsFor(el), ...(view.sees(el) ? [] : [parentOf(el)])] : [el];

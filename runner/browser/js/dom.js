@@ -63,6 +63,7 @@ function grouped(items, keyOf) {
   return groups;
 }
 
+const modalIn = remembered((root) => root.querySelector("dialog:modal"));
 const idsIn = remembered((root) => grouped(allIn(root, "[id]"), (el) => el.getAttribute("id")));
 
 // For each element, those of these twins that it holds.

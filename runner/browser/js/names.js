@@ -23,7 +23,8 @@ const isField = (el) => FIELDS.has(roleOf(el));
 
 const roleOf = remembered((el) => {
   if (el.ariaHasPopup === "listbox") return "combobox";
-  const given = el.getAttribute("role")?.split(" ")[0];
+  const tokens = el.getAttribute("role")?.trim().toLowerCase().split(/\s+/) ?? [];
+  const given = tokens.find((token) => CONTROLS.has(ROLE_ALIASES[token] ?? token)) ?? tokens[0];
   if (given && given !== "none" && given !== "presentation") return ROLE_ALIASES[given] ?? given;
   if (el.localName === "input") return INPUT_ROLES[el.type] ?? "textbox";
   if (el.localName === "a" && el.hasAttribute("href")) return "link";
@@ -97,6 +98,54 @@ function labelsOf(el) {
   return [texts.join(" "), el.ariaLabel, ...own, texts[0], legend && contentOf(legend)];
 }
 
+// The name that a screen reader speaks, by the W3C's rules. It holds the values of fields inside a
+// label and what CSS draws, so it finds an element but is too changeable for a lock.
+function spokenNameOf(el) {
+  const isHidden = (node) => node.ariaHidden === "true" || styleOf(node).display === "none";
+  const visited = new Set();
+  const joined = (texts) => texts.join(" ").trim();
+
+  // `way` is how the walk got here: from `aria-labelledby`, and whether that named a hidden element.
+  function nameOf(node, way) {
+    if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeType === Node.TEXT_NODE ? node.data : "";
+    if (node.localName === "title") return node.textContent;
+    if (UNREAD.has(node.localName) || visited.has(node) || (isHidden(node) && !way.hidden) || isIconFont(styleOf(node))) return "";
+    const ids = way.referred ? [] : (node.getAttribute("aria-labelledby")?.split(/\s+/) ?? []);
+    const referred = ids.map((id) => byId(node, id)).filter(Boolean).map((label) => {
+      const hidden = Boolean(closest(label, isHidden)) || styleOf(label).visibility !== "visible";
+      return nameOf(label, { referred: true, hidden });
+    });
+    if (joined(referred)) return joined(referred);
+    visited.add(node);
+    if (node !== el && isField(node) && !CHECKABLE.has(roleOf(node))) return spokenValueOf(node);
+    const own = node.localName === "slot" ? "" : node.ariaLabel?.trim() || joined(labelsFor(node).map((label) => nameOf(label, way)));
+    const given = own || node.getAttribute("alt") || (isButtonInput(node) ? node.value : "");
+    const holdsValue = isField(node) && !CHECKABLE.has(roleOf(node));
+    return given || (holdsValue || OPAQUE.has(node.localName) ? "" : contentIn(node, way)) || node.getAttribute("title") || "";
+  }
+
+  function contentIn(node, way) {
+    const silent = styleOf(node).visibility !== "visible" && !way.hidden;
+    const parts = childrenOf(node).map((child) => {
+      if (child.nodeType !== Node.ELEMENT_NODE) return silent ? "" : nameOf(child, way);
+      const touches = ["inline", "contents"].includes(styleOf(child).display) && !child.matches("br, img, [aria-label]");
+      return touches ? nameOf(child, way) : ` ${nameOf(child, way)} `;
+    });
+    const [before, after] = ["::before", "::after"].map((pseudo) => (silent ? "" : drawnText(node, styleOf(node, pseudo))));
+    const text = before + parts.join("") + after;
+    return text.trim() ? text : "";
+  }
+
+  return nameOf(el, { hidden: isHidden(el) });
+}
+
+function spokenValueOf(field) {
+  if (field.type === "password") return "";
+  const chosen = field.selectedOptions ?? field.querySelectorAll("[aria-selected=true]");
+  const labels = Array.from(chosen, (option) => option.textContent).join(" ");
+  return labels || (field.ariaValueText ?? field.ariaValueNow ?? `${field.value ?? field.textContent}`);
+}
+
 // The text beside a field that no label is tied to: before it, or after a checkbox.
 function captionOf(el, view) {
   const ways = CHECKABLE.has(roleOf(el)) ? ["nextSibling", "previousSibling"] : ["previousSibling"];
@@ -165,5 +214,8 @@ const namesOf = remembered((el, view) => {
   const called = own[0] ?? (field ? beside[0] : null) ?? loose[0] ?? "";
   // A field with no name, such as a row being edited, can be told by what it holds.
   if (!own.length && takesText(el) && el.type !== "password") loose.push(...clean([el.value]));
+  const box = view.boxes.get(el);
+  const isPlain = !field && !el.firstElementChild && !el.hasAttribute("aria-labelledby") && box?.end - box?.start === box?.written[1] - box?.written[0];
+  if (!isPlain && (CONTROLS.has(roleOf(el)) || el.hasAttribute("aria-labelledby"))) loose.push(...clean([spokenNameOf(el)]));
   return { called, own, beside, loose: [...loose, ...unremarked].filter(Boolean) };
 });

@@ -136,6 +136,13 @@ function titlesAround({ ref }) {
   return { titles: [...around.map((el) => describer.firstWordsOf(el)), ...cells.slice(0, 6)] };
 }
 
+// The elements that `in` stands for. Those whose text is all of it come before any others.
+function scopeRoots({ within }) {
+  const scopes = within ? scopesOf(within, new View()) : [];
+  const exact = scopes.filter((scope) => scope.exact);
+  return { refs: [...new Set((exact.length ? exact : scopes).flatMap((scope) => scope.roots))].map(referenceTo) };
+}
+
 function attributes({ ref, names }) {
   const el = resolve(ref);
   return { values: names.map((name) => el?.getAttribute(name) ?? null) };
@@ -202,7 +209,7 @@ function showing({ phrases }) {
 // When the document arrived, by the machine's clock. A test's `clock` does not reach this world.
 const arrival = () => ({ at: (performance.timeOrigin + (performance.getEntriesByType("navigation")[0]?.responseStart ?? 0)) / 1000 });
 
-const QUESTIONS = { survey, read, admit, spelled, showing, titlesAround, attributes, arrival, aim, landed, watch, held, enter, choose };
+const QUESTIONS = { survey, read, admit, spelled, showing, titlesAround, scopeRoots, attributes, arrival, aim, landed, watch, held, enter, choose };
 
 const pointOut = ({ detail }) => resolve(detail)?.dispatchEvent(new Event("intently:here", { composed: true }));
 

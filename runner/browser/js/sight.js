@@ -165,7 +165,7 @@ function liesOver(cover, el, rect, view) {
 
 function isCovered(el, rect, view) {
   const chain = ancestry(el);
-  const modal = document.querySelector("dialog:modal");
+  const modal = modalIn(document);
   if (modal && !chain.some((node) => node.matches(":modal")) && isOpaque(styleOf(modal, "::backdrop"))) return true;
   const drawnOver = chain.some((node, depth) =>
     ["::before", "::after"].some((pseudo) => {
