@@ -6,7 +6,7 @@ from runner.suite.loader import beside
 from runner.suite.project import Project
 from runner.suite.steps import Run, Upload
 from triage.policy.step_diff import FlatStep
-from triage.scripts import scripts_of as scripts_of
+from triage.scripts import scripts_of
 
 
 def named_files(project: Project, steps: Sequence[FlatStep]) -> dict[str, str]:

@@ -7,9 +7,7 @@ from difflib import SequenceMatcher
 from html import unescape
 
 from runner.suite.variables import references
-from triage.vcs.source import SourceHunk as SourceHunk
-from triage.vcs.source import is_prose as is_prose
-from triage.vcs.source import passages as passages
+from triage.vcs.source import SourceHunk
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
