@@ -120,7 +120,7 @@ def on_pull(act, pull):
 def test_a_green_pull_request(act, propose):
     status, outputs, artifacts = on_pull(act, propose(HARMLESS))
     assert (status, outputs["conclusion"]) == (0, "success")
-    assert artifacts == ["intently.record", "intently.report"]
+    assert artifacts == ["intently.record", "intently.report", "intently.shown-1"]
 
 
 def test_a_red_pull_request_and_its_recovery(act, repo, propose, slack):
@@ -145,7 +145,8 @@ def test_two_shards_and_their_merge(act, repo, propose):
     repo.commit("main", {PATH: SHARDED, "intently.yaml": SETTINGS})
     status, outputs, artifacts = on_pull(act, propose(BUG))
     assert (status, outputs["causes"]) == (1, "product")
-    assert artifacts == ["intently.report", "intently.shard-1-of-2", "intently.shard-2-of-2"]
+    shards = ["intently.shard-1-of-2", "intently.shard-2-of-2"]
+    assert artifacts == ["intently.report", *shards, "intently.shown-1"]
 
 
 def test_the_map_from_a_push_reaches_the_next_pull_request(act, github, repo, propose, home):

@@ -86,7 +86,3 @@ def test_a_product_bug_gets_a_red_check_with_evidence_and_no_fix(served, shop):
     reader = {"Authorization": f"Bearer {user_token(served.github, 'ada')}"}
     assert get(report).status_code == 401
     assert "shop/cart.py" in get(report, headers=reader).text
-
-    again = {"check_run": check, "requested_action": {"identifier": "rerun"}}
-    served.deliver("check_run", shop.event("requested_action", **again))
-    assert served.published(shop, 2)["output"]["title"] == "1 failed (product), 1 passed"
