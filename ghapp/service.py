@@ -58,18 +58,15 @@ class Service:
     def variables(self, repository: Repository) -> Variables:
         """Read a repository's variables, which stay with it when it is renamed."""
         home = self.config.home
-        renamed = Repository.former_names.is_not(None)
-        namesake = func.lower(Repository.name).in_([name.lower() for name in _names(repository)])
+        others = select(Repository).where(Repository.id != repository.id)
+        if not repository.former_names:  # then only a renamed one can have the same file
+            others = others.where(Repository.former_names.is_not(None))
         with self.database() as session:
-            query = select(Repository).where(Repository.id != repository.id, renamed | namesake)
-            rivals = [
-                each
-                for each in session.scalars(query)
-                if each.former_names or repository.former_names
-            ]
+            rivals = list(session.scalars(others))
         file = find_file(home, *_names(repository))
         for rival in rivals:
-            if file and file == find_file(home, *_names(rival)):
+            shares_a_name = set(_names(repository)) & set(_names(rival))
+            if file and shares_a_name and file == find_file(home, *_names(rival)):
                 raise UserError(
                     f"{file} may be meant for {repository.name} or for {rival.name}, since one has"
                     " taken the other's former name. Give each a file under its present name"
@@ -104,4 +101,4 @@ class Service:
 
 
 def _names(repository: Repository) -> list[str]:
-    return [repository.name, *(repository.former_names or [])]
+    return [name.lower() for name in (repository.name, *(repository.former_names or []))]
