@@ -18,8 +18,7 @@ from runner.app.local import LocalHost
 from runner.app.scratch import temporary_folder
 from runner.coverage.browser import BrowserCoverage
 from runner.coverage.reads import FileReads
-from runner.coverage.server import NoLcov, Record, add_records, measurement
-from runner.coverage.server import measurable as measurable
+from runner.coverage.server import NoLcov, Record, add_records, measurable, measurement
 from runner.coverage.sources import Sources
 from runner.coverage.syntax.javascript import JAVASCRIPT
 from runner.coverage.tokens import ANY_PATH, Tokens
