@@ -126,12 +126,19 @@ class Impact:
 
     def _uses(self, path: str, change: FileChange, file: MappedFile | None) -> list[Use] | None:
         """Return who uses what changed in a file, or None if the map cannot tell."""
-        is_decided = not self._map.every_test & ~self._reached  # so nothing is worth parsing
-        if change.old_path is None and not path.endswith(ANY_FILE) and not is_decided:
-            try:
-                return finders(self._map, self._tree, path)
-            except CannotRead:
-                return None
+        uses = self._by_lines(path, change, file)
+        if uses and file:
+            everyone = _everyone(uses)
+            if not everyone & START_UP and everyone != file.loaded:
+                return uses
+        if self._map.every_test & ~self._reached:  # otherwise nothing is worth parsing
+            with suppress(CannotRead, RecursionError):
+                if (closer := self._look_closer(path, change, file)) is not None:
+                    return closer
+        return uses
+
+    def _by_lines(self, path: str, change: FileChange, file: MappedFile | None) -> list[Use] | None:
+        """Answer from the map and the diff alone."""
         if file is None or change.old_path != change.new_path:
             return None
         if file.loaded and not file.loaded & self._runnable:  # its tests are gone or skipped
@@ -140,22 +147,25 @@ class Impact:
             return None
         if not change.hunks or not file.measured:
             return [loaders(self._map, path)]
-        uses = list(of_hunks(path, file, change.hunks))
-        everyone = _everyone(uses)
-        if not is_decided and (everyone & START_UP or everyone == file.loaded):
-            with suppress(CannotRead):
-                if (closer := self._look_closer(path, file)) is not None:
-                    return closer
-        return uses
+        return list(of_hunks(path, file, change.hunks))
 
-    def _look_closer(self, path: str, file: MappedFile) -> list[Use] | None:
-        """Parse both versions of a file. Return None if it is not understood."""
+    def _look_closer(
+        self, path: str, change: FileChange, file: MappedFile | None
+    ) -> list[Use] | None:
+        """Answer by reading the sources. Return None if they are not understood."""
         tree = self._tree
+        if change.old_path is None and not path.endswith(ANY_FILE):
+            return finders(self._map, tree, path)
+        is_edit = change.hunks and change.old_path == change.new_path
+        if file is None or not is_edit or not file.loaded & self._runnable:
+            return None
         if path.endswith(PARSED):
             old, new = tree.old_outline(path), tree.new_outline(path)
-            if old and new:
+            if old and new and file.measured:
                 return list(CodeChange(self._map, tree, path, old, new).uses())
-        elif path.endswith(".css"):
+            if old and new and path.endswith(".ts") and old.without_types() == new.without_types():
+                return []  # a file of types leaves no trace in a bundle
+        elif path.endswith(".css") and file.measured:
             before, after = rules_of(path, tree.old_text(path)), rules_of(path, tree.new_text(path))
             if before is not None and after is not None:
                 uses = of_rules(self._map, path, before, after)

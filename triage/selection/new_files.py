@@ -57,6 +57,6 @@ def _is_in_use(known: Map, tree: SourceTree, path: str, visited: set[str]) -> bo
     if path in visited:
         return False
     if tree.is_new(path):
-        visited = visited | {path}
+        visited.add(path)
         return _is_imported(known, tree, path, visited) or _is_named(known, tree, path, visited)
     return path in known.files and bool(known.files[path].loaded)

@@ -96,6 +96,11 @@ class Outline:
         ]
         return not self.code.difference(*(each.lines for each in statements))
 
+    def without_types(self) -> list[str]:
+        """Return the lines of code that are left when TypeScript's type definitions are erased."""
+        types = (each.lines for each in self.definitions if each.kind == "type")
+        return [self.lines[number] for number in sorted(self.code.difference(*types))]
+
     def heading(self, lines: range) -> dict[int, str]:
         """Return a statement's lines of code without the bodies of the functions in it."""
         inside = {n for body in self.bodies if body.lines.start in lines for n in body.lines}
