@@ -45,7 +45,7 @@ class LinkedEvidence:
 
     download = link
 
-    def picture(self, name: str, of_step: bool = False) -> str | None:
+    def picture(self, name: str, kind: str) -> str | None:
         return self.link(name)
 
     def text(self, name: str) -> str:

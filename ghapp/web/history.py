@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from anyio import from_thread
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from fastapi.responses import Response
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
 from ghapp import trends
@@ -83,13 +83,16 @@ def _about(service: Site, repository: Repository) -> dict[str, str]:
 
 @router.get("/")
 def repositories(request: Request, service: Site, rows: Rows, visitor: SignedIn) -> Response:
-    readable, shown = set(visitor.repositories), []
-    for repository in rows.scalars(select(Repository).order_by(Repository.name)).all():
-        if repository.id in readable:
-            shown.append(
-                _about(service, repository) | {"runs": history.runs(rows, repository.id, most=20)}
-            )
-    shown.sort(key=lambda repository: not repository["runs"])
+    readable, has_runs = (
+        set(visitor.repositories),
+        exists().where(Run.repository_id == Repository.id),
+    )
+    query = select(Repository, has_runs).order_by(has_runs.desc(), Repository.name)
+    shown = [
+        {**_about(service, repo), "runs": history.runs(rows, repo.id, most=20) if ran else []}
+        for repo, ran in rows.execute(query).all()
+        if repo.id in readable
+    ]
     return page(request, "repositories", repositories=shown)
 
 

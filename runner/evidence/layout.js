@@ -1,13 +1,14 @@
 // Lists a page's pieces of text, and returns an object that says where each is and scrolls to one.
 // eslint-disable-next-line no-unused-vars
 function layout(most) {
+  const FIELDS = "input:not([type=password], [type=checkbox], [type=radio]), textarea, select";
   const pieces = [];
   const walk = (root) => {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
     for (let node; pieces.length < most && (node = walker.nextNode()); ) {
       const isText = node.nodeType === Node.TEXT_NODE;
       const element = isText ? (node.parentElement ?? root.host) : node;
-      const isField = !isText && node.matches("input:not([type=password]), textarea, select");
+      const isField = !isText && node.matches(FIELDS);
       const text = (isText ? node.data : isField ? node.value : "").replace(/\s+/g, " ").trim();
       if (text && element.checkVisibility({ visibilityProperty: true, opacityProperty: true })) {
         const range = document.createRange();

@@ -25,10 +25,8 @@ SCRIPT = (_STATIC / "report.js").read_text("utf-8")
 SCRIPT_HASH = f"'sha256-{base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()}'"
 """For a Content-Security-Policy that lets the report's own script run, and no other."""
 
-PICTURE_BYTES = 20_000_000
-"""Pictures of causes, failures and heals are embedded until they add up to this."""
-STEP_PICTURE_BYTES = 6_000_000
-"""Pictures of single steps have their own limit, so that they cannot crowd out a failure's."""
+PICTURE_BYTES = {"failure": 20_000_000, "difference": 10_000_000, "step": 6_000_000}
+"""How much of each kind is embedded. They are apart, so that nothing crowds out a failure's."""
 _WORDS = re.compile(r"\w+(?:[.,]\d+)*|.", re.DOTALL)
 
 
@@ -76,14 +74,14 @@ class EmbeddedEvidence:
 
     def __init__(self, out: Path) -> None:
         self._out = out.resolve()
-        self._room = {False: PICTURE_BYTES, True: STEP_PICTURE_BYTES}
+        self._room = dict(PICTURE_BYTES)
 
-    def picture(self, name: str, of_step: bool = False) -> str | None:
+    def picture(self, name: str, kind: str) -> str | None:
         """The picture as a `data:` address, unless it is missing or there is no room left."""
         path = self._path(name)
-        if not path or path.stat().st_size > self._room[of_step]:
+        if not path or path.stat().st_size > self._room[kind]:
             return None
-        self._room[of_step] -= path.stat().st_size
+        self._room[kind] -= path.stat().st_size
         return _data_address(guess_type(name)[0] or "image/jpeg", path.read_bytes())
 
     def link(self, name: str) -> str | None:
@@ -110,7 +108,7 @@ class EmbeddedEvidence:
 def with_code(text: str) -> Markup:
     """Escape a sentence, and set what it quotes in backticks as code."""
     pieces = re.split(r"`([^`]+)`", text)
-    code = Markup("<code>{}</code>")
+    code = Markup("<code class=quoted>{}</code>")
     return Markup().join(code.format(piece) if i % 2 else piece for i, piece in enumerate(pieces))
 
 
