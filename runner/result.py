@@ -188,6 +188,8 @@ class Attempt(BaseModel):
     """The test's own steps after the one that failed."""
     console: list[ConsoleLine] = []
     network: list[Request] = []
+    requests_left_out: int = 0
+    """How many requests a busy attempt made beside those in `network`."""
     sent: list[Request] = []
     """The mail (of kind `mail`) and the requests (`stub`) that the app's server sent.
 

@@ -69,7 +69,9 @@ async def _judge(
     )
     warnings += await try_originals(experiments, comparison, plan.weakened)
     outcomes = [TestRun(test, result) for test, result in zip(plan.tests, results, strict=True)]
-    triage = Triage(experiments, comparison, outcomes, options.history, runner.out)
+    triage = Triage(
+        experiments, comparison, outcomes, options.history, runner.out, unused=plan.unused
+    )
     await triage.run()
     await _picture_old_elements(experiments, plan, outcomes)
     weak = await try_new_tests(experiments, comparison, outcomes, warnings)

@@ -8,7 +8,7 @@ from intently.commands._shared import Config, run_async
 def command(config: Config = None) -> None:
     """Say what is missing: git, browser, settings, tests, variables, the app, the service."""
     from intently.doctor import examine
-    from runner.report.wording import printable
+    from runner.report.plain_text import printable
 
     service = []
     if find_spec("dbos"):  # the `server` extra is installed
