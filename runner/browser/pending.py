@@ -23,7 +23,7 @@ class Pending:
 
 @dataclass
 class LongPolls:
-    """The kinds of `Pending` that a run has waited for in vain. None excuses what is owed."""
+    """What a run has learnt about the kinds of `Pending`. What is owed is awaited regardless."""
 
     late: set[Hashable] = field(default_factory=set)
     """No action waits for these again."""
@@ -31,6 +31,14 @@ class LongPolls:
     """In how many visits an absence gave up on each, since it last came to an end."""
     heartbeats: set[Hashable] = field(default_factory=set)
     """Messages that the page repeats by itself although nothing answers them."""
+    prompt: set[Hashable] = field(default_factory=set)
+    """Requests that have been answered within a second."""
+    repeated: set[Hashable] = field(default_factory=set)
+    """Requests that a page has sent again by itself."""
+
+    def is_ordinary(self, signature: Hashable) -> bool:
+        """Whether the run has shown that such a request is answered, and is no long poll."""
+        return signature in self.prompt and signature not in self.repeated
 
 
 def shape_of(content: str | bytes) -> int:

@@ -52,6 +52,7 @@ class Tabs:
         self.dismissed: dict[int, str] = {}
         """The type of each dialog that no step expected, by the step's number."""
         self.events = ActionEvents()
+        self._used: list[Page] = []
         self._step = step
         self._warn = warn
         context.on("page", self._opened)
@@ -61,12 +62,29 @@ class Tabs:
 
     @property
     def page(self) -> Page:
-        """The newest tab that is still open."""
-        return next((page for page in reversed(self.pages) if not page.is_closed()), self.pages[0])
+        """The open tab that was opened or switched to last."""
+        return next(reversed(self.open), self.pages[0])
+
+    @property
+    def open(self) -> list[Page]:
+        """The tabs in the order of their use. One that only fetched a file has no address."""
+        return [page for page in self._used if page.url and not page.is_closed()]
+
+    def switch_to(self, page: Page) -> None:
+        self._used.remove(page)
+        self._used.append(page)
 
     def _opened(self, page: Page) -> None:
         self.pages.append(page)
-        page.on("download", lambda download: self.events.downloads.append(download))
+        self._used.append(page)
+        page.on("download", self._downloaded)
+
+    def _downloaded(self, download: Download) -> None:
+        self.events.downloads.append(download)
+        # A script may open a blank tab first, and then send it to a file.
+        page = download.page
+        if page.url == "about:blank" and page is not self.pages[0] and page in self._used:
+            self._used.remove(page)
 
     async def _asked(self, dialog: Dialog) -> None:
         now = self.events

@@ -1,19 +1,20 @@
 """The requests of one visit: what was sent and answered, and what is still under way."""
 
 import asyncio
+import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.resources import files
 from urllib.parse import parse_qs, urldefrag, urlsplit
 
 from playwright.async_api import BrowserContext, Error, Frame, Page, Request, Response
 
 from runner.browser.headers import origin_of
-from runner.browser.pending import LongPolls as LongPolls
-from runner.browser.pending import Pending, shape_of
+from runner.browser.pending import LongPolls, Pending, shape_of
 from runner.browser.sockets import SocketMessage, Sockets
 from runner.requests import is_own, is_write
 
@@ -23,6 +24,8 @@ STREAM_SECONDS = 1
 """An action does not wait for a body that is still coming this long after its headers."""
 ROUNDS = 3
 """How often an action's wait follows the same route. No verdict rests on that wait."""
+POLL_ROUNDS = 20
+"""A page that has asked for the same thing this often in a row, by itself, is polling."""
 LONGEST_ANSWER = 20_000
 GAP_SECONDS = 0.1
 """A request that starts this soon after an equal one has ended continues its series."""
@@ -33,32 +36,12 @@ GREETING_SECONDS = 3
 GRACE_SECONDS = 0.5
 """How long an absence waits for one round of what is known to be a poll."""
 
-NOTE_READ_BODIES = """{
-  const read = new Map(), now = performance.now.bind(performance), start = performance.timeOrigin;
-  Object.defineProperty(window, Symbol.for("intently.read"), { value: read });
-  for (const name of "arrayBuffer blob body bytes clone formData json text".split(" ")) {
-    const member = Object.getOwnPropertyDescriptor(Response.prototype, name);
-    if (!member) continue;
-    const slot = member.get ? "get" : "value";
-    member[slot] = new Proxy(member[slot], {
-      apply(original, response, args) {
-        const result = original.apply(response, args);
-        read.set(response.url, start + now());
-        return result;
-      },
-    });
-    Object.defineProperty(Response.prototype, name, member);
-  }
-}"""
-"""A script for every document, which notes when the page last began to read each address's answer.
-
-Chromium never reports the end of a `no-store` answer that the page does not read. From outside,
-that looks the same as a stream that has stalled.
-"""
+WATCH = (files(__package__) / "js/page/watch.js").read_text("utf-8")
 _IS_UNREAD = """([url, sent]) => {
-  const read = window[Symbol.for("intently.read")];
+  const { read } = window[Symbol.for("intently.fetches")] ?? {};
   return Boolean(read) && !(read.get(url) >= sent);
 }"""
+_IS_REPORT = """([url]) => Boolean(window[Symbol.for("intently.fetches")]?.reports.has(url))"""
 
 
 @dataclass(eq=False)
@@ -85,8 +68,10 @@ class Exchange:
     series_started: float = 0
     overlaps: int = 0
     """How many rounds of its series began before the last was answered, as a timer sends them."""
+    echoes: int = 0
+    """How many rounds in a row have asked for exactly the same, as those of a poll do."""
     unread: bool = False
-    """The page took its status and headers, and has no use for its body."""
+    """The page has no use for its body: it took only the status, or it sent a mere report."""
 
     @property
     def status(self) -> int | None:
@@ -138,9 +123,9 @@ class Exchange:
 class Traffic:
     """Records a visit's requests, and waits for them.
 
-    A visit is a row of periods. Each begins with an action or with a new document, and a request
+    Time is divided into periods. Each begins with an action or with a new document, and a request
     belongs to the period in which it starts. The next round of a poll stays in the period of the
-    round before it, so that a later action does not answer for it.
+    round before it, so that it is not blamed on a later action.
     """
 
     def __init__(
@@ -148,6 +133,8 @@ class Traffic:
     ) -> None:
         self.exchanges: list[Exchange] = []
         self.keeps_answers = False
+        self.debounce: Callable[[], Awaitable[None]] | None = None
+        """Waits for the timers that typing has started, which may send requests."""
         self.origin = origin_of(app_url)
         self._step = step
         self._long_polls = long_polls
@@ -171,7 +158,7 @@ class Traffic:
 
     async def install(self) -> None:
         """Add the script that reports what the network does not show. Call it before any page."""
-        await self._context.add_init_script(NOTE_READ_BODIES)
+        await self._context.add_init_script(WATCH)
 
     @property
     def messages(self) -> list[SocketMessage]:
@@ -189,12 +176,12 @@ class Traffic:
             exchange.mocked = True
 
     def begin_action(self) -> None:
-        """From now on, what the page sends is an action's doing."""
+        """Begin a period whose requests count as caused by an action."""
         self.period = time.monotonic()
         self._actions.add(self.period)
 
     def relative(self, url: str) -> str:
-        """Without the app's own origin, whose port differs from copy to copy."""
+        """The address without the app's origin, whose port differs from copy to copy."""
         if not url.startswith("http") or origin_of(url) != self.origin:
             return url
         return urlsplit(url)._replace(scheme="", netloc="").geturl()
@@ -206,8 +193,9 @@ class Traffic:
     async def settle(self, seconds: float, *, quiet: float = 0) -> None:
         """Wait for the requests under way and for those that follow from them, as an action does.
 
-        It may give up without a word, so no verdict may rest on it.
+        It gives up silently after `seconds`, so no verdict may rest on it.
         """
+        await self._debounced()
         deadline, late = time.monotonic() + seconds, self._long_polls.late
         rounds: Counter[Hashable] = Counter()
         while time.monotonic() <= deadline:
@@ -253,9 +241,10 @@ class Traffic:
         """Wait until the page awaits nothing, also after a `pause` in which it may ask for more.
 
         Returns what was still unanswered after `seconds`. What is not owed is then taken for a
-        poll or a stream, and returned only once. One slow answer must not blind the rest of the
-        run, so it takes two visits until later ones stop waiting for it.
+        poll or a stream, and returned only once. Later visits stop waiting for it only after two
+        have given up, since one may have met an answer that was merely slow.
         """
+        await self._debounced()
         await self._greetings()
         await pause()
         began, rested = time.monotonic(), True
@@ -289,7 +278,8 @@ class Traffic:
                 awaited = self._by_last_action(exchange)
             else:
                 silent = exchange.unread or exchange.lost
-                awaited = exchange.request.resource_type in WAITED_FOR and not silent
+                polls = exchange.echoes >= POLL_ROUNDS and not self._by_last_action(exchange)
+                awaited = exchange.request.resource_type in WAITED_FOR and not silent and not polls
             if awaited:
                 request = exchange.request
                 name = f"{request.method} {self.relative(request.url).partition('?')[0]}"
@@ -300,16 +290,22 @@ class Traffic:
 
     def _is_owed(self, exchange: Exchange) -> bool:
         """Whether silence on this request means that the app has failed to answer."""
-        if exchange.subscribes or exchange.overlaps >= ROUNDS or not self._is_own(exchange):
+        if exchange.overlaps >= ROUNDS:
             return False
+        if exchange.subscribes or not self._is_own(exchange):
+            # Once accepted, these may rightly stay open for good.
+            is_call = exchange.request.resource_type in ("fetch", "xhr", "eventsource")
+            return is_call and exchange.response is None and self._by_last_action(exchange)
         if self._by_last_action(exchange):
             return True
         if exchange.response or exchange.repeats:
             return False
-        # Only a write that the page made as it loaded, before other actions, may be a long poll.
+        # What the page sent as it loaded may be a long poll, if other actions have followed or if
+        # it is a read that this run has not seen answered.
         current = exchange.period == self.period or exchange.period in self._actions
         request = exchange.request
-        return request.resource_type == "document" or (current and is_write(request.method))
+        must_end = is_write(request.method) or self._long_polls.is_ordinary(exchange.signature)
+        return request.resource_type == "document" or (current and must_end)
 
     def _by_last_action(self, exchange: Exchange) -> bool:
         return exchange.period == self.period and exchange.period in self._actions
@@ -328,6 +324,11 @@ class Traffic:
         self._long_polls.endless[pending.kind] += 1
         return [pending]
 
+    async def _debounced(self) -> None:
+        wait, self.debounce = self.debounce, None
+        if wait:
+            await wait()
+
     async def _greetings(self) -> None:
         """Wait for the first message on each new socket, unless that one has been silent before."""
         late = self._long_polls.late
@@ -338,17 +339,21 @@ class Traffic:
     async def _find_unread(self, *, again: bool) -> None:
         """Mark the answers that the page does not read. `again` rechecks those marked before."""
         for exchange in list(self._open.values()):
+            if exchange.response:
+                question, may_be = _IS_UNREAD, "no-store" in exchange.header("cache-control")
+            else:
+                question, may_be = _IS_REPORT, not self._is_own(exchange)
             if (
-                exchange.request.resource_type == "fetch"
+                may_be
+                and exchange.request.resource_type == "fetch"
                 and (again or not exchange.unread)
-                and "no-store" in exchange.header("cache-control")
-                and time.monotonic() - (exchange.answered or 0) > GAP_SECONDS
+                and time.monotonic() - (exchange.answered or exchange.started) > GAP_SECONDS
                 and exchange.frame
             ):
                 about = [exchange.request.url, exchange.request.timing["startTime"]]
                 with suppress(Error, TimeoutError):
                     async with asyncio.timeout(STREAM_SECONDS):
-                        exchange.unread = await exchange.frame.evaluate(_IS_UNREAD, about)
+                        exchange.unread = await exchange.frame.evaluate(question, about)
 
     def _watch(self, page: Page) -> None:
         self.period = time.monotonic()
@@ -366,7 +371,7 @@ class Traffic:
                 self.period = time.monotonic()
 
     def _forget(self, frame: Frame, but: Exchange | None = None) -> None:
-        """The browser reports nothing more of what a document that is gone had asked for."""
+        """Drop the open requests of a document that is gone. The browser reports no end to them."""
         top = frame.parent_frame is None
         for exchange in list(self._open.values()):
             inside = exchange.frame and top and exchange.frame.page == frame.page
@@ -407,6 +412,9 @@ class Traffic:
         if no_action_between or (unbroken and last.repeats >= 2):
             exchange.period, exchange.repeats = last.period, last.repeats + 1
             exchange.overlaps = last.overlaps
+            self._long_polls.repeated.add(signature)
+            if _asks_the_same(last, exchange):
+                exchange.echoes = last.echoes + 1
             if last.response is None and exchange.started - last.started > BURST_SECONDS:
                 exchange.overlaps += 1
             if unbroken:
@@ -419,7 +427,7 @@ class Traffic:
                 self._drop_relay(exchange)
 
     def _drop_relay(self, exchange: Exchange) -> None:
-        """A request that a service worker passes on is one request, not two."""
+        """Drop a service worker's copy of the page's request, so that it counts once."""
         request = exchange.request
         for relay in reversed(self._relayed):
             same = (relay.request.method, relay.request.url) == (request.method, request.url)
@@ -436,6 +444,8 @@ class Traffic:
             exchange.error = None if exchange.response else request.failure
             if exchange.response:
                 del self._long_polls.endless[exchange.signature, False]
+                if exchange.ended - exchange.started < STREAM_SECONDS:
+                    self._long_polls.prompt.add(exchange.signature)
             if (
                 request.failure
                 and exchange.frame
@@ -458,6 +468,12 @@ async def _text_of(response: Response) -> str:
     # The redactor masks the beginning of a secret that stands before an ellipsis.
     text = body[:LONGEST_ANSWER].decode(errors="replace")
     return text + "…" if len(body) > LONGEST_ANSWER else text
+
+
+def _asks_the_same(one: Exchange, other: Exchange) -> bool:
+    """Whether two requests differ at most in a timestamp or a random number against caches."""
+    first, second = (re.sub(r"\d{10,}", "", each.request.url + each.body) for each in (one, other))
+    return first == second
 
 
 def _navigates(request: Request) -> bool:

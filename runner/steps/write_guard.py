@@ -50,9 +50,9 @@ async def why_unguardable(session: Session) -> str | None:
 
 async def start_guard(session: Session) -> None:
     """Guard the rest of the attempt, in every tab and frame."""
-    if session.outcome.guarded:
+    if session.user.guarded:
         return
-    session.outcome.guarded = True
+    session.user.guarded = session.outcome.guarded = True
     guard = _Guard(session, background_routes(session, time.monotonic()))
     await session.context.route("**", guard.decide)
     await session.context.expose_function(REPORT, guard.note)

@@ -71,6 +71,7 @@ def test_a_long_poll_does_not_hide_its_namesake_on_another_port(play):
         ("(await send('POST', '/stalls')).text()", "expect: none, element: Oops, count: 0"),
         ("for (;;) await send('POST', '/api/slow')", NO_ERROR),
         ("live.send('pay')", NO_ERROR),
+        ("new EventSource('/api/never')", NO_ERROR),
     ],
 )
 def test_an_action_that_gets_no_answer_is_inconclusive(play, script, step):
@@ -82,6 +83,26 @@ def test_an_action_that_gets_no_answer_is_inconclusive(play, script, step):
     }
     failure = play.fails(page(script, LIVE), "click: Go", step)
     assert failure.kind == "inconclusive" and failure.message.startswith("Could not tell")
+
+
+@pytest.mark.parametrize(("mode", "status"), [("cors", "failed"), ("no-cors", "passed")])
+def test_a_third_party_owes_an_answer_that_the_page_could_read(play, monkeypatch, mode, status):
+    monkeypatch.setattr("runner.browser.traffic.is_own", lambda url, app: "third" not in url)
+    play.site.pages["/third"] = Reply({}, delay=NEVER)
+    html = page(f"fetch('/third', {{mode: '{mode}'}})")
+    assert run(play, html, "click: Go", NO_ERROR, timeout=0.4).status == status
+
+
+def test_a_read_that_was_answered_before_is_no_long_poll(play):
+    replies = iter([Reply({}), Reply({}, delay=NEVER)])
+    play.site.pages["/api/orders"] = lambda visit: next(replies)
+    failure = play.fails("<script>fetch('/api/orders')</script>", "go: reload", NO_ERROR)
+    assert failure.kind == "inconclusive"
+
+
+def test_a_poll_without_pauses_is_known_before_the_deadline(play):
+    poll = "(function poll() { fetch('/api/state?' + Date.now()).then(poll) })()"
+    assert not play.passes(page(on_load=poll), NO_ERROR).attempts[0].warnings
 
 
 def test_a_write_that_was_never_answered_excuses_no_later_one(play):
@@ -183,6 +204,8 @@ def test_a_request_through_a_service_worker_counts_once(play):
     [
         LIVE + "live.onmessage = bind",
         "addEventListener('load', () => import('/late.js').then(bind))",
+        "setTimeout(bind, 800)",
+        "setTimeout(() => import('/late.js').then(bind), 500)",
     ],
 )
 def test_a_click_waits_for_a_handler_that_comes_late(play, script):
@@ -220,3 +243,16 @@ def test_a_frame_too_busy_to_answer_counts_only_if_it_is_the_apps(play, monkeypa
     assert (
         play.fails("Hello", NO_ERROR).message == "Could not tell: the frame /inner gave no answer"
     )
+
+
+def test_the_next_step_waits_for_a_debounce(play):
+    html = """<label>Name <input id=who></label> <label>Search <input id=query></label>
+    <button onclick="say('Hi ' + kept)">Greet</button><script>
+    let kept = '', timer;
+    const later = (work) => { clearTimeout(timer); timer = setTimeout(work, 400); };
+    who.oninput = () => later(() => kept = who.value);
+    query.oninput = () => later(() => fetch('/api/find').then(() => say('Error')));
+    </script>"""
+    steps = "fill: Name, with: Ann", "click: Greet", "expect: a, text: Hi Ann"
+    failure = run(play, html, *steps, "fill: Search, with: x", NO_ERROR, timeout=1.5).failure
+    assert (failure.step, failure.key) == (6, "no_text")

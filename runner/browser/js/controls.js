@@ -11,6 +11,9 @@ const isSegment = (el) => ariaRoleOf(el) === "spinbutton" && el.localName !== "i
 const isToggle = (el) => CHECKABLE.has(roleOf(el)) || el.ariaPressed !== null;
 const hasWords = (text) => /[\p{L}\p{N}]/u.test(text);
 
+// Calls `question` with the element that `ref` names, if that is still there.
+const aboutElement = (question) => (details) => (resolve(details.ref) ? question(resolve(details.ref), details) : {});
+
 function hasSize(el, least = 2) {
   const { width, height } = el.getBoundingClientRect();
   return width >= least && height >= least;
@@ -27,7 +30,7 @@ const commonAncestorOf = (els) => closest(els[0], (el) => els.every((other) => h
 
 function elementsNamedBy(el, ...attributes) {
   const ids = attributes.flatMap((attribute) => el.getAttribute(attribute)?.split(/\s+/) ?? []);
-  return ids.map((id) => shielded(el.getRootNode().getElementById?.(id))).filter(Boolean);
+  return ids.map((id) => byId(el, id)).filter(Boolean);
 }
 
 // The elements that label a control. Its own value may be among those that it names.
@@ -44,6 +47,17 @@ function suits(el, wants) {
 // The parts of a compound control
 
 const segmentsIn = (els) => els.filter(isSegment);
+
+// The compound control that `name` means, where each of its parts carries that name too.
+function compoundOf(el, name) {
+  const isOwn = fold((el.ariaLabel ?? "").replace(/,\s*$/, "")) === fold(name);
+  if (isSegment(el) && !isOwn) return closest(el, (node) => ariaRoleOf(node) === "group") ?? parentOf(el);
+  if (!isSlider(el)) return el;
+  const isTwin = (other) => isSlider(other) && labelsOf(other).join() === labelsOf(el).join() && labelsFor(other).length === 0;
+  const height = el.getBoundingClientRect().height;
+  const track = closest(el, (node) => node.getBoundingClientRect().height > 2 * Math.max(height, 24) || subtreeOf(node).filter(isTwin).length > 1);
+  return track && track.getBoundingClientRect().height <= 2 * Math.max(height, 24) ? track : el;
+}
 
 // The short fields of a code, a card number or a date.
 function boxesIn(els, view) {
@@ -79,7 +93,8 @@ function widgetIn(root, wants, view) {
   const parts = [segmentsIn(shown), boxesIn(shown, view), shown.filter(isSlider), toggles].find((found) => found.length > 1);
   if (parts) return ariaRoleOf(root) === "group" && parts !== toggles ? root : commonAncestorOf(parts);
   const innermost = (found) => found.filter((el) => !found.some((other) => other !== el && holds(el, other)));
-  const fields = shown.filter((el) => !isToggle(el) || wants === "field");
+  const all = shown.filter((el) => !isToggle(el) || wants === "field");
+  const fields = all.length > 1 ? all.filter((el) => !isArrow(el, view)) : all;
   if (fields.length) return only(fields.filter(isSlider)) ?? only(innermost(fields.filter(isDropDown))) ?? only(innermost(fields));
   const icons = iconsIn(els, view);
   if (icons.length) return parentOf(icons[0]);
@@ -87,16 +102,21 @@ function widgetIn(root, wants, view) {
   return wants === "list" && pressed.length ? commonAncestorOf(pressed) : null;
 }
 
+function neighboursOf(el, way, view) {
+  const found = [];
+  for (let other = shielded(el[way]), far = 0; other && far < 24; other = shielded(other[way]), far++) found.push(other);
+  return found.filter((other) => view.boxes.has(other));
+}
+
 // What follows a caption, up to the next caption of the same look.
 function widgetAfter(caption, wants, view) {
   const lookOf = (el) => ["fontSize", "fontWeight", "color"].map((key) => styleOf(el)[key]).join() + el.localName;
   const isRival = (el) => /\p{L}/u.test(view.textOf(el)) && (el.matches("label, legend") || lookOf(el) === lookOf(caption));
   for (let node = caption, level = 0; level < 4 && node !== document.body; node = parentOf(node), level++) {
-    const siblings = childrenOf(parentOf(node)).filter((el) => view.boxes.has(el));
-    const following = siblings.slice(siblings.indexOf(node) + 1).slice(0, 12);
+    const following = neighboursOf(node, "nextElementSibling", view);
     // The parts of a compound control may be siblings of their caption.
     const isPart = (el) => el.matches("input, label") && subtreeOf(el).some(isField);
-    if (following.filter(isPart).length > 1 && !siblings.slice(0, siblings.indexOf(node)).some(isPart) && following.every(isPart)) {
+    if (following.filter(isPart).length > 1 && following.every(isPart) && !neighboursOf(node, "previousElementSibling", view).some(isPart)) {
       return widgetIn(parentOf(node), wants, view);
     }
     for (const sibling of following) {
@@ -106,7 +126,8 @@ function widgetAfter(caption, wants, view) {
       if (widget) return labelElementsOf(widget).some((label) => view.sees(label) && !holds(frameOf(widget, view), label)) ? null : widget;
       if (subtreeOf(sibling).some((el) => view.sees(el) && isField(el))) return null;
     }
-    if (view.textOf(parentOf(node)).length > 2 * view.textOf(caption).length + 20) return null;
+    const { start, end } = view.boxes.get(parentOf(node));
+    if (end - start > 2 * view.textOf(caption).length + 24) return null;
   }
   return null;
 }
@@ -156,10 +177,13 @@ function isDrawnAsBox(el) {
   return isPainted(styleOf(el)) || drawn.some((style) => isOverlay(style) && isPainted(style)) || outlined;
 }
 
+// The button beside a drop-down's text that opens it too.
+const isArrow = (el, view) => el.matches("button, [role=button]") && opensPopup(el) && !hasWords(view.textOf(el));
+
 // The box that a person takes for a field. A drop-down's <input> is often a sliver inside it.
 const frameOf = remembered((el, view) => {
   const isRoomy = (node) => view.sees(node) && hasSize(node, 12);
-  const isStranger = (other) => isField(other) && isRoomy(other) && !holds(other, el) && !holds(el, other) && !other.matches(OPTION_LISTS);
+  const isStranger = (other) => isField(other) && !isArrow(other, view) && isRoomy(other) && !holds(other, el) && !holds(el, other) && !other.matches(OPTION_LISTS);
   const isAside = (label) => view.sees(label) && styleOf(label).position !== "absolute";
   const labels = labelsFor(el).filter((label) => !holds(label, el) && isAside(label));
   let first = null;

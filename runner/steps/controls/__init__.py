@@ -1,0 +1,1 @@
+"""`fill`, `select` and `check` on every kind of control, and the pointer that they share."""
