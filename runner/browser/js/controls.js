@@ -6,6 +6,8 @@ const OPTION_LISTS = "[role=listbox], [role=menu], [role=tree], [role=grid], [ro
 const ariaRoleOf = (el) => el.getAttribute("role")?.split(" ")[0];
 const opensPopup = (el) => Boolean(el.ariaHasPopup) && el.ariaHasPopup !== "false";
 const isDropDown = (el) => roleOf(el) === "combobox" || (opensPopup(el) && isField(el));
+// Keys in a drop-down that asks for no keyboard would jump from option to option, and choose them.
+const isChoiceOnly = (el) => el.readOnly || (el.inputMode === "none" && Boolean(closest(el, isDropDown)));
 const isSlider = (el) => roleOf(el) === "slider";
 const isSegment = (el) => ariaRoleOf(el) === "spinbutton" && el.localName !== "input";
 const isToggle = (el) => CHECKABLE.has(roleOf(el)) || el.ariaPressed !== null;

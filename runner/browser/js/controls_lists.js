@@ -188,7 +188,7 @@ Object.assign(QUESTIONS, {
     const listed = view.pieces.filter(({ el, node }) => node && membership(el) !== null).slice(0, 500);
     const options = [...new Set(listed.map(({ el }) => optionAround(el, view)))];
     const withRole = options.filter((option) => isOption(option.control ?? option));
-    const isSearch = (el) => el.matches("input, textarea") && takesText(el) && !el.readOnly && takesInput(el);
+    const isSearch = (el) => el.matches("input, textarea") && takesText(el) && !isChoiceOnly(el) && takesInput(el);
     const inPopup = (el) => view.sees(el) && membership(el) !== null && floatOf(el);
     const search = openList.group ? null : [...view.boxes.keys()].filter(isSearch).sort((a, b) => Boolean(inPopup(b)) - Boolean(inPopup(a))).find((el) => inPopup(el) || holds(openList.frame, el));
     const scroller = options.length ? closest(withRole.at(-1) ?? options.at(-1), (node) => node === document.body || canScroll(node)) : null;

@@ -28,7 +28,7 @@ function announceChange(el) {
 function beginTyping(el, value) {
   el.select();
   el.focus();
-  if (el.readOnly) return isDropDown(el) || styleOf(el).cursor === "pointer" ? "list" : "read-only";
+  if (isChoiceOnly(el)) return closest(el, isDropDown) || styleOf(el).cursor === "pointer" ? "list" : "read-only";
   if (el.getRootNode().activeElement !== el) return "other";
   const focused = lastEntry.began;
   lastEntry.began = watchedAt().now;
