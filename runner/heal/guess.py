@@ -38,8 +38,8 @@ def moved(remembered: LockedElement, candidate: Candidate) -> Guess | None:
     old, effect = remembered.old, remembered.entry.effect
     new = remembered.general.fingerprint(candidate)
     left = remembered.has_left(candidate)
-    # Its section was retitled or became a dialog, so nothing says that it is another element.
-    if not left and new.region in (old.region, "", "dialog"):
+    # Its old section is gone or retitled, so nothing says that it is another element.
+    if not left and (new.region != "footer" or old.region == "footer"):
         return None
     # Under a title of its own, or in the footer, the same word is usually another thing.
     foreign = (left and bool(candidate.outer)) or new.region == "footer"

@@ -9,6 +9,7 @@ from runner.browser.inspector import Candidate, Match, SearchResult
 from runner.heal.fingerprint import (
     AKIN,
     IDENTITY,
+    NUMBER,
     Normalizer,
     extends,
     identity,
@@ -258,6 +259,8 @@ def new_entry(chosen: Candidate, survey: SearchResult, general: Normalizer) -> L
     beside: list[Fingerprint] = []
     for other in [*chosen.peers, *look_alikes[:MOST_LOOK_ALIKES]]:
         full = general.fingerprint(other)
+        if _is_record(full) and not same_words(full.name, element.name):
+            continue
         known = Fingerprint(
             role=full.role,
             name=full.name,
@@ -280,14 +283,23 @@ def _others(
     chosen: Candidate, survey: SearchResult, general: Normalizer, listed: list[Fingerprint]
 ) -> list[Fingerprint]:
     """One item for the page's remaining controls. Other rows are data, which comes and goes."""
-    digests = {
-        _digest(general.fingerprint(other))
+    others = (
+        general.fingerprint(other)
         for other in survey.candidates
         if other.control and other.ref != chosen.ref and other.row in ("", chosen.row)
-    }
+    )
+    digests = {_digest(other) for other in others if not _is_record(other)}
     digests -= {*map(_digest, listed)}
     text = " ".join(sorted(name + place for name, place in digests if name))
     return [Fingerprint(role=OTHERS, attributes={"digests": text})] if text else []
+
+
+def _is_record(control: Fingerprint) -> bool:
+    """Whether it links to a record, as "recently viewed" does. Those differ from run to run.
+
+    A link to a record's own page ends in its id. One that goes on, as to `/edit`, is a command.
+    """
+    return control.attributes.get("href", "").rstrip("/").endswith(NUMBER)
 
 
 def _digest(control: Fingerprint) -> tuple[str, str]:

@@ -199,6 +199,57 @@ def test_a_name_that_gains_a_clock_time_needs_no_heal_and_no_lock_holds_one(repl
     assert entry["element"]["name"] == "Call Kim by {n}/{n}/{n}, {n}"
 
 
+def test_a_lock_holds_no_date_and_no_link_to_a_passing_record(play):
+    def page(day, record):
+        return f"<h1>Orders of {day}</h1>{button('Save')}<a href=/orders/7>{record}</a>"
+
+    locks = []
+    for day, record in (("Tue, 29 Dec 2026", "Tea"), ("Fri, 1 Jan 2027", "Jam")):
+        play.passes(page(day, record), "click: Save")
+        locks.append(play.project.lock("story"))
+        (play.project.tests / "story.lock.json").unlink()
+    assert locks[0] == locks[1]
+
+
+def test_what_a_star_stands_for_may_change_without_a_heal(replay):
+    steps = ("click: Call Kim by *", "expect: x, text: Done")
+    assert replay(button("Call Kim by noon"), button("Call Kim by six"), *steps).status == "passed"
+
+
+SAVE = button("Save")
+AS_WITH_NO_LOCK = {
+    "moved to the header": (SAVE, f"<header>{SAVE}</header>", "click: Save"),
+    "optional, and retitled": (card("A", SAVE), card("B", SAVE), "click: Save, optional: true"),
+    "asked again in a dialog": (
+        SAVE,
+        f"{button('Save', '')}<dialog id=d>{SAVE}</dialog><script>d.showModal()</script>",
+        "click: Save",
+    ),
+}
+
+
+@pytest.mark.parametrize("change", AS_WITH_NO_LOCK)
+def test_the_steps_own_words_need_no_guess(replay, change):
+    test = replay(*AS_WITH_NO_LOCK[change], "expect: x, text: Done", guess=False)
+    assert test.status == "healed", test.failure
+    assert [attempt.purpose for attempt in test.attempts] == ["run"]
+
+
+def test_the_lock_of_one_data_row_does_not_stand_in_the_way_of_another(play):
+    play.page(card("Green", button("Sencha")) + card("Black", button("Assam")))
+    steps = ["click: '${tea}'", "expect: x, text: Done"]
+    play.steps(steps, head="data: [{tea: Sencha}, {tea: Assam}]")
+    play.run_all()
+    assert [test.status for test in play.run_all(timeout=SHORT)] == ["passed", "passed"]
+
+
+def test_a_locked_step_says_that_its_selector_matches_nothing(replay):
+    old, new = (button("Save", attributes=f"class={name}") for name in "ab")
+    test = replay(old, new, "click: Save, selector: .a", "expect: x, text: Done")
+    assert test.status == "healed"
+    assert "`.a` matches nothing" in test.heals[0].evidence[0]
+
+
 def test_another_record_never_stands_in(replay, play):
     def listing(name, number):
         return f"<table><tr><td><a href=/groups/{number}>{name}</a></table>"
