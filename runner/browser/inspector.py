@@ -11,7 +11,6 @@ from playwright.async_api import Error, Frame, Locator, Page
 from pydantic import BaseModel
 
 from runner.browser.isolated_world import (
-    STALE,
     DocumentGone,
     TopWorld,
     ask_through_playwright,
@@ -164,38 +163,6 @@ class VisibleText(BaseModel):
     loading: bool = False
 
 
-class Landing(BaseModel):
-    """What came of a click."""
-
-    missed: bool = False
-    """Another element had come under the pointer, and the click was kept from it."""
-    leaving: bool = False
-
-
-class Held(BaseModel):
-    """What a control holds after it was given a value."""
-
-    gone: bool = False
-    value: str = ""
-    options: list[str] = []
-    """The labels of a native drop-down's chosen options."""
-    following: str = ""
-    """The values of the next fields, joined, over which a code may have been spread."""
-    checked: bool = False
-    selected: bool = False
-    invalid: bool = False
-    page_changed: bool = False
-    """The page's text is not what it was before."""
-
-
-class Choice(BaseModel):
-    """What came of choosing in a native drop-down."""
-
-    chosen: str | None
-    """The option's label, or None if there is none such."""
-    labels: list[str]
-
-
 Wants = Literal["any", "text", "choice", "field", "list", "file"]
 Answers = list[tuple[Frame, dict[str, Any]]]
 
@@ -295,39 +262,14 @@ class PageInspector:
         )
         return next((part for part in parts if part.found), joined)
 
-    async def aim(self, frame: int, ref: str) -> tuple[float, float] | None:
-        """Where to click an element of the top document that is ready for it."""
-        if self._frames[frame].page != self._page() or not self._world_of(self._frames[frame]):
-            return None
-        point = (await self.ask(frame, "aim", ref=ref)).get("point")
-        return (point[0], point[1]) if point else None
-
-    async def landing(self, frame: int) -> Landing:
-        return Landing.model_validate(await self.ask(frame, "landed"))
-
-    async def enter(self, frame: int, ref: str) -> bool:
-        """Whether the keyboard now writes over what this field holds."""
-        entered = (await self.ask(frame, "enter", ref=ref)).get("entered")
-        return bool(entered) and self._frames[frame] == self._page().main_frame
-
-    async def choose(self, frame: int, ref: str, name: str) -> Choice:
-        """Select a native drop-down's option."""
-        answer = await self.ask(frame, "choose", ref=ref, name=name)
-        if "labels" not in answer:
-            raise Error(STALE)
-        return Choice.model_validate(answer)
-
-    async def watch(self, frame: int, ref: str) -> None:
-        """Note the page's text, as `enter` and `choose` do, for `held` to compare with."""
-        await self.ask(frame, "watch", ref=ref)
-
-    async def held(self, frame: int, ref: str) -> Held:
-        return Held.model_validate(await self.ask(frame, "held", ref=ref) or {"gone": True})
+    async def exists(self, element: Candidate) -> bool:
+        """Whether an element is still on the page."""
+        return "checked" in await self.ask(element.frame, "checked", ref=element.ref)
 
     async def is_checked(self, frame: int, ref: str) -> bool | None:
         """None if the element is no longer there."""
-        held = await self.held(frame, ref)
-        return None if held.gone else held.checked
+        checked: bool | None = (await self.ask(frame, "checked", ref=ref)).get("checked")
+        return checked
 
     async def showing(self, find: Callable[[str], Iterable[str]]) -> list[Locator]:
         """The elements that spell out what `find` finds. A frame is told only what it has."""

@@ -20,7 +20,7 @@ def _source(*parts: str) -> str:
     return "\n".join((files(__package__) / f"js/{part}.js").read_text("utf-8") for part in parts)
 
 
-_FIRST = ("dom", "phrases", "view", "sight", "names", "scope", "describe", "reach", "questions")
+_FIRST = ("dom", "phrases", "view", "sight", "names", "scope", "describe", "questions")
 """The parts that others use as they load. The rest follow, and may add questions of their own."""
 _APART = ("engine", "properties", "clipboard")
 _ALL = {f.name[:-3] for f in (files(__package__) / "js").iterdir() if f.name.endswith(".js")}

@@ -317,7 +317,7 @@ async def expect(session: Session, step: Condition, name: StepId) -> None:
     tooltips = Revealer(session, search.query, search.is_there)
     async for _ in session.polling():
         problem = await first_unmet(session, step)
-        if problem and step.element and not _is_absence(step):
+        if problem and step.element and step.count is None and step.state != "hidden":
             while not await search.is_there() and await tooltips.try_an_icon():
                 problem = await first_unmet(session, step)
         # What is not there yet may be on its way.

@@ -1,4 +1,4 @@
-"""Does what a person would to bring a missing element out: hovers over its row, or over icons."""
+"""Brings a missing element out by hovering over its row or icons, or scrolling."""
 
 import asyncio
 import time
@@ -9,8 +9,10 @@ from playwright.async_api import Error
 
 from runner.browser.inspector import Candidate, Match, Query, SearchResult
 from runner.heal.fingerprint import name_likeness
+from runner.steps import scrolling
 from runner.steps.session import Session
 from runner.suite.lock import LockEntry
+from runner.suite.steps import VERBS
 from runner.vocabulary import readings
 
 PATIENCE_SECONDS = 1
@@ -48,12 +50,15 @@ class Revealer:
 
     async def reveal(self, survey: SearchResult, last: bool) -> bool:
         """Try the next thing after a search that found nothing. True means: search again."""
-        if survey.loading or not survey.scoped:
+        if survey.loading:
             return False
         self._misses += 1
-        if self._misses % 6 == 3 and not last and await self._hover_scope():
-            return True
-        return await self.try_an_icon()
+        if self._misses % 6 == 3 and not last:
+            if survey.scoped and await self._hover_scope():
+                return True
+            if await scrolling.reveal(self._session, self._is_there):
+                return True
+        return survey.scoped and await self.try_an_icon()
 
     async def _hover_scope(self) -> bool:
         """Hover over the text of `in`, since a row may show its buttons only under the pointer."""
@@ -80,7 +85,8 @@ class Revealer:
     def _is_time_for_icons(self) -> bool:
         session, query = self._session, self._query
         # Moving the pointer would close what the last step's hovering has opened.
-        hovering = session.past_actions and session.past_actions[-1].record.verb == "hover"
+        earlier = (record.verb for record in reversed(session.attempt.steps[:-1]))
+        hovering = next((verb for verb in earlier if VERBS[verb].acts), None) == "hover"
         if query.wants not in ("any", "file") or query.selector or (hovering and not query.within):
             return False
         waited = time.monotonic() - self._started
@@ -113,6 +119,8 @@ class Revealer:
         await hover(session, icon)
         shown = await self._ask_until(icon, "tooltip", "text", TOOLTIP_SECONDS)
         await self._move_away()
+        if not shown:  # it may have opened a menu, whose items the step must not catch as it fades
+            await self._ask_until(icon, "afterHover", "ready", FADE_SECONDS)
         self._page_has_tooltips |= shown
         return shown
 

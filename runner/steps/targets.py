@@ -19,8 +19,8 @@ from runner.heal.locate import Found, LockedElement, Tie, by_words, equal_matche
 from runner.heal.meaning import changed_meaning
 from runner.model import ModelError
 from runner.result import Element, Heal
+from runner.steps.action_record import ActionRecord
 from runner.steps.context import Pin
-from runner.steps.effects import ActionRecord
 from runner.steps.evidence import MAX_REPORTED_CONTROLS
 from runner.steps.reveal import Revealer, hover
 from runner.steps.session import Session, StepFailed
@@ -32,6 +32,8 @@ from runner.vocabulary import readings
 
 MAX_CANDIDATES = 150
 MAX_LISTED = 5
+ADVICE_SECONDS = 5
+"""How long a failure's advice may take to work out. Only a huge page needs that long."""
 
 Reveal = Callable[[SearchResult, bool], Awaitable[bool]]
 """Does something that may bring a missing element out, given the last search and whether the
@@ -204,8 +206,12 @@ class Search:
 
     async def ambiguous(self, tie: Tie) -> StepFailed:
         """The failure for a tie. It advises only an `in` that singles an element out."""
-        shown = tie.candidates[:MAX_LISTED]
-        return ambiguous(self.query, tie, [await self._scope_for(c) for c in shown])
+        scopes, deadline = [], time.monotonic() + ADVICE_SECONDS
+        for candidate in tie.candidates[:MAX_LISTED]:
+            scopes.append(await self._scope_for(candidate))
+            if time.monotonic() > deadline:
+                break
+        return ambiguous(self.query, tie, scopes)
 
     async def _scope_for(self, candidate: Candidate) -> str | None:
         """A value for `in` with which the step's words find this element and no other."""
@@ -412,8 +418,6 @@ async def _obstacle(session: Session, step: Targeted, candidate: Candidate) -> s
         return None
     if candidate.disabled:
         return f"The {candidate} is disabled"
-    if candidate.readonly and step.verb == "fill":
-        return f"The {candidate} is read-only"
     if not candidate.seen and candidate.role != "file":
         await hover(session, candidate)
         return f"The {candidate} is transparent, also under the pointer"

@@ -33,6 +33,7 @@ CLICKS = {
     "Next": f"<button hidden {WRONG}>Next</button><button {HIT}>Next</button>",
     "确定": f"<button {HIT}>确 定</button>",
     "the bin icon": f"<button aria-label=Delete {HIT}><i class=icon-bin></i></button>",
+    "Choose date": f"<button aria-label='Choose date, now 1 May' {HIT}><i></i></button>",
     "Export": f"<button data-tooltip=Export {HIT}>⇩</button>",
     "Find": f"<input placeholder=Find {WRONG}><button {HIT}>Find</button>",
     "report.pdf": f"<ul><li><span {HIT}>report.pdf</span><button aria-haspopup=menu {WRONG}>⋮"
@@ -329,6 +330,7 @@ TOOLTIPS = """<style>button {width: 30px; height: 30px}</style><script>
     for (const button of document.querySelectorAll("button")) {
       const tip = Object.assign(document.createElement("div"), {textContent: button.value});
       tip.style = `position:absolute;left:${button.offsetLeft}px;top:${button.offsetTop + 34}px`;
+      tip.onclick = () => say("Wrong");
       button.onpointerenter = () => document.body.append(tip);
       button.onpointerleave = () => tip.remove();
     }</script>"""

@@ -6,6 +6,7 @@ import pytest
 
 from runner.browser.inspector import PageInspector, Query
 from runner.browser.isolated_world import PAGE_SCRIPT
+from tests.support.site import Reply
 
 SCREEN = "position:fixed;inset:0;background:#fff"
 FAR = "margin-top:3000px"
@@ -143,3 +144,9 @@ def test_the_last_of_many_matches_counts(play):
 def test_a_styled_checkbox_is_counted(play):
     html = "<label><input type=checkbox hidden>Updates</label>"
     assert play.fails(html, "expect: x, element: the Updates checkbox, count: 0").actual == "1"
+
+
+def test_nothing_is_visible_before_the_stylesheets_have_come(play):
+    css = Reply("p {display: none}", headers={"Content-Type": "text/css"}, delay=0.3)
+    play.site.pages |= {"/a.css": css, "/plain": "<link rel=stylesheet href=a.css><p>Hello</p>"}
+    assert play.fails("", "open: /plain", "expect: x, text: Hello, timeout: 1").key == "text"

@@ -214,6 +214,8 @@ const namesOf = remembered((el, view) => {
   const called = own[0] ?? (field ? beside[0] : null) ?? loose[0] ?? "";
   // A field with no name, such as a row being edited, can be told by what it holds.
   if (!own.length && takesText(el) && el.type !== "password") loose.push(...clean([el.value]));
+  // An icon's label may go on to tell its state: "Choose date, selected date is 10 March".
+  if (!field && el.ariaLabel && !view.textOf(el)) loose.push(...clean([/^(.+?), /.exec(el.ariaLabel)?.[1]]));
   const box = view.boxes.get(el);
   const isPlain = !field && !el.firstElementChild && !el.hasAttribute("aria-labelledby") && box?.end - box?.start === box?.written[1] - box?.written[0];
   if (!isPlain && (CONTROLS.has(roleOf(el)) || el.hasAttribute("aria-labelledby"))) loose.push(...clean([spokenNameOf(el)]));

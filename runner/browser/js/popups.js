@@ -49,6 +49,13 @@ const knownTooltips = new WeakSet();
 
 const isInTooltip = (el) => Boolean(closest(el, (node) => roleOf(node) === "tooltip" || knownTooltips.has(node)));
 
+// A library may listen for clicks on the box around its tooltip, which then looks like a control.
+function isTooltipText(el, view) {
+  if (CONTROLS.has(roleOf(el))) return false;
+  const tip = closest(el, (node) => floats(node, view)) && el.querySelector("[role=tooltip]");
+  return isInTooltip(el) || (Boolean(tip) && view.textOf(tip) === view.textOf(el));
+}
+
 // Some libraries keep a tooltip's text in the document, and others draw it only under the pointer.
 function tooltipsOf(el) {
   const described = el.getAttribute("aria-describedby")?.split(/\s+/).map((id) => byId(el, id)) ?? [];
@@ -94,4 +101,6 @@ function tooltip({ ref }) {
   return { text };
 }
 
-Object.assign(QUESTIONS, { icons, beforeHover, tooltip });
+const afterHover = () => ({ ready: floatersIn(new View()).every((el) => textsBeforeHover.has(el)) });
+
+Object.assign(QUESTIONS, { icons, beforeHover, afterHover, tooltip });

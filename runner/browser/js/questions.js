@@ -143,6 +143,11 @@ function scopeRoots({ within }) {
   return { refs: [...new Set((exact.length ? exact : scopes).flatMap((scope) => scope.roots))].map(referenceTo) };
 }
 
+function checked({ ref }) {
+  const el = resolve(ref);
+  return el ? { checked: isChecked(el) } : {};
+}
+
 function attributes({ ref, names }) {
   const el = resolve(ref);
   return { values: names.map((name) => el?.getAttribute(name) ?? null) };
@@ -209,7 +214,7 @@ function showing({ phrases }) {
 // When the document arrived, by the machine's clock. A test's `clock` does not reach this world.
 const arrival = () => ({ at: (performance.timeOrigin + (performance.getEntriesByType("navigation")[0]?.responseStart ?? 0)) / 1000 });
 
-const QUESTIONS = { survey, read, admit, spelled, showing, titlesAround, scopeRoots, attributes, arrival, aim, landed, watch, held, enter, choose };
+const QUESTIONS = { survey, read, admit, spelled, showing, titlesAround, scopeRoots, attributes, arrival, checked };
 
 const pointOut = ({ detail }) => resolve(detail)?.dispatchEvent(new Event("intently:here", { composed: true }));
 
@@ -229,7 +234,7 @@ function answer({ question, ...details }) {
 }
 
 // A click that beats the page's scripts is lost. A picture that never loads is no reason to wait.
-const isLoading = () => document.readyState === "loading" || (document.readyState !== "complete" && performance.now() < 5000);
+const isLoading = () => awaitsStyles() || document.readyState === "loading" || (document.readyState !== "complete" && performance.now() < 5000);
 
 // Half an emoji, which the page or our own cutting may leave, is not text that Python can store.
 const encoded = (result) =>
@@ -240,6 +245,6 @@ const ask = (json) => encoded(answer(JSON.parse(json)));
 // As `ask`, where the caller can wait. A form is sent, and a value may be put back, in a task of its own.
 async function askLater(json) {
   const details = JSON.parse(json);
-  if (["landed", "held"].includes(details.question)) await new Promise((done) => setTimeout(done));
+  if (["landed", "held", "chosen", "parts", "stars", "sliders"].includes(details.question)) await new Promise((done) => setTimeout(done));
   return encoded(await answer(details));
 }

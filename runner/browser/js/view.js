@@ -5,13 +5,20 @@ const UNREAD = new Set(["script", "style", "title", "desc", "defs", "noscript", 
 const OPAQUE = new Set(["iframe", "textarea", "canvas", "video", "audio", "select", "input"]);
 const PHRASING = new Set(["span", "a", "b", "i", "em", "strong", "small", "sup", "sub", "bdi"]);
 
+// The browser paints nothing until the stylesheets in the head have come, which may hide anything.
+function awaitsStyles() {
+  if (document.readyState === "complete" || performance.getEntriesByType("paint").length) return false;
+  const blocks = (link) => !link.sheet && !link.disabled && link.href && matchMedia(link.media || "all").matches;
+  return allIn(document, "head link[rel=stylesheet]").some(blocks);
+}
+
 class View {
   constructor() {
     this.text = "";
     this.last = " ";
     this.boxes = new Map(); // element → {start, end, written, order, seen, style, position}, in the order of reading
     this.pieces = []; // {start, end, el, node} for each run of text; what CSS draws has no node
-    if (document.body) this.walk(document.body, false, null);
+    if (document.body && !awaitsStyles()) this.walk(document.body, false, null);
   }
 
   // Without what CSS draws before and after it, such as a heading's number or a cell's label.

@@ -110,7 +110,9 @@ function rankByWords(readings, { wants, exact, acting, inside, controls, view },
   const [matches, notes] = [new Map(), new Map()];
   const needsField = !["any", "file"].includes(wants);
   const fitsVerb = needsField && wants !== "field" ? (el) => suits(el, wants) : USABLE[wants];
-  const note = (worded, match, reading) => {
+  const note = (part, match, reading) => {
+    if (acting && isTooltipText(part, view)) return; // it names a control, and is none
+    const worded = needsField && reading.name ? compoundOf(part, reading.name) : part;
     const el = fitsVerb(worded) ? worded : needsField && inside.has(worded) && fieldOf(worded, wants, view);
     if (!el || !inside.has(el)) return;
     const isProxy = !fitsVerb(worded) && (el !== worded || controls.has(el) || roleOf(el) !== "text");
@@ -148,7 +150,6 @@ function rankByWords(readings, { wants, exact, acting, inside, controls, view },
       else if (controls.has(el) && isIconCalled(el, reading, view)) note(el, BY_HINT, reading);
     }
     for (const el of wild ? byWildText(fits, view) : byText(reading.name, view)) {
-      if (acting && !controls.has(el) && isInTooltip(el)) continue; // it names a control, and is none
       note(el, controls.has(el) ? BY_HINT : BY_TEXT, reading);
       // "the Apollo row": the container of the text, where the role asks for one.
       const around = reading.roles.length && closest(el, (node) => hasRole(node, reading.roles, controls));
