@@ -57,7 +57,8 @@ def _files(comparison: Comparison, units: Iterable[RevertUnit]) -> dict[str, lis
 def _replaced(comparison: Comparison, path: str, hunks: list[Hunk], aside: Path) -> Iterator[None]:
     """Put base's version of a file in place of head's, which waits at `aside`."""
     top, old = comparison.head.top, comparison.old_files.folder / path
-    target, has_old = top / path, path in comparison.old_files.files
+    target = top / path
+    has_old = path in comparison.old_files.files and old.parent.resolve() == old.parent
     # The app may have left a link in place of a folder, which must not be followed.
     has_new = target.parent.resolve() == target.parent and os.path.lexists(target)
     made = [folder for folder in target.parents if not folder.is_dir()]

@@ -53,7 +53,12 @@ class Export:
 
     def add_git_folders(self) -> list[Path]:
         """Give it and its submodules a `.git`. Returns the folders of objects that they read."""
-        return [add_git_folder(*each, self.folder / path) for path, each in self.repos.items()]
+        top = self.folder.resolve()
+        return [
+            add_git_folder(repo, commit, top / path)
+            for path, (repo, commit) in self.repos.items()
+            if (top / path).resolve() == top / path  # a crafted commit can put it behind a link
+        ]
 
 
 def export_commit(

@@ -47,7 +47,8 @@ def add_git_folder(repo: Repo, commit: str, top: Path) -> Path:
     for name, content in files.items():
         (top / ".git" / name).parent.mkdir(parents=True, exist_ok=True)
         (top / ".git" / name).write_bytes(content)
-    Repo(top).run("read-tree", commit)
+    with suppress(GitError):  # git refuses some names, such as `git~1`
+        Repo(top).run("read-tree", commit)
     return repo.git_folder / "objects"
 
 
