@@ -13,7 +13,7 @@ from runner.heal.effects import ExpectedWrites, Sent
 from runner.heal.fingerprint import VALUE
 from runner.requests import is_own, is_write
 from runner.result import Heal
-from runner.steps.action_record import ActionRecord as ActionRecord
+from runner.steps.action_record import ActionRecord
 from runner.steps.session import Session, StepFailed
 from runner.suite.lock import NO_LOCK, Effect, LockEntry, Write, no_write_key
 
