@@ -232,6 +232,8 @@ async def _started(
             stack.push_async_callback(process.stop)
             app = replace(app, servers=(*app.servers, Server(name, port, process)))
             await _wait_for_server(app, app.servers[-1], ready, settings.timeout)
+        if isinstance(box, LocalBox):
+            app = replace(app, url=url.replace("localhost", await box.host_name()))
         yield app
 
 

@@ -73,6 +73,14 @@ class LocalBox:
     ) -> int | None:
         return await asyncio.to_thread(_status, url, headers, seconds, self_signed)
 
+    async def host_name(self) -> str:
+        """`localhost`, unless the app listens on `::1` alone and /etc/hosts does not list that."""
+        try:
+            (await asyncio.to_thread(socket.create_connection, ("localhost", self.port), 1)).close()
+        except OSError as error:
+            return "[::1]" if isinstance(error, ConnectionRefusedError) else "localhost"
+        return "localhost"
+
     async def new_socket(self, family: socket.AddressFamily) -> socket.socket:
         return socket.socket(family)
 
@@ -105,32 +113,44 @@ def free_port() -> int:
             return port
 
 
+def _connect(host: str, port: int, seconds: float) -> socket.socket:
+    """Like a browser, this takes `localhost` to be `::1` too, whatever /etc/hosts says."""
+    if host != "localhost":
+        return socket.create_connection((host, port), seconds)
+    try:
+        return socket.create_connection(("127.0.0.1", port), seconds)
+    except ConnectionRefusedError:
+        return socket.create_connection(("::1", port), seconds)
+
+
 def _listens(port: int) -> bool:
     try:
-        socket.create_connection(("localhost", port), timeout=1, all_errors=True).close()
-    except ExceptionGroup as errors:  # one for each address. A busy app lets a connection wait
-        return errors.subgroup(TimeoutError) is not None
+        _connect("localhost", port, 1).close()
+    except OSError as error:
+        return isinstance(error, TimeoutError)  # a busy app lets a connection wait
     return True
 
 
-def _connection(url: str, seconds: float, self_signed: bool) -> http.client.HTTPConnection:
-    parts = urlsplit(url)
-    address = parts.netloc.rpartition("@")[2]
-    if parts.scheme != "https":
-        return http.client.HTTPConnection(address, timeout=seconds)
-    context = None
-    if self_signed:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    return http.client.HTTPSConnection(address, timeout=seconds, context=context)
-
-
 def _status(url: str, headers: Mapping[str, str], seconds: float, self_signed: bool) -> int | None:
-    parts = urlsplit(url)
     try:
-        with closing(_connection(url, seconds, self_signed)) as connection:
+        parts = urlsplit(url)
+        host, is_secure = parts.hostname or "", parts.scheme == "https"
+        address = parts.netloc.rpartition("@")[2]
+        with closing(http.client.HTTPConnection(address)) as connection:
+            connection.sock = _connect(host, parts.port or (443 if is_secure else 80), seconds)
+            if is_secure:
+                connection.sock = _tls(self_signed).wrap_socket(
+                    connection.sock, server_hostname=host
+                )
             path = parts._replace(scheme="", netloc="").geturl() or "/"
             connection.request("GET", path, headers=dict(headers))
             return connection.getresponse().status
     except (OSError, ValueError, http.client.HTTPException):
         return None
+
+
+def _tls(self_signed: bool) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if self_signed:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context

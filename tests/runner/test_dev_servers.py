@@ -1,12 +1,14 @@
 """Apps of several processes, and dev servers as they are."""
 
 import asyncio
+import socket
 import subprocess
 import sys
 
 import pytest
 from playwright.async_api import Error
 
+import intently
 from runner.app.certificate import accepting_certificate
 from runner.app.lifecycle import AppDidNotStart, running
 from runner.app.local import LocalHost
@@ -94,3 +96,18 @@ def test_a_self_signed_certificate_is_accepted_for_its_app_alone(tmp_path):
                     await page.goto(other.url)
 
     asyncio.run(visit())
+
+
+def has_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
+
+
+@pytest.mark.skipif(not has_ipv6(), reason="this machine has no ::1")
+def test_an_app_that_listens_on_ipv6_alone_is_reached_by_pages_and_calls(project):
+    project.settings(app={"start": f"{sys.executable} -m http.server $PORT -b ::1"})
+    project.test("home", "steps: [open: /, call: GET /]")
+    assert [test.failure for test in asyncio.run(intently.run(config=project.root)).tests] == [None]
