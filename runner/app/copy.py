@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from runner.app.files import Entry, State, forget_reads, read_since, walk
-from runner.app.install import PACKAGES as PACKAGES
-from runner.app.install import Installation, InstallStore
+from runner.app.install import PACKAGES, Installation, InstallStore
 from runner.app.scratch import remove_tree, temporary_folder
 
 T = TypeVar("T")

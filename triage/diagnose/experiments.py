@@ -15,7 +15,7 @@ from pathlib import Path
 from runner.errors import UserError
 from runner.result import Attempt
 from runner.runner import Options, Runner, SuiteRun
-from runner.steps.attempt import LINGER as LINGER
+from runner.steps.attempt import LINGER
 from runner.suite.loader import Test
 from runner.suite.project import Project
 from triage.diagnose.revert import reverted

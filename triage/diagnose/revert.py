@@ -12,18 +12,14 @@ from runner.app.copy import touch
 from runner.app.scratch import remove_tree, temporary_folder
 from runner.errors import UserError
 from runner.suite.project import Project, load_project
-from triage.diagnose.units import RevertUnit, announced_figure, changes_records, cut, rank
+from triage.diagnose.units import RevertUnit
 from triage.vcs.checkout import place_of
 from triage.vcs.comparison import Comparison
 from triage.vcs.diff import FileChange, Hunk
 
-__all__ = ["RevertUnit", "announced_figure", "changes_records", "cut", "rank", "reverted"]
-
 
 @contextmanager
-def reverted(
-    comparison: Comparison, units: Iterable[RevertUnit], _runner: object = None
-) -> Iterator[Project]:
+def reverted(comparison: Comparison, units: Iterable[RevertUnit]) -> Iterator[Project]:
     """Head's project without `units`. It is edited in place, so that its packages are kept."""
     head, files = comparison.head, _files(comparison, units)
     paths = [head.top / path for path in files]

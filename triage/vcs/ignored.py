@@ -22,7 +22,9 @@ from triage.vcs.git import GitError, Repo
 CACHES = {
     *("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox"),
     *(".cache", ".vite", ".intently", ".git", ".turbo", ".parcel-cache", ".angular"),
+    *("htmlcov", "lcov-report", "playwright-report", ".nyc_output"),
 }
+"""Folders of tools' caches and reports, which no app needs."""
 MAX_COPIED_BYTES = 100_000_000
 """Of the ignored files below one top folder, smallest first. Named files come on top."""
 LEAST_BYTES = 4096
