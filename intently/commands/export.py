@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from intently.commands._shared import Config, Paths
+from intently.commands._shared import Config, Paths, Url, run_async
 
 
 def command(
@@ -12,11 +12,13 @@ def command(
         Path | None,
         typer.Option("--out", metavar="DIR", help="An empty folder. Default: tests/exported/"),
     ] = None,
+    url: Url = None,
     config: Config = None,
 ) -> None:
-    """Write locked tests as pytest-playwright files that need nothing of intently."""
+    """Replay tests, write them as pytest-playwright files that need no intently, and run those."""
     import os
     import shlex
+    from textwrap import indent
 
     from intently.api.running import choose_tests
     from intently.export.exporter import export
@@ -25,18 +27,20 @@ def command(
     from runner.suite.project import load_project
 
     project = load_project(config)
-    tests = choose_tests(project, load_tests(project, paths or ()), (), None, None)
+    tests = choose_tests(project, load_tests(project, paths or ()))
     out = out or project.root / "tests/exported"
-    done = export(project, tests, out)
-    for file, why in done.left_out.items():
-        typer.secho(printable(f"Not exported: {file}\n  {why}"), fg="yellow")
-    for reason, steps in done.doubtful.items():
-        typer.secho(f"These may need a locator of your own, since {reason}:", fg="yellow")
-        typer.echo(printable("\n".join(f"  {step}" for step in steps)))
-    engine = project.settings.browser.engine
-    run = ["pytest", os.path.relpath(out), *["--browser", engine] * (engine != "chromium")]
-    typer.echo(f"Exported {done.count} of {done.count + len(done.left_out)} tests. To run them:")
+    done = run_async(export(project, tests, out, url))
+    for label, problems in (("Not exported", done.left_out), ("Its export fails", done.failing)):
+        for file, why in problems.items():
+            typer.secho(printable(f"{label}: {file}\n{indent(why, '  ')}"), fg="yellow")
+    for file in done.skipped:
+        typer.echo(printable(f"Skipped, so written without its steps: {file}"))
+    engine, run = project.settings.browser.engine, ["pytest", os.path.relpath(out)]
+    if engine != "chromium":
+        run += ["--browser", engine]
+    total, passing = done.count + len(done.left_out), done.count - len(done.failing)
+    typer.echo(f"Exported {done.count} of {total} tests, of which {passing} passed. To run them:")
     typer.echo(
         f"  pip install pytest-playwright && playwright install {engine}\n  {shlex.join(run)}"
     )
-    raise typer.Exit(1 if done.left_out else 0)
+    raise typer.Exit(0 if passing == total else 1)

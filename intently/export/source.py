@@ -3,7 +3,7 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from runner.suite.variables import OUTSIDE, REFERENCE, Variables, references
 
 
 class NotExportable(Exception):
-    """Says why."""
+    """A test or step has no export that keeps its meaning. The message says why."""
 
 
 def identifier(text: str) -> str:
@@ -25,8 +25,12 @@ def comment(text: str) -> str:
     return "# " + " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
 def quoted(text: str) -> str:
-    """In double quotes."""
+    """A string literal in double quotes."""
     body = repr(f"{text}'\"")[1:-4].replace("\\'", "'")
     return '"' + body.replace('"', '\\"') + '"'
 
@@ -38,11 +42,13 @@ class Source:
 
     def variable(self, name: str) -> str:
         if outside := OUTSIDE.fullmatch(name):
+            if outside[1] == "totp":
+                raise NotExportable("the exported helpers make no one-time codes")
             return f"os.environ['{outside[2]}']"
         return f"{identifier(name)}_" if name in self.params else f"v.{identifier(name)}"
 
     def text(self, text: str, *, address: bool = False) -> str:
-        """In an `address`, a value cannot add a parameter or end the path."""
+        """Code for a text. In an `address`, a value cannot add a parameter or end the path."""
         if not any(not escaped for escaped, _ in REFERENCE.findall(text)):
             return quoted(REFERENCE.sub(lambda found: found[0][1:], text))
         if (whole := REFERENCE.fullmatch(text)) and not whole[1]:
@@ -63,7 +69,7 @@ class Source:
         return 'f"' + "".join(parts) + _in_f_string(text[at:]) + '"'
 
     def value(self, value: Any, *, expected: bool = False) -> str:
-        """In an `expected` value, what a variable fills in has no JSON type."""
+        """Code for a value. In an `expected` one, what a variable fills in has no JSON type."""
         if isinstance(value, dict):
             fields = (f"{quoted(k)}: {self.value(v, expected=expected)}" for k, v in value.items())
             return "{" + ", ".join(fields) + "}"
@@ -74,7 +80,7 @@ class Source:
         return self.text(value) if isinstance(value, str) else repr(value)
 
     def arguments(self, *positional: str, **named: Any) -> str:
-        """`positional` are source already. Those of `named` that are None are left out."""
+        """Code for a call's arguments. `positional` are code, and a None in `named` is left out."""
         given = (f"{key}={self.value(value)}" for key, value in named.items() if value is not None)
         return ", ".join([*positional, *given])
 

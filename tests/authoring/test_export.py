@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ from tests.support.site import Reply
 SHOP = Path(__file__).parents[2] / "examples/shop"
 WITHOUT_US = """import sys, pytest
 sys.modules.update(intently=None, runner=None, triage=None)
-sys.exit(pytest.main(["tests/exported", "-q", "-rA", "--tb=short"]))"""
+sys.exit(pytest.main(["tests/exported", "-q", "-rA", "--tb=short", "-k", sys.argv[1]]))"""
 
 PAGE = """<title>Desk</title><p>Order 42.</p><p id=said></p>
 <iframe srcdoc="<label>Note <input></label>"></iframe>
@@ -51,6 +50,14 @@ EVERY_VERB = """
         dialog_text: Asked
         element: Drop
         count: 0
+      - clock: +1m
+      - script: It is a desk
+        js: document.title
+        json: Desk
+      - expect: The link is there
+        element: the Sum link
+        shows: Sum
+        attribute: {download: "*.txt"}
       - click: Sum
       - expect: It adds up
         download: "*.txt"
@@ -61,11 +68,10 @@ EVERY_VERB = """
 """
 
 
-def outcomes(root, **env):
+def outcomes(root, names):
     done = subprocess.run(
-        [sys.executable, "-c", WITHOUT_US],
+        [sys.executable, "-c", WITHOUT_US, names],
         cwd=root,
-        env=os.environ | env,
         capture_output=True,
         text=True,
         timeout=300,
@@ -74,15 +80,15 @@ def outcomes(root, **env):
     return sorted((name, outcome) for outcome, name in found), done.stdout
 
 
-def test_the_example_passes_under_pytest_without_us(project):
+def test_the_example_is_exported_with_playwrights_locators(project):
     shutil.copytree(SHOP, project.root, dirs_exist_ok=True)
-    done = project.intently("export")
+    done = project.intently("export", "tests/intent/checkout.yaml", "tests/intent/cart.yaml")
     assert done.code == 0, done.output
-    assert "may need a locator of your own, since `within`" in done.output
-    assert re.search(r"(?m)^  tests/intent/cart.yaml:\d+  click: Add to cart", done.output)
-    assert "open: /" not in done.output
-    found, output = outcomes(project.root)
-    assert [outcome for _, outcome in found] == ["PASSED"] * 8, output
+    assert "Exported 2 of 2 tests, of which 2 passed" in done.output
+    code = (project.root / "tests/exported/test_checkout.py").read_text()
+    assert 'app.act().get_by_role("button", name="Place order").click()' in code
+    assert '.filter(has_text="Earl Grey").get_by_role("button", name="Add to cart")' in code
+    assert ".filter(has_text=v.unique))" in code
     assert "never overwritten" in project.intently("export").output
 
 
@@ -100,32 +106,40 @@ def test_steps_keep_their_meaning_and_the_rest_is_named(project, site):
           - {expect: It is typed, field: Note, value: "${app}"}
         """,
     )
-    assert project.intently("run", env={"KEY": "hush"}).statuses == {"all": "passed"}
-    project.test("part", "steps: [open: /, {expect: Part of a number, text: Order 4}]")
-    project.test("present", "steps: [open: /, {expect: It is gone, no_text: Order}]")
-    project.test("typed", "steps: [{call: GET /api/42, json: {ok: 'true'}}]")
+    site.pages |= {"/pr-7/now": "Order 4", "/pr-7/api/now": Reply({"ok": "true"})}
+    project.test("part", "steps: [open: /now, {expect: A whole number, text: Order 4}]")
+    project.test("absent", "steps: [open: /now, {expect: It is gone, no_text: Error}]")
+    project.test("typed", "steps: [{call: GET /api/now, json: {ok: 'true'}}]")
     project.test("judged", "steps: [open: /, expect: It looks tidy]")
-    project.test("unlocked", "steps: [open: /, click: Ask]")
+    project.test("listed", "steps: [open: /, {expect: One row, items: [A]}]")
+    project.test("red", "steps: [{call: GET /gone, timeout: 0.1}]")
+    once = iter(["First"])
+    site.pages["/pr-7/once"] = lambda _: next(once, "Again")
+    project.test("once", "steps: [open: /once, {expect: It is new, text: First, timeout: 1}]")
 
-    done = project.intently("export")
-    assert done.code == 1 and "Exported 4 of 6" in done.output
+    done = project.intently("export", env={"KEY": "hush"})
+    assert done.code == 1 and "Exported 5 of 8 tests, of which 4 passed" in done.output, done.output
     assert "judged.yaml:1: expect: It looks tidy: a model judges it" in done.output
-    assert "unlocked.yaml:1: click: Ask: it is not locked yet" in done.output
-    assert "may need a locator" not in done.output
-    site.visits.clear()
-    found, output = outcomes(project.root, KEY="hush")
+    assert "listed.yaml:1: expect: One row: the exported helpers have no `items`" in done.output
+    assert "red.yaml:1: it fails: GET /pr-7/gone got 404" in done.output
+    assert re.search(r'once.yaml\n  \S*test_once.py:\d+: app.sees\("First"\)', done.output)
+    assert "hush" not in "".join(f.read_text() for f in project.root.glob("tests/exported/*.py"))
+
+    site.pages |= {"/pr-7/now": "Order 42 Error", "/pr-7/api/now": Reply({"ok": True})}
+    settings = project.root / "tests/exported/settings.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"timeout": 0.3}))
+    found, output = outcomes(project.root, "part or absent or typed or judged")
     assert found == [
-        *[("all", "PASSED")] * 2,
+        ("absent", "FAILED"),
         ("judged", "SKIPPED"),
         ("part", "FAILED"),
-        ("present", "FAILED"),
         ("typed", "FAILED"),
-        ("unlocked", "SKIPPED"),
     ], output
-    assert site.writes == ["DELETE /pr-7/api/42"] * 2
 
 
-def test_an_edited_lock_brings_no_secret_into_the_export(project):
+def test_an_edited_lock_brings_no_secret_into_the_export(project, site):
+    site.pages["/"] = "Notes"
+    project.settings(app={"url": site.url})
     project.test("note", "steps: [open: /, do: Leave a note, {expect: It is left, text: Thanks}]")
     lock = {"do: Leave a note": {"actions": [{"press": "${secrets.KEY}"}]}}
     project.write("tests/intent/note.lock.json", json.dumps({"version": 1, "steps": lock}))

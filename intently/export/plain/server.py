@@ -14,9 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 
 class Server:
     def __init__(self, root: Path, scratch: Path, url: str, headers: dict[str, str]) -> None:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+        port = _free_port()
         (scratch / "data").mkdir()
         self.url = (url or f"http://localhost:{port}").rstrip("/")
         self.headers = headers
@@ -28,11 +26,19 @@ class Server:
     def start(self, settings: dict[str, Any]) -> None:
         assert "start" in settings, "Give --base-url, or set app.start in settings.json"
         self._stop = settings.get("stop")
-        for name in ("install", "reset"):
+        ports = {name: _free_port() for name in settings["services"]}
+        self._env |= {f"{name.upper()}_PORT": str(port) for name, port in ports.items()}
+        self._env["APP_PORT"] = self._env["PORT"]
+        for name in ("install", "build", "reset"):
             if name in settings:
                 assert self._spawn(settings[name]).wait() == 0, self._failed(f"`{name}` failed")
-        process, deadline = self._spawn(settings["start"]), time.monotonic() + settings["timeout"]
-        while not self._answers(settings["ready"]):
+        for name, service in settings["services"].items():
+            self._serve(service, str(ports[name]), settings["timeout"])
+        self._serve(settings, self._env["PORT"], settings["timeout"])
+
+    def _serve(self, settings: dict[str, Any], port: str, seconds: float) -> None:
+        process, deadline = self._spawn(settings["start"], PORT=port), time.monotonic() + seconds
+        while not _is_ready(int(port), settings.get("ready")):
             assert not process.poll(), self._failed("The app exited")
             assert time.monotonic() < deadline, self._failed("The app gives no answer")
             time.sleep(0.05)
@@ -61,14 +67,14 @@ class Server:
         if self._stop:
             self._spawn(self._stop).wait()
 
-    def _spawn(self, command: str) -> subprocess.Popen[bytes]:
+    def _spawn(self, command: str, **env: str) -> subprocess.Popen[bytes]:
         with self._log.open("ab") as log:
             process = subprocess.Popen(
                 command,
                 shell=True,
                 cwd=self._root,
-                env=self._env,
-                stdin=subprocess.DEVNULL,
+                env=self._env | env,
+                stdin=subprocess.PIPE if env else subprocess.DEVNULL,  # a server may need it open
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -76,12 +82,22 @@ class Server:
         self._processes.append(process)
         return process
 
-    def _answers(self, path: str) -> bool:
-        try:
-            build_opener(ProxyHandler({})).open(f"{self.url}/{path.lstrip('/')}", timeout=5).close()
-        except OSError as error:
-            return isinstance(error, HTTPError) and error.code < 500
-        return True
-
     def _failed(self, what: str) -> str:
         return f"{what}:\n{self._log.read_text(errors='replace')[-4000:]}"
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def _is_ready(port: int, path: str | None) -> bool:
+    try:
+        socket.create_connection(("localhost", port), 5).close()
+        if path:
+            url = f"http://localhost:{port}/{path.lstrip('/')}"
+            build_opener(ProxyHandler({})).open(url, timeout=5).close()
+    except OSError as error:
+        return isinstance(error, HTTPError) and error.code < 500
+    return True

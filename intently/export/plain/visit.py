@@ -1,12 +1,12 @@
-"""One test's tabs, and what its last action set off."""
+"""Follows a test's tabs and requests, and what its last action set off."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from playwright.sync_api import Dialog, Download, Error, Page, Request, Response
+from playwright.sync_api import Dialog, Download, Error, Page, Request, Response, expect
 
 T = TypeVar("T")
 
@@ -20,7 +20,6 @@ class Unanswered(Exception):
 class Visit:
     def __init__(self, page: Page, app_url: str, timeout: float) -> None:
         self.context = page.context
-        self.timeout = timeout
         self.requests: list[Request] = []
         self.dialogs: list[str] = []
         self.downloads: list[Download] = []
@@ -31,8 +30,7 @@ class Visit:
         """The paths that were still being asked for when the page or an action had had its time."""
         self._loading = True
         """A document has come since the last action, so what is sent is the page's own doing."""
-        self.context.set_default_timeout(max(timeout, 5) * 1000)
-        self.context.set_default_navigation_timeout(30_000)
+        self._set_timeout(timeout)
         self._watch(page)
         self.context.on("page", self._watch)
         self.context.on("dialog", self._asked)
@@ -46,10 +44,28 @@ class Visit:
         """The newest tab."""
         return self.context.pages[-1]
 
-    def begin_action(self, dialog: str | None = None, answer: str | None = None) -> None:
+    def act(self, dialog: str | None = None, answer: str | None = None) -> Page:
+        """Begin an action in the newest tab. `dialog` is the reply to a native dialog."""
         self.settle()
         self.requests, self.dialogs, self.downloads = [], [], []
         self._reply, self._loading = (dialog, answer), False
+        return self.page
+
+    @contextmanager
+    def waiting(self, seconds: float) -> Iterator[None]:
+        """Give the steps inside another timeout."""
+        usual = self.timeout
+        self._set_timeout(seconds)
+        try:
+            yield
+        finally:
+            self._set_timeout(usual)
+
+    def _set_timeout(self, seconds: float) -> None:
+        self.timeout = seconds
+        self.context.set_default_timeout(max(seconds, 5) * 1000)
+        self.context.set_default_navigation_timeout(max(seconds, 30) * 1000)
+        expect.set_options(timeout=seconds * 1000)
 
     def settle(self, seconds: float | None = None) -> None:
         """Wait for the requests under way: a click that beats the page's scripts is lost."""
@@ -60,7 +76,7 @@ class Visit:
             self.page.wait_for_load_state(timeout=max(self.timeout, 1) * 1000)
 
     def await_answers(self, linger: float = 0) -> None:
-        """`settle`, where a check rests on it. It fails if the last action gets no answer."""
+        """Wait as `settle` does, but fail if the last action gets no answer."""
         self._wait(3 * self.timeout)
         if linger:
             self.page.wait_for_timeout(linger * 1000)
@@ -72,7 +88,7 @@ class Visit:
         self.settle(0)
 
     def _wait(self, seconds: float) -> None:
-        """Until nothing is under way before or after a pause, in which a chain may go on."""
+        """Wait until nothing is under way before or after a pause, in which a chain may go on."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             idle = not self._under_way

@@ -25,10 +25,12 @@ def phrase(text: str, *, capture: bool = False) -> re.Pattern[str]:
     text = text.strip()
     start, star, end = text.partition("*") if capture else (text, "", "")
     value = ("(.+?)" if start and end else r"(\S+)") if star else ""
-    before = f"(?<!{_LETTER})" * bool(re.match(_LETTER, text)) + r"(?<!\d[.,])" * text[:1].isdigit()
-    after = (
-        f"(?!{_LETTER})" * bool(re.match(_LETTER, text[-1:])) + r"(?![.,]\d)" * text[-1:].isdigit()
-    )
+    before = f"(?<!{_LETTER})" if re.match(_LETTER, text) else ""
+    after = f"(?!{_LETTER})" if re.match(_LETTER, text[-1:]) else ""
+    if text[:1].isdigit():
+        before += r"(?<!\d[.,])"
+    if text[-1:].isdigit():
+        after += r"(?![.,]\d)"
     middle = _loosely(start, r"\s+") + value + _loosely(end, r"\s+")
     return re.compile(before + middle + after, re.IGNORECASE)
 
@@ -46,10 +48,10 @@ def match_address(pattern: str, url: str, app_url: str) -> re.Match[str] | None:
         shown = f"{parts.scheme}://{parts.netloc}{shown}"
     elif f"{shown}/".startswith(f"{prefix}/") and not f"{pattern}/".startswith(f"{prefix}/"):
         shown = shown.removeprefix(prefix) or "/"
-    shown += f"?{unquote_plus(parts.query)}" * bool(
-        "?" in pattern.partition("#")[0] and parts.query
-    )
-    shown += f"#{unquote(parts.fragment)}" * bool("#" in pattern and parts.fragment)
+    if "?" in pattern.partition("#")[0] and parts.query:
+        shown += f"?{unquote_plus(parts.query)}"
+    if "#" in pattern and parts.fragment:
+        shown += f"#{unquote(parts.fragment)}"
     path, mark, query = pattern.partition("?")
     return like(unquote(path) + mark + unquote_plus(query)).match(shown)
 
@@ -72,9 +74,10 @@ def has_fields(actual: Any, expected: Any) -> bool:
 
 
 def check_output(
-    output: str, text: str | None = None, no_text: str | None = None, **expected: Any
+    output: Any, text: str | None = None, no_text: str | None = None, **expected: Any
 ) -> None:
-    """`json=` gives the fields that it must have."""
+    """Check a text, or any other value as JSON. `json=` gives the fields that it must have."""
+    output = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
     assert not text or phrase(text).search(output), f"{text!r} is not in {output[:500]!r}"
     assert not no_text or not phrase(no_text).search(output), f"{no_text!r} is in {output[:500]!r}"
     if "json" in expected:
