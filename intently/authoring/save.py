@@ -70,9 +70,6 @@ async def save_draft(
     return suite.tests[0]
 
 
-keep = save_draft
-
-
 def write(project: Project, draft: Draft, preface: str) -> None:
     path = project.root / draft.file
     try:

@@ -12,14 +12,11 @@ from runner.runner import Options, Runner
 from runner.steps.attempt import begin, play_section
 from runner.steps.context import AttemptPlan, Outcome
 from runner.steps.session import Session
-from runner.steps.settle import settle
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Loader, Test
 from runner.suite.lock import NO_LOCK, Lock, LockEntry
 from runner.suite.project import Project
 from runner.suite.steps import Do, Verb
-
-come_to_rest = settle
 
 Written = dict[str, Any]
 """A step's keys and values. A `do` step also has `steps`, which go into the lock."""

@@ -96,7 +96,7 @@ class Stepper:
         rest = {key: value for key, value in given.items() if key not in (verb, "ref", "in", "nth")}
         words, within = _text(given[verb] or ""), given.get("in") and _text(given["in"])
         walk.check({verb: words or "it"} | ({"in": within} if within else {}) | rest)
-        if await walk.session.inspector.is_checked(target.frame, target.ref) is None:
+        if not await walk.session.inspector.exists(target):
             raise UserError(f"`{given['ref']}` is no longer on the page. `look` again")
         named = await name_target(walk.session, target, TARGETED[verb][0], words, within)
         if named is None:

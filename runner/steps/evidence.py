@@ -91,7 +91,8 @@ async def collect(session: Session) -> None:
     await _learn_tokens(session)
     exchanges = [exchange for user in session.users for exchange in user.traffic.exchanges]
     if len(exchanges) > MOST_REQUESTS:
-        exchanges = [e for e in exchanges if _matters(e)][-MOST_REQUESTS:]
+        kept = [e for e in exchanges if _matters(e)][-MOST_REQUESTS:]
+        attempt.requests_left_out, exchanges = len(exchanges) - len(kept), kept
     made = [_request(session, exchange) for exchange in exchanges]
     attempt.network = sorted([*made, *attempt.network], key=lambda request: request.step)
     if session.test.reads_outgoing:  # otherwise other tests add to it
