@@ -1,6 +1,7 @@
 """The HTML report and the marked pictures of base and head, in a real browser."""
 
 import io
+from typing import get_args
 
 import pytest
 from PIL import Image
@@ -12,7 +13,16 @@ from runner.report.commands import Commands
 from runner.report.diffs import file_diffs
 from runner.report.html import render_html
 from runner.report.view import TestView, anchor
-from runner.result import Attempt, Commits, Divergence, Side, StepRecord, Suspect, UserEvidence
+from runner.result import (
+    Attempt,
+    Commits,
+    Divergence,
+    Purpose,
+    Side,
+    StepRecord,
+    Suspect,
+    UserEvidence,
+)
 from tests.publish.results import failed, finding, fixable, green, passed, red
 from tests.support.look import LOOK
 
@@ -135,11 +145,13 @@ def test_a_failure_shows_its_own_trace_and_never_a_passing_runs():
 def test_each_user_has_a_picture_and_a_trace_and_what_is_missing_says_so(tmp_path):
     test = failed()
     test.attempts[0].users = [UserEvidence(name="bob", screenshot="bob.jpg", trace="bob.zip")]
-    test.attempts.append(Attempt(purpose="control", failure=test.failure))
+    test.attempts[0].requests_left_out = 12
+    test.attempts += [Attempt(purpose=why, failure=test.failure) for why in get_args(Purpose)]
     for name in ("bob.jpg", "bob.zip"):
         (tmp_path / name).write_bytes(b"data")
     html = html_of(red(test), tmp_path)
     assert 'alt="The page of bob"' in html and f"intently trace {tmp_path}/bob.zip" in html
+    assert "12 more requests went unrecorded" in html
     assert "The picture is no longer kept." in html
     assert "it failed, as it should" in html
 
