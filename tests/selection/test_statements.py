@@ -99,6 +99,8 @@ export function Cart({
   return <p>{items.slice(0, LIMIT)}</p>; // by buy
 }
 """,
+    "src/Teas.ts": 'import teas from "../data/teas.json";\n\nexport function first() {\n'
+    "  return teas[0]; // by look\n}\n",
     "src/api.ts": "export const api = connect();\n",
     "server.js": """\
 import express from "express";
@@ -115,6 +117,9 @@ READ = {
     "templates/base.html": ("{% include 'banner.html' ignore missing %}\n", "start"),
     "unit/test_money.py": ("import shop.money\n", ""),
     "src/types.ts": ("export interface Tea {\n  name: string;\n}\n", "start"),
+    "data/teas.json": ('["Sencha"]\n', "start"),
+    "data/prices.json": ("[12]\n", "start"),
+    "data/": (None, ""),
     "templates/": (None, ""),
     "unit/": (None, ""),
     "shop/": (None, "start"),
@@ -197,7 +202,7 @@ CASES = {
     ),
     "new function in use": (
         [(MONEY, TAX), (VIEWS, "FEE, total", "FEE, tax, total"), IN_PAY],
-        {"buy", "quick"},
+        {"buy"},
     ),
     "new function not in use": ([(MONEY, TAX)], NONE),
     "new constant that calls code": ([(MONEY, "RATE = load()\n")], ALL),
@@ -246,6 +251,8 @@ CASES = {
     "component with typed props": ([(CART, "(false)", "(true)")], {"buy"}),
     "new prop": ([(CART, "  items,\n", "  items,\n  title,\n")], {"buy"}),
     "new type": ([(CART, "export type Size = 1 | 2;\n")], NONE),
+    "bundled data": ([("data/teas.json", "Sencha", "Assam")], {"look"}),
+    "data read at start-up": ([("data/prices.json", "12", "13")], ALL),
     "file of types": ([("src/types.ts", "string", "number")], NONE),
     "code in a file of types": ([("src/types.ts", "export const SIZE = 1;\n")], ALL),
     "private constant": ([(CART, "= 5", "= 6")], {"buy"}),

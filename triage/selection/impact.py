@@ -17,6 +17,7 @@ from runner.suite.loader import Test
 from triage.selection.changes import ClassifiedChanges
 from triage.selection.code import CodeChange
 from triage.selection.map import START_UP, Map, MappedFile
+from triage.selection.names import Names
 from triage.selection.new_files import finders
 from triage.selection.patterns import ANY_FILE
 from triage.selection.tree import CannotRead, SourceTree
@@ -57,15 +58,12 @@ class Impact:
         self._unbounded: str | None = None
         self._all_complete = True
         """Code that was not measured cannot use any of the changed files unnoticed."""
-        for path, change in since.app.items():
-            if path in own:
-                self._follow(path, change, "")
+        self._follow_all([path for path in since.app if path in own], "")
         self.seen = dict(self._reasons)
         """By test: the pull request's own change that it was seen to use."""
         unbounded, self._unbounded = self._unbounded, None
-        for path, change in since.app.items():
-            if path not in own:
-                self._follow(path, change, " (a change between the map and base)")
+        others = [path for path in since.app if path not in own]
+        self._follow_all(others, " (a change between the map and base)")
         # Since the map was made, these tests may have come to run other code.
         self._drifted = {
             test: self._reasons.get(test) or self._unbounded
@@ -99,6 +97,13 @@ class Impact:
             if not file.loaded & who and (is_seen or file.complete)
         )
 
+    def _follow_all(self, paths: list[str], note: str) -> None:
+        for path in paths:
+            self._follow(path, self._since.app[path], note)
+        for path in paths:
+            if path in self.bounded and path in self._map.files:
+                self._load_once(path, self._map.files[path], note)
+
     def _follow(self, path: str, change: FileChange, note: str) -> None:
         file = self._map.files.get(path)
         self._all_complete &= file.complete if file else not path.endswith(PARSED)
@@ -113,13 +118,11 @@ class Impact:
                 self._reach(self._map.every_test, f"the app {what} at start-up{note}")
             else:
                 self._reach(who, what + note)
-        if file:
-            self._load_once(path, file, _everyone(uses), note)
 
-    def _load_once(self, path: str, file: MappedFile, reached: int, note: str) -> None:
+    def _load_once(self, path: str, file: MappedFile, note: str) -> None:
         """Select a test that loads the file, since a syntax error breaks all of it."""
         able = self._runnable if file.loaded & START_UP else self._runnable & file.loaded
-        if not reached & able:
+        if not self._reached & able:
             tests = (self._bits[test] for test in self._quickest)
             loader = next((bit for bit in tests if bit & able), 0)
             self._reach(loader, f"shows that {path} still loads: no test runs the change{note}")
@@ -165,6 +168,8 @@ class Impact:
                 return list(CodeChange(self._map, tree, path, old, new).uses())
             if old and new and path.endswith(".ts") and old.without_types() == new.without_types():
                 return []  # a file of types leaves no trace in a bundle
+        elif path.endswith(".json") and (file.measured or file.loaded & START_UP):
+            return Names(self._map, tree).users_of_data(path)
         elif path.endswith(".css") and file.measured:
             before, after = rules_of(path, tree.old_text(path)), rules_of(path, tree.new_text(path))
             if before is not None and after is not None:

@@ -5,9 +5,11 @@ name without spelling it, such as a framework that reads its settings. Where a f
 like that, its names count as used by all who load it.
 """
 
+import posixpath
 import re
 from collections.abc import Iterator
 
+from runner.coverage.reads import folder_of
 from runner.coverage.syntax import PARSED
 from runner.coverage.syntax.outline import Definition, Import, Outline
 from triage.selection.map import Map
@@ -15,6 +17,7 @@ from triage.selection.tree import SourceTree, module_word
 from triage.selection.uses import Use, loaders
 
 _LISTS_OWN_NAMES = re.compile(r"\b(globals|locals|vars|eval)\(|sys\.modules|_object\(__name__")
+_COMPOSED_NAME = re.compile(r"""[}*"'`]\.json\b""")
 _IMPORT_LINE = re.compile(r"\s*(from|import)\s")
 
 
@@ -58,6 +61,23 @@ class Names:
             yield from self._everywhere(named.name)
         else:
             yield loaders(self._map, path)
+
+    def users_of_data(self, path: str) -> list[Use] | None:
+        """Return who uses a JSON file that scripts import, or None if it may be found otherwise."""
+        importers, folder = (
+            self._tree.importers(path, old=True),
+            self._map.files.get(folder_of(path)),
+        )
+        if not importers or not all(each.name and each.lines for _, each in importers):
+            return None
+        lines = (line for found in self._tree.old_files_with("json").values() for line in found)
+        if folder is None or folder.loaded or any(map(_COMPOSED_NAME.search, lines)):
+            return None
+        uses = list(self._everywhere(posixpath.basename(path)))
+        for file, each in importers:
+            if outline := self._tree.old_outline(file):
+                uses += self._through_import(file, outline, each)
+        return uses
 
     def mentions(self, path: str, name: str) -> Iterator[Use]:
         """Yield who ran an old line of the file that has the name, or code that depends on one."""
