@@ -75,10 +75,14 @@ async def _show(session: Session, message: Message) -> None:
 
 
 def _learn_tokens(session: Session, html: str) -> None:
-    """Keep the keys in a message's links out of the evidence, and out of the lock."""
+    """Keep the keys in a message's links out of the evidence, and out of the lock.
+
+    A host's name and a mail address are long too, but are no keys.
+    """
     for link in links_in(html):
         long = [part for part in TOKEN.findall(link) if not WORDS.fullmatch(part)]
-        keys = [part for part in long if f"//{part}" not in link] + list(tokens_in(link))
+        keys = [part for part in long if f"//{part}" not in link and "%40" not in part]
+        keys += tokens_in(link)
         session.run_context.redact.add_tokens([*keys, *map(unquote, keys)])
         session.typed += keys
 

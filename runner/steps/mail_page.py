@@ -7,6 +7,7 @@ from email import message_from_bytes, policy
 from email.errors import MessageError
 from email.message import MIMEPart
 from email.parser import BytesHeaderParser
+from typing import Any
 
 HEADERS = {
     "content-type": "text/html; charset=utf-8",
@@ -26,19 +27,27 @@ _MOST_USES = 20
 _BAR = "font: 14px/1.5 sans-serif; color: #333; background: #f2f2f2; padding: 12px; margin: 0 0 1em"
 
 
+def _parse_header(name: str, value: str) -> Any:
+    """Parse a header, or take it for empty. Python's parser raises on some malformed ones."""
+    try:
+        return policy.default.header_factory(name, value)
+    except (MessageError, ValueError, LookupError, AttributeError, TypeError):
+        return policy.default.header_factory(name, "")
+
+
+_LENIENT = policy.default.clone(header_factory=_parse_header)
+
+
 def header(content: bytes, name: str) -> str:
     """A header's decoded text. It is empty if the mail lacks it or it cannot be read."""
     end = re.search(rb"\r?\n\r?\n", content)
-    headers = BytesHeaderParser(policy=policy.default).parsebytes(content[: end and end.end()])
-    try:
-        return str(headers[name] or "")
-    except (MessageError, ValueError, LookupError, AttributeError):
-        return ""
+    headers = BytesHeaderParser(policy=_LENIENT).parsebytes(content[: end and end.end()])
+    return str(headers[name] or "")
 
 
 def page_of(content: bytes) -> str:
     """The mail's HTML part, or else its text with the links made clickable, below its headers."""
-    mail = message_from_bytes(content, policy=policy.default)
+    mail = message_from_bytes(content, policy=_LENIENT)
     facts = {name: header(content, name) for name in ("From", "To", "Cc", "Subject")}
     facts["Attached"] = ", ".join(filter(None, (part.get_filename() for part in mail.walk())))
     bar = "<br>".join(f"{name}: {html.escape(text)}" for name, text in facts.items() if text)
@@ -64,7 +73,7 @@ def _body(mail: MIMEPart) -> str:
 def _text(part: MIMEPart) -> str:
     try:
         return _bytes(part).decode(part.get_content_charset("utf-8"), errors="replace")
-    except LookupError:
+    except (LookupError, ValueError):  # no such character set
         return _bytes(part).decode(errors="replace")
 
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 from email.message import EmailMessage
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from runner.app.local import free_port
 from runner.app.outgoing import LARGEST_MESSAGE, servers_named_in
@@ -125,11 +127,24 @@ def test_headers_and_plain_text_stay_text():
         b"Content-Type: text/plain; charset=unheard-of\r\n\r\nHello",
         b"To: <<@>:;\r\nFrom: a@\r\nSubject: =?x?q?\xff?=\r\n\r\nHello",
         b"Content-Type: text/plain; charset=latin-1\r\n\r\nHello \xe9",
+        b"Content-Disposition: inline; filename*\r\n\r\nHello",
+        b"Content-Type: text/plain; charset=idna\r\n\r\nHello",
         b"Hello",
     ],
 )
 def test_a_malformed_mail_still_opens(content):
     assert "Hello" in page_of(content)
+
+
+HEADERS = ["To", "Subject", "Content-Type", "Content-Disposition", "Content-ID"]
+PIECES = [*'<>@";:,()*=\\ é', "=?utf-8?q?", "?=", "text/html", "image/png", "multipart/mixed"]
+PIECES += ["; charset=", "; filename", "; boundary=b", "idna", "hex", "<script>"]
+
+
+@given(st.dictionaries(st.sampled_from(HEADERS), st.lists(st.sampled_from(PIECES))))
+def test_any_headers_give_a_page_in_which_they_are_text(headers):
+    lines = "".join(f"{name}: {''.join(pieces)}\r\n" for name, pieces in headers.items())
+    assert "<script>" not in page_of(f"{lines}\r\nHello".encode())
 
 
 def test_a_server_starts_only_for_a_suite_that_names_it():
