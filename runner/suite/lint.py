@@ -45,7 +45,11 @@ def lint(project: Project, paths: Sequence[Path] = ()) -> Findings:
                 test = loader.tests(file)[0]
                 findings.tests += 1
                 skipped += test.script.skip is not None
-                found += [*_in_script(test.script), *_in_test(test), *_in_users(test, project)]
+                found += [
+                    *_in_script(test.script),
+                    *_in_test(test),
+                    *_against_settings(test, project),
+                ]
         except UserError as error:
             findings.errors.append(str(error))
     if not paths and not findings.errors and skipped == findings.tests:
@@ -112,9 +116,12 @@ def _in_test(test: Test) -> Iterator[Remark]:
             yield step.place, "no exact check follows this `do`, so it is never locked. Add one"
 
 
-def _in_users(test: Test, project: Project) -> Iterator[Remark]:
-    """Warn of a `user` that looks like a misspelt login, and so would not be signed in."""
-    logins = project.settings.logins
+def _against_settings(test: Test, project: Project) -> Iterator[Remark]:
+    """Warn of a `fresh` that resets nothing, and of a `user` that looks like a misspelt login."""
+    app, logins = project.settings.app, project.settings.logins
+    if test.script.fresh and not (app.start and app.may_be_damaged(None)):
+        message = "`fresh` only restarts the app, so stored data stays. Add `app.reset`"
+        yield test.script.document.place(("fresh",)), message
     for step in test.all_steps():
         is_visitor = isinstance(step, User) and step.words not in logins
         if is_visitor and (mend := did_you_mean(step.words, logins)):

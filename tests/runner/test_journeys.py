@@ -11,6 +11,8 @@ import pytest
 from runner.errors import UserError
 from runner.evidence.redact import Redactor
 from runner.steps import codes
+from runner.suite.lint import lint
+from runner.suite.project import load_project
 from runner.suite.variables import UnsetVariable, Variables
 
 WHO = """<label>Name <input></label>
@@ -170,6 +172,15 @@ def test_a_fresh_test_starts_on_data_that_was_just_reset(play, independent):
     for name, head in {"a": "", "b": "fresh: true", "c": "fresh: true"}.items():
         play.steps([step], name, head)
     assert [test.failure for test in play.run_all(workers=2)] == [None] * 3
+
+
+def test_lint_warns_of_a_misspelt_login_and_of_data_that_nothing_resets(play):
+    with_logins(play, "admin")
+    play.project.settings(app={"start": "serve"}, logins=play.settings["logins"])
+    play.steps(["user: Admin", "user: guest", is_("nobody")], head="fresh: true")
+    fresh, misspelt = lint(load_project(play.project.root)).warnings
+    assert fresh.startswith("tests/intent/story.yaml:1: warning: `fresh` only restarts")
+    assert misspelt.endswith("so it is a new visitor. Did you mean `admin`?")
 
 
 def test_an_app_that_already_runs_cannot_be_fresh(play):
