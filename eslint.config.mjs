@@ -9,6 +9,7 @@ const globals = require("globals");
 // The page's scripts are joined into one function, so each sees what the others declare.
 const PAGE_SCRIPTS = "runner/browser/js";
 const shared = readdirSync(PAGE_SCRIPTS)
+  .filter((file) => file.endsWith(".js"))
   .map((file) => readFileSync(`${PAGE_SCRIPTS}/${file}`, "utf8"))
   .flatMap((source) => [...source.matchAll(/^(?:async )?(?:const|let|function\*?|class) (\w+)/gm)])
   .map(([, name]) => [name, "writable"]);

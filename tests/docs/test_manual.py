@@ -129,3 +129,9 @@ def test_a_program_runs(example, shop):
     repo.edit("intently.yaml", "vars:", "timeout: 2\nvars:")
     ran = subprocess.run([sys.executable, "-c", example.text], cwd=shop, capture_output=True)
     assert b'tests/intent/browse.yaml "$13.00" is not visible' in ran.stdout, ran.stderr
+
+
+def test_each_file_that_the_architecture_names_exists():
+    named = [part.content for part in inline(ROOT / "docs/architecture.md", "code_inline")]
+    files = [name for name in named if re.fullmatch(r"\w+(/\w+)+\.(py|js|txt)", name)]
+    assert files and [name for name in files if not (ROOT / name).exists()] == []
