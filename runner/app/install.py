@@ -6,6 +6,7 @@ gets the kept files in place of a second install.
 """
 
 import hashlib
+import operator
 import os
 import platform
 import posixpath
@@ -89,11 +90,15 @@ class Inputs(BaseModel):
     Looking for a file that is not there leaves no trace, so any new name there may be one.
     """
 
-    def match(self, command: InstallCommand, sources: Sources) -> bool:
-        names = _names(sources)
+    def match(self, command: InstallCommand, sources: Sources, *, in_place: bool = False) -> bool:
+        """For a revert `in_place`, a listed folder may have lost files that were never read.
+
+        Python lists the folder it starts in, and reverting a new module is no cause to install.
+        """
+        names, fits = _names(sources), operator.le if in_place else operator.eq
         return (
             all(sources.get(path) == digest for path, digest in self.files.items())
-            and all(names[folder] == set(then) for folder, then in self.listed.items())
+            and all(fits(names[folder], set(then)) for folder, then in self.listed.items())
             and all(names[folder] <= set(then) for folder, then in self.nearby.items())
             and self.key == command.key(self.variables)
         )
@@ -180,7 +185,7 @@ class Installation:
         """Whether the install can be skipped, being in place or taken from the store."""
         if not self._sources:
             self._sources = {self._name(e.path): _digest_of(e.path) for e in walk(self.top)}
-        if self.inputs and self.inputs.match(command, self._sources):
+        if self.inputs and self.inputs.match(command, self._sources, in_place=True):
             return True
         self.inputs, self.unproven = None, False
         for files, kept in self.store.candidates() if self.store and self._may_borrow else ():

@@ -22,6 +22,8 @@ from runner.suite.settings import AppSettings
 INSTALL_SECONDS = 1800
 REMOTE_SECONDS = 10
 """How long an app that already runs gets to answer."""
+FIRST_ANSWER_SECONDS = 10
+"""How long an app that is starting gets to answer one request. Each later one gets longer."""
 RESTART_SECONDS = 5
 """How long an app may be silent while it restarts itself."""
 OPEN_INPUT = (
@@ -198,9 +200,8 @@ async def _started(
             named = {"app": box.port, **ports}
             own_env |= {f"{name.upper()}_PORT": str(port) for name, port in named.items()}
         # The name reaches an app on 127.0.0.1 and one on ::1, which is where Vite listens.
-        url = (
-            settings.url or f"{'https' if settings.self_signed else 'http'}://localhost:{box.port}"
-        )
+        scheme = "https" if settings.self_signed else "http"
+        url = settings.url or f"{scheme}://localhost:{box.port}"
         app = App(url, box, log, settings.headers, own_env, settings.self_signed)
         if settings.start is None or settings.url:
             await _wait_for_remote(app, settings.ready)
@@ -222,13 +223,10 @@ async def _started(
             (f"app.services.{name}.start", service.start, ports[name], service.ready)
             for name, service in settings.services.items()
         ]
-        for name, command, port, ready in [
-            *commands,
-            ("app.start", settings.start, box.port, settings.ready),
-        ]:
-            process = await box.spawn(
-                f"export PORT={port}; {OPEN_INPUT}{command}", log.path, own_env
-            )
+        commands.append(("app.start", settings.start, box.port, settings.ready))
+        for name, command, port, ready in commands:
+            whole = f"export PORT={port}; {OPEN_INPUT}{command}"
+            process = await box.spawn(whole, log.path, own_env)
             stack.push_async_callback(process.stop)
             app = replace(app, servers=(*app.servers, Server(name, port, process)))
             await _wait_for_server(app, app.servers[-1], ready, settings.timeout)
@@ -335,8 +333,8 @@ async def _wait_for_server(app: App, server: Server, path: str | None, seconds: 
     problem, hung_up = None, 0
     async for left in _polling(seconds):
         for each in urls if path else ():
-            # A dev server may compile the page on its first request, so the answer is waited for.
-            status = await app.status(each, left)
+            # A dev server may compile the page on this request, or lose one that came too early.
+            status = await app.status(each, min(left, FIRST_ANSWER_SECONDS + seconds - left))
             if status and status < 500:
                 return
         if not path and await box.listens(server.port):

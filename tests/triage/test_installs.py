@@ -95,7 +95,7 @@ def test_each_distinct_set_of_inputs_is_installed_once(shop, change, after):
 
 
 def test_an_install_that_also_builds_runs_for_each_version_of_the_sources(shop):
-    shop.set_up(install=f"{INSTALL}; cat src/* > out", build=None)
+    shop.set_up(install=f"{INSTALL}; ls; cat src/* > out", build=None)
     shop.repo.write({"src/a": "a2\n", "notes.txt": "new"})
     with shop.check() as comparison:
         assert shop.sees(comparison.head.project) == "lib 1 a2 b1"
