@@ -70,7 +70,7 @@ class CheckOptions:
 
 
 def read_settings(repo: Path, commit: str, config: str = FILE_NAME) -> Settings | None:
-    """A commit's settings, or None if it has no such file. Wrong ones raise `UserError`."""
+    """A commit's settings, or None if it has no such file. Invalid ones raise `UserError`."""
     data = _settings_text(Repo(repo), commit, config)
     if data is None:
         return None
@@ -78,7 +78,7 @@ def read_settings(repo: Path, commit: str, config: str = FILE_NAME) -> Settings 
 
 
 def _settings_text(git: Repo, ref: str, config: str) -> bytes | None:
-    """Git follows a link for us, so that linked settings are not taken for none."""
+    """The settings file of a commit, or None. A link is followed, so it does not count as none."""
     with git.popen("cat-file", "--batch", "--follow-symlinks") as process:
         output, _ = process.communicate(os.fsencode(f"{git.resolve(ref)}:{config}\n"))
     heading, _, content = output.partition(b"\n")
@@ -98,7 +98,7 @@ def trusted_settings(change: Change, own: Settings) -> tuple[Settings, UserError
     try:
         theirs = read_settings(change.repo, change.base, change.config)
     except UserError as error:
-        # The change may be the one that mends them, so it must run. It is granted nothing.
+        # The change may be the one that mends them, so it must run, but without these privileges.
         granted = {"url", "headers", "disposable"}
         app = own.app.model_copy(update=AppSettings().model_dump(include=granted))
         data = _settings_text(Repo(change.repo), change.base, change.config)

@@ -1,7 +1,7 @@
 """Whether an app that already runs at `app.url` serves the change that is being checked.
 
-An address that is given for this run is taken at its word. A fixed one outlives any commit, so it
-has to be shown to serve this one.
+An address that is given for this run is trusted. A fixed one may be serving any commit, so there
+has to be evidence that it serves this one.
 """
 
 import asyncio
@@ -73,7 +73,7 @@ class LocalServer:
         return f"nothing shows that {self.url} serves this working tree. {_MEND}"
 
     def _is_in_working_tree(self, path: Path) -> bool:
-        """Another work tree of the repository may lie inside this one."""
+        """Whether `path` is in this working tree, and not in another one that lies inside it."""
         if not path.is_relative_to(self.repo.path):
             return False
         folders = (path, *path.parents)
@@ -83,7 +83,10 @@ class LocalServer:
 def server_to_watch(
     comparison: Comparison, tests: Sequence[Test], trusted: Settings
 ) -> LocalServer | None:
-    """None where there is nothing to show. Raises `UserError` where it cannot be shown."""
+    """The server at a fixed `app.url` that has to be watched, or None if no evidence is needed.
+
+    Raises `UserError` if it is on another machine, where there can be none.
+    """
     project, repo = comparison.head.project, comparison.checkouts.repo
     url = project.settings.app.url
     if not url or not comparison.base or any(name.startswith("env.") for name in references(url)):

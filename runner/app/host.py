@@ -18,7 +18,7 @@ class Process(Protocol):
 
 
 class Box(Protocol):
-    """The home of one copy of the app. Its commands share a network and a data folder."""
+    """Where one started app runs. Its commands share a network and a data folder."""
 
     @property
     def port(self) -> int:
@@ -33,7 +33,7 @@ class Box(Protocol):
     ) -> Process:
         """Start a shell command in the checkout, with `$PORT`, `$INTENTLY_DATA` and `env`.
 
-        All its output is appended to `log`. `online` asks for a way out to the network.
+        All its output is appended to `log`. `online` asks for access to the internet.
         """
 
     async def listens(self, port: int) -> bool:

@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 MARK = "INTENTLY_COMMAND"
-"""Inherited by all that a command starts, so that a daemon which left its group is still found."""
+"""A variable that all of a command's processes inherit, so that its daemons can be found."""
 GRACE_SECONDS = 5
 GIT_LOCATIONS = {
     *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_PREFIX"),

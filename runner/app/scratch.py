@@ -26,8 +26,10 @@ from runner.app.process import end_processes, without_repository
 PREFIX = "intently-scratch-"
 NAMES = PREFIX + "[0-9a-f]" * 16
 OF_COMMANDS = "-commands"
-"""Ends the name of a folder that has notes on running commands. A copy of a repository is never
-named so, so no repository can bring notes of its own."""
+"""The suffix of a folder that has notes on running commands.
+
+A copy of a repository never has it, so a repository cannot bring notes of its own.
+"""
 SESSIONS, STOP = "sessions", "stop.json"
 STOP_SECONDS = 120
 
@@ -104,7 +106,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _sessions(folder: Path) -> set[int]:
-    """Those whose leader is still the process that we started: its id may have been reused."""
+    """The noted sessions whose leader is still the process that we started. Ids are reused."""
     found = set()
     with suppress(OSError):
         for line in (folder / SESSIONS).read_text().splitlines():
@@ -133,7 +135,7 @@ def _stop(folder: Path) -> None:
 
 @functools.cache
 def _watch(parent: Path) -> None:
-    """Sweep now, and again if this process ends without saying goodbye to the watchdog."""
+    """Sweep now, and start a watchdog that sweeps again if this process is killed."""
     sweep(parent)
     sweeper = [sys.executable, "-P", "-m", "runner.app.scratch", str(parent)]
     watchdog = subprocess.Popen(

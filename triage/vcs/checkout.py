@@ -156,7 +156,7 @@ def place_of(folder: Path, path: str) -> Path:
 
 
 def _export_submodule(repo: Repo, path: str, commit: str, export: Export, filters: bool) -> None:
-    """One that was never fetched stays an empty folder, as it does in a clone."""
+    """Write a submodule's files. One that was never fetched stays empty, as in a clone."""
     (folder := export.folder / path).mkdir(exist_ok=True)
     checkout = repo.path / path
     # One that the change removed or moved is still in git's own folder.

@@ -23,7 +23,7 @@ class Comparison:
     """A commit, which is exported only if an experiment needs it."""
     base_name: str
     changes: list[FileChange]
-    """Relative to the project."""
+    """With paths that are relative to the project."""
 
     @classmethod
     def between(
@@ -45,7 +45,7 @@ class Comparison:
 
     @cached_property
     def app_changes(self) -> list[FileChange]:
-        """Those outside the tests folder."""
+        """The changes outside the tests folder."""
         return [c for c in self.changes if not c.path.startswith(f"{self.tests_folder}/")]
 
     @cached_property
@@ -79,8 +79,10 @@ class Comparison:
 
     @contextmanager
     def watching(self) -> Iterator[set[str]]:
-        """Surrounds a run on head. Yields a set that is then filled with the changed files that
-        neither the app, its install nor its build opened."""
+        """Find the changed files that a run on head does not use.
+
+        The set is filled at the end, with those that neither app, install nor build opened.
+        """
         root, unused = self.head.project.root, set[str]()
         files = {
             Path(os.path.normpath(root / change.path)): change.path

@@ -16,7 +16,7 @@ _FORMAT = (
     *("--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--submodule=short"),
     *("--ignore-submodules=untracked", f"-O{os.devnull}"),
 )
-"""Spelt out, so that nobody's git settings change what is parsed."""
+"""The diff's options. All are given, so that no git setting changes what is parsed."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,10 @@ class FileChange:
 
 
 def changed_files(repo: Repo, base: str, head: str | None = None) -> list[FileChange]:
-    """With git's paths. With no `head`, the working tree, untracked files included."""
+    """The changes from `base` to `head`, by git's paths.
+
+    With no `head`, it is the working tree, untracked files included.
+    """
     if head:
         return list(_parse(repo.run("diff", *_FORMAT, base, head, "--")))
     with temporary_folder() as scratch:
@@ -84,7 +87,7 @@ def changed_files(repo: Repo, base: str, head: str | None = None) -> list[FileCh
 
 
 def _parse(output: bytes) -> Iterator[FileChange]:
-    """Names come from the raw list, which quotes nothing; patches follow in the same order."""
+    """Read git's raw list, which quotes no name, and the patches that follow in its order."""
     raw, _, patch = output.partition(b"\0\0")
     patches = iter(re.split(r"(?m)^diff --git ", patch.decode(errors="replace"))[1:])
     fields = iter(os.fsdecode(raw).split("\0") if raw else [])

@@ -79,7 +79,7 @@ class IgnoredFiles:
         self.copy.before_start = self._before_start
 
     def _before_start(self) -> None:
-        """Packages are the slow part, so a check that starts no app does without them."""
+        """Copy the packages. That is slow, so a check that starts no app never does it."""
         self._lead_inwards()  # again, since a revert may have written a link or a `.env`
         while self._packages:
             self._copy_packages(self._packages.pop())
@@ -155,7 +155,7 @@ class IgnoredFiles:
             self.copy.left_out[text] = self._place(min(missing))
 
     def _named(self, files: list[Path]) -> set[Path]:
-        """Those whose names stand in a file of the repository."""
+        """Those of `files` that a tracked file or a `.env` names."""
         search = ["grep", "--untracked", "-I", "-F", "-o", "-h", "--no-color"]
         search += ["--no-line-number", "--no-column"]
         search += [part for file in files for part in ("-e", file.name)]
@@ -176,7 +176,7 @@ class IgnoredFiles:
             self._copy_tree(folder, place)
 
     def _copy_tree(self, source: Path, target: Path) -> None:
-        """Without `_copy_file`'s checks of each path, which take longer than the copying."""
+        """Copy a folder of packages. It skips `_copy_file`'s checks, which are slow."""
         with suppress(FileNotFoundError, PermissionError, FileExistsError):
             target.mkdir(parents=True, exist_ok=True)
             there = {entry.name for entry in os.scandir(target)}
