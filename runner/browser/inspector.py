@@ -264,12 +264,7 @@ class PageInspector:
 
     async def exists(self, element: Candidate) -> bool:
         """Whether an element is still on the page."""
-        return "checked" in await self.ask(element.frame, "checked", ref=element.ref)
-
-    async def is_checked(self, frame: int, ref: str) -> bool | None:
-        """None if the element is no longer there."""
-        checked: bool | None = (await self.ask(frame, "checked", ref=ref)).get("checked")
-        return checked
+        return bool((await self.ask(element.frame, "exists", ref=element.ref)).get("exists"))
 
     async def showing(self, find: Callable[[str], Iterable[str]]) -> list[Locator]:
         """The elements that spell out what `find` finds. A frame is told only what it has."""

@@ -7,6 +7,7 @@ have a world of their own through the DevTools protocol.
 
 import asyncio
 import json
+import re
 from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
@@ -17,7 +18,13 @@ STALE = "intently: stale"
 
 
 def _source(*parts: str) -> str:
-    return "\n".join((files(__package__) / f"js/{part}.js").read_text("utf-8") for part in parts)
+    """Join scripts, without indentation and comment lines, and in ASCII.
+
+    Every document is sent this text, and one other character would make that three times slower.
+    """
+    text = "\n".join((files(__package__) / f"js/{part}.js").read_text("utf-8") for part in parts)
+    text = re.sub(r"(?m)^[ ]*(//.*\n)?", "", text)
+    return re.sub(r"[^\0-\x7f]", lambda char: json.dumps(char[0])[1:-1], text)
 
 
 _FIRST = ("dom", "phrases", "view", "sight", "names", "scope", "describe", "questions")

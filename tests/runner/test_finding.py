@@ -52,6 +52,7 @@ FIELDS = {
         f"<span id=n>Notes</span><div contenteditable aria-labelledby=n {TYPED}>x</div>"
     ),
     "'Phone *'": f"<label>Phone <input {TYPED}></label><label>Phone at work <input></label>",
+    "First name": f"<label for=f>First</label><label for=f>name</label><input id=f {TYPED}>",
     "Имя": f"<label>Имя <input {TYPED}></label>",
 }
 
@@ -330,9 +331,10 @@ TOOLTIPS = """<style>button {width: 30px; height: 30px}</style><script>
     for (const button of document.querySelectorAll("button")) {
       const tip = Object.assign(document.createElement("div"), {textContent: button.value});
       tip.style = `position:absolute;left:${button.offsetLeft}px;top:${button.offsetTop + 34}px`;
-      tip.onclick = () => say("Wrong");
-      button.onpointerenter = () => document.body.append(tip);
-      button.onpointerleave = () => tip.remove();
+      const box = Object.assign(document.createElement("div"), {onclick: () => say("Wrong")});
+      box.append(tip);
+      button.onpointerenter = () => document.body.append(box);
+      button.onpointerleave = () => setTimeout(() => box.remove(), 100);
     }</script>"""
 
 

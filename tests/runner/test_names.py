@@ -14,7 +14,8 @@ OURS = f"""() => {{ {SOURCE}
   return [...view.boxes.keys()].flatMap((el) => {{
     const {{ own, loose }} = namesOf(el, view);
     const options = el.localName === "select" ? [...el.options] : [];
-    return [[roleOf(el), [...own, ...loose]], ...options.map((one) => ["option", [one.label]])];
+    const names = [...own, ...loose, CONTROLS.has(roleOf(el)) ? spokenNameOf(el) : ""];
+    return [[roleOf(el), names], ...options.map((one) => ["option", [one.label]])];
   }});
 }}"""
 ALIKE = {

@@ -100,7 +100,7 @@ function labelsOf(el) {
 
 // The name that a screen reader speaks, by the W3C's rules. It holds the values of fields inside a
 // label and what CSS draws, so it finds an element but is too changeable for a lock.
-function spokenNameOf(el) {
+const spokenNameOf = remembered((el) => {
   const isHidden = (node) => node.ariaHidden === "true" || styleOf(node).display === "none";
   const visited = new Set();
   const joined = (texts) => texts.join(" ").trim();
@@ -137,7 +137,7 @@ function spokenNameOf(el) {
   }
 
   return nameOf(el, { hidden: isHidden(el) });
-}
+});
 
 function spokenValueOf(field) {
   if (field.type === "password") return "";
@@ -216,8 +216,5 @@ const namesOf = remembered((el, view) => {
   if (!own.length && takesText(el) && el.type !== "password") loose.push(...clean([el.value]));
   // An icon's label may go on to tell its state: "Choose date, selected date is 10 March".
   if (!field && el.ariaLabel && !view.textOf(el)) loose.push(...clean([/^(.+?), /.exec(el.ariaLabel)?.[1]]));
-  const box = view.boxes.get(el);
-  const isPlain = !field && !el.firstElementChild && !el.hasAttribute("aria-labelledby") && box?.end - box?.start === box?.written[1] - box?.written[0];
-  if (!isPlain && (CONTROLS.has(roleOf(el)) || el.hasAttribute("aria-labelledby"))) loose.push(...clean([spokenNameOf(el)]));
   return { called, own, beside, loose: [...loose, ...unremarked].filter(Boolean) };
 });

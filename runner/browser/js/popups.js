@@ -51,9 +51,9 @@ const isInTooltip = (el) => Boolean(closest(el, (node) => roleOf(node) === "tool
 
 // A library may listen for clicks on the box around its tooltip, which then looks like a control.
 function isTooltipText(el, view) {
-  if (CONTROLS.has(roleOf(el))) return false;
-  const tip = closest(el, (node) => floats(node, view)) && el.querySelector("[role=tooltip]");
-  return isInTooltip(el) || (Boolean(tip) && view.textOf(tip) === view.textOf(el));
+  const box = view.boxes.get(el);
+  if (!box || CONTROLS.has(roleOf(el)) || !view.textOf(el)) return false;
+  return view.piecesBetween(box.start, box.end).every((piece) => isInTooltip(piece.el));
 }
 
 // Some libraries keep a tooltip's text in the document, and others draw it only under the pointer.

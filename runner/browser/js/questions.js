@@ -143,10 +143,7 @@ function scopeRoots({ within }) {
   return { refs: [...new Set((exact.length ? exact : scopes).flatMap((scope) => scope.roots))].map(referenceTo) };
 }
 
-function checked({ ref }) {
-  const el = resolve(ref);
-  return el ? { checked: isChecked(el) } : {};
-}
+const exists = ({ ref }) => ({ exists: Boolean(resolve(ref)) });
 
 function attributes({ ref, names }) {
   const el = resolve(ref);
@@ -214,7 +211,7 @@ function showing({ phrases }) {
 // When the document arrived, by the machine's clock. A test's `clock` does not reach this world.
 const arrival = () => ({ at: (performance.timeOrigin + (performance.getEntriesByType("navigation")[0]?.responseStart ?? 0)) / 1000 });
 
-const QUESTIONS = { survey, read, admit, spelled, showing, titlesAround, scopeRoots, attributes, arrival, checked };
+const QUESTIONS = { survey, read, admit, spelled, showing, titlesAround, scopeRoots, attributes, arrival, exists };
 
 const pointOut = ({ detail }) => resolve(detail)?.dispatchEvent(new Event("intently:here", { composed: true }));
 

@@ -156,6 +156,13 @@ function rankByWords(readings, { wants, exact, acting, inside, controls, view },
       if (around && !CONTROLS.has(roleOf(around))) note(around, BY_HINT, reading);
     }
   }
+  // A spoken name is costly to work out, and seldom differs from all the others.
+  for (const reading of matches.size || wild ? [] : readings.filter(({ name }) => name)) {
+    for (const [el] of named) {
+      const fits = CONTROLS.has(roleOf(el)) && fold(spokenNameOf(el)) === fold(reading.name);
+      if (fits) note(el, BY_HINT, reading);
+    }
+  }
   if (needsField) mergeParts(matches);
   return { matches, notes };
 }
