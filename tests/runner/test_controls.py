@@ -224,6 +224,13 @@ def test_keys_are_sent_where_the_page_listens_and_one_input_elsewhere(play):
     )
 
 
+def test_a_secret_is_not_sent_to_the_page_a_key_at_a_time(play):
+    html = """<label>Password
+    <input type=password onkeyup="send('POST', '/api/rate', value)"></label>"""
+    play.passes(html, "fill: Password, with: plum", "expect: a, no_text: Weak")
+    assert [visit.body for visit in play.site.visits if visit.method == "POST"] == ['"plum"']
+
+
 def test_a_field_that_refuses_every_key_fails(play):
     html = "<label>Name <input onkeydown='return false'></label>"
     assert play.fails(html, "fill: Name, with: Ann").kind == "blocked"
@@ -233,11 +240,14 @@ def test_clicks_avoid_links_in_labels_and_holes_in_shapes(play):
     html = """<label><input type=checkbox hidden>Accept
     <a href=/terms>all of the long terms</a>.</label>
     <label><input type=checkbox id=every>All</label><script>every.indeterminate = true</script>
+    <div><input type=checkbox style="opacity: 0; position: absolute" onclick="say('Done')">
+      <label style="margin-left: 30px">Buy cheese</label></div>
     <svg width=100 height=100><circle role=button aria-label=Ring cx=50 cy=50 r=40 fill=none
       stroke=red stroke-width=8 onclick="say('Rung')" oncontextmenu="say('Menu')"/></svg>"""
     play.passes(
         html,
         *("check: Accept all of the long terms.", "uncheck: All"),
+        *("check: Buy cheese", "expect: done, text: Done"),
         *("click: Ring", "expect: a, text: Rung", "right_click: Ring", "expect: b, text: Menu"),
         "script: it is, js: '({on: every.checked || every.indeterminate})', json: {'on': false}",
     )

@@ -144,7 +144,9 @@ function fieldOf(el, wants, view) {
   if (isField(el) || (isControl(el, view) && !closest(el, (node) => node.matches("label, legend")))) {
     if (wants === "choice") return widgetIn(el, wants, view) ?? (el.ariaChecked !== null || roleOf(el) === "option" ? el : null);
     if (wants === "list") return isToggle(el) ? null : el;
-    return isDropDown(el) || opensPopup(el) || labelsFor(el).length && !isField(el) ? el : null;
+    if (isDropDown(el) || opensPopup(el)) return el;
+    if (isField(el)) return null;
+    return labelsFor(el).length ? el : CONTROLS.has(roleOf(el)) ? null : widgetIn(el, wants, view);
   }
   const isWhole = (node) => view.textOf(node) === view.textOf(el);
   const label = closest(el, (node) => !isWhole(node) || node.matches("label, legend") || labelledElements(node.getRootNode()).has(node));
@@ -185,6 +187,7 @@ const isArrow = (el, view) => el.matches("button, [role=button]") && opensPopup(
 // The box that a person takes for a field. A drop-down's <input> is often a sliver inside it.
 const frameOf = remembered((el, view) => {
   const isRoomy = (node) => view.sees(node) && hasSize(node, 12);
+  if (!el.matches("input, select, textarea") && isRoomy(el) && !isArrow(el, view)) return el;
   const isStranger = (other) => isField(other) && !isArrow(other, view) && isRoomy(other) && !holds(other, el) && !holds(el, other) && !other.matches(OPTION_LISTS);
   const isAside = (label) => view.sees(label) && styleOf(label).position !== "absolute";
   const labels = labelsFor(el).filter((label) => !holds(label, el) && isAside(label));
@@ -217,6 +220,8 @@ const faceOf = remembered((el, view) => {
   }
   if (!el.matches("input, select") || !view.boxes.has(el) || !(isDropDown(el) || isSlider(el) || isToggle(el))) return null;
   if (styleOf(el).visibility !== "visible" || el.ariaHidden === "true") return null;
+  // A transparent checkbox that lies over its picture takes the click itself.
+  if (isToggle(el) && hasSize(el, 8) && styleOf(el).pointerEvents !== "none" && !(styleOf(el).zIndex < 0)) return null;
   // What hides more than the field is a closed panel.
   const shown = closest(parentOf(el), (node) => view.sees(node));
   const hider = closest(el, (node) => parentOf(node) === shown);
@@ -252,7 +257,11 @@ function starsIn(root, view) {
   const radios = els.filter((el) => roleOf(el) === "radio");
   const isLabelled = (radio) => [radio, ...labelsFor(radio)].some((el) => hasWords(view.textOf(el)));
   if (radios.some(isLabelled)) return [];
-  return radios.length > 2 ? radios : iconsIn(els, view);
+  if (radios.length > 2) return radios;
+  // Before five or ten stars there may be one more picture, which clears the rating.
+  const icons = iconsIn(els, view);
+  const clears = icons.length % 5 === 1 && icons.slice(1).every((icon) => icon.innerHTML !== icons[0].innerHTML);
+  return clears ? icons.slice(1) : icons;
 }
 
 // A star's own number, where a form would send one, and otherwise its place in the row.

@@ -1,6 +1,6 @@
 // Reads dates as people write them, and the calendar that a date picker opens.
 
-const localesOf = (el) => [closest(el, (node) => node.lang)?.lang, navigator.language, "en"].filter((tag) => /^[a-z]{2,3}(-[a-z]{2,4})*$/i.test(tag ?? ""));
+const localesOf = (el) => [closest(el, (node) => node.lang)?.lang, navigator.language, "en"].filter((tag) => /^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2})?$/i.test(tag ?? ""));
 
 // The first month that a text names, from 1 to 12, or 0.
 function monthIn(text, el) {

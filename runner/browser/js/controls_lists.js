@@ -114,8 +114,8 @@ function describeOption({ option, anchor }, view) {
     marked: isMarked(option),
     has_state: Boolean(option.control) || isToggle(option) || option.ariaSelected !== null,
     disabled: isDisabled(option.control ?? option) || styleOf(surface).cursor === "not-allowed",
-    // A heading, or a node of a tree that is open, shows its children as it is.
-    shows_children: isNode ? option.ariaExpanded !== "false" : !isOption(option) && styleOf(surface).cursor !== "pointer",
+    has_role: isOption(option),
+    shows_children: isNode && option.ariaExpanded !== "false",
   };
 }
 
@@ -156,16 +156,20 @@ Object.assign(QUESTIONS, {
     const view = isPlain ? null : new View();
     const el = target.localName === "select" ? !isPlain && replacementOf(target, view) : target;
     if (!el) return chooseNative(target, name);
-    if (el.list) return { way: "suggestions", labels: [...el.list.options].map((option) => option.value) };
-    if (isSlider(el) || (!isField(el) || roleOf(el) === "radiogroup") && !opensPopup(el) && /^[\d.]+$/.test(name) && starsIn(el, view).length) return { way: "value" };
+    if (el.list && !el.readOnly) return { way: "suggestions", labels: [...el.list.options].map((option) => option.value) };
+    if (isSlider(el)) return { way: "slider" };
+    const mayBeRating = /^[\d.]+$/.test(name) && !opensPopup(el) && !isDropDown(el);
+    if (mayBeRating && starsIn(el, view).length) return { way: "rating" };
     const group = isGroupOfOptions(el, view);
     const frame = group ? el : frameOf(el, view);
     const expanded = expansionOf(el, frame) === "true";
     const before = new WeakSet([...view.boxes.keys()].filter((node) => view.sees(node)));
     openList = { el, frame, group, before, wasOpen: expanded || el.matches(":focus") };
+    const { left, top, width, height } = el.getBoundingClientRect();
+    const isExposed = view.sees(el) && hasSize(el, 12) && hitAt(left + width / 2, top + height / 2) === el;
     return {
       way: group ? "group" : "popup",
-      opener: group || expanded ? null : referenceTo(frame),
+      opener: group || expanded ? null : referenceTo(isExposed ? el : frame),
       is_field: isField(el),
       shown: group ? [] : textsHeldBy(el, view),
       chips: group || !isField(el) ? [] : textsShownBy(el, view),

@@ -25,7 +25,7 @@ function announceChange(el) {
 }
 
 // Focuses a text field so that typing replaces what it holds, and says how the text should be sent.
-function beginTyping(el, value) {
+function beginTyping(el, value, secret) {
   el.select();
   el.focus();
   if (isChoiceOnly(el)) return closest(el, isDropDown) || styleOf(el).cursor === "pointer" ? "list" : "read-only";
@@ -34,12 +34,13 @@ function beginTyping(el, value) {
   lastEntry.began = watchedAt().now;
   const { width, height } = el.getBoundingClientRect();
   const isBox = el.maxLength > 0 ? el.maxLength <= 5 && value.length > el.maxLength : width > 12 && width <= 1.5 * height && width <= 70;
-  if (isBox && value.length > 1 && !isDropDown(el)) return "slow keys";
+  if (isBox && value.length > 1 && !isDropDown(el)) return "boxes";
   // A mask moves the caret in a short timer after the field gets the focus.
   const settles = watchedAt().timers.some(({ set, delay }) => set >= focused && delay <= 50);
   const key = [...value.trim()].at(-1);
   if (!key) return "text";
-  if (listensForKeys(el)) return settles ? "slow keys" : "keys";
+  // A page might send each beginning of a secret to its server, and only the whole can be masked.
+  if (!secret && listensForKeys(el)) return settles ? "slow keys" : "keys";
   // A listener further up is told of a key as a phone's keyboard tells it. One that then takes the
   // typing into its own hands, as a mask does, gets each key.
   if (!announceKey(el, "keydown", "Unidentified") || !announceKey(el, "keypress", "Unidentified")) return "slow keys";
@@ -87,7 +88,7 @@ function describeSlider(el) {
 
 Object.assign(QUESTIONS, {
   // How a control takes a value. A text field is left ready for the keyboard.
-  enter: aboutElement((el, { value, patient }) => {
+  enter: aboutElement((el, { value, secret, patient }) => {
     if (patient && awaitsHandler(el)) return { early: true };
     beginEntry(el).began = watchedAt().now;
     if (isEditor(el) && !isSegment(el)) {
@@ -97,7 +98,7 @@ Object.assign(QUESTIONS, {
     if (!el.matches("input, textarea") || isSlider(el) || !takesText(el)) return { way: kindOfCompound(el, new View()) };
     if (!takesInput(el)) return { way: "other" };
     const isNumberMissing = el.type === "number" && value && numberIn(value.trim() || null) === null;
-    if (TYPED_INPUTS.includes(el.type) && !isNumberMissing) return { way: beginTyping(el, value) };
+    if (TYPED_INPUTS.includes(el.type) && !isNumberMissing) return { way: beginTyping(el, value, secret) };
     return { way: el.readOnly ? "read-only" : "assigned" };
   }),
 
@@ -118,7 +119,7 @@ Object.assign(QUESTIONS, {
     const { now, timers } = watchedAt();
     const started = timers.filter(({ set, delay }) => set >= lastEntry.began && delay <= LONGEST_DEBOUNCE);
     const debounce = Math.max(0, ...started.map(({ delay }) => delay));
-    if (debounce) lastEntry.debounceEnds ||= now + debounce + 50;
+    if (debounce) lastEntry.debounceEnds = now + debounce + 50;
     const options = el.localName === "select" ? [...el.selectedOptions] : [];
     const value = el.matches("input, textarea, select") ? el.value : (el.innerText ?? "");
     const state = { value, options: options.map((option) => option.label), checked: isChecked(el), selected: isOn(el.ariaSelected), debounce: debounce / 1000 };

@@ -11,6 +11,7 @@ from runner.steps.controls import dates, keyboard, scales
 from runner.steps.controls.confirm import held_by, not_taken, refused
 from runner.steps.controls.handle import Handle, turns
 from runner.steps.controls.lists import Chooser, Opening, no_option
+from runner.steps.matching import is_secret
 from runner.steps.session import StepFailed
 
 UNLOCK_SECONDS = 0.2
@@ -27,7 +28,8 @@ async def fill(control: Handle, value: str) -> None:
 
 
 async def _enter(control: Handle, value: str) -> str:
-    if answer := await control.ask_when_heard("enter", value=value):
+    secret = is_secret(control.session, control.target, value)
+    if answer := await control.ask_when_heard("enter", value=value, secret=secret):
         return str(answer["way"])
     raise Error(STALE)
 
@@ -86,8 +88,8 @@ async def select(control: Handle, option: str) -> None:
         match answer.get("way"):
             case None:
                 raise Error(STALE)
-            case "value":
-                return await fill(control, option)
+            case "slider" | "rating":
+                return await _give(control, option, answer["way"])
             case "native" if answer["chosen"] is not None:
                 return await _confirm_native(control, answer["chosen"], started)
             case "suggestions" if option in answer["labels"]:

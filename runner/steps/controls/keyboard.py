@@ -10,7 +10,7 @@ from runner.steps.controls.confirm import Held, held_by, not_taken, refused
 from runner.steps.controls.handle import FRAME_SECONDS, Handle, turns
 from runner.steps.matching import is_formatted, is_rest_of
 
-TYPED = ("text", "keys", "slow keys")
+TYPED = ("text", "keys", "slow keys", "boxes")
 """The ways in which a field that `enter` has focused takes its text."""
 MOST_KEYS = 200
 """Of a longer text, the beginning is inserted at once."""
@@ -24,26 +24,26 @@ async def send(field: Handle, value: str, way: str) -> None:
         await field.press("Delete")
     elif way == "text":
         await session.look(keyboard.insert_text(value))
-    elif way == "slow keys":
-        await asyncio.sleep(3 * FRAME_SECONDS)
-        await field.ask("focus")
-        await _type_slowly(field, value)
+    elif way == "boxes":
+        await _type_box_by_box(field, value)
     else:
+        delay = 0 if way == "keys" else FRAME_SECONDS
+        if delay:
+            await asyncio.sleep(3 * delay)
+            await field.ask("focus")
         # As keys, Enter would send the form and Tab would leave the field.
         start = max(len(value) - MOST_KEYS, *(value.rfind(char) + 1 for char in "\r\n\t"))
         if start:
             await session.look(keyboard.insert_text(value[:start]))
-        await session.look(keyboard.type(value[start:]))
+        await session.look(keyboard.type(value[start:], delay=delay * 1000))
 
 
-async def _type_slowly(field: Handle, value: str) -> None:
+async def _type_box_by_box(field: Handle, value: str) -> None:
     """Leave the page time after each key to move the focus to its next box."""
-    keyboard = field.session.page.keyboard
-    for char in value:
-        typing = keyboard.type(char) if char.isprintable() else keyboard.insert_text(char)
-        await field.session.look(typing)
+    for char in filter(str.isprintable, value):
+        await field.session.look(field.session.page.keyboard.type(char))
         await asyncio.sleep(FRAME_SECONDS)
-        await field.ask("held", expected=None)
+        await field.ask("held", expected=None)  # it answers only after the page's next task
 
 
 async def type_text(field: Handle, value: str, way: str) -> None:
@@ -66,7 +66,7 @@ async def type_text(field: Handle, value: str, way: str) -> None:
         is_garbled = held.value not in ("", field.target.value)
         if way == "text" and is_garbled and time.monotonic() > started + RETYPE_SECONDS:
             way = "slow keys"  # some masks can only add one character at a time
-            await send(field, value[:MOST_KEYS], way)
+            await send(field, value, way)
         elif last:
             raise not_taken(field, value, held.value)
 
@@ -133,7 +133,7 @@ async def type_parts(group: Handle, value: str) -> None:
             raise not_taken(group, value, "".join(part.value for part in parts))
         part = group.at(parts[index].ref)
         await (part.click() if parts[index].is_segment else part.ask("focus"))
-        await (_type_slowly(part, piece) if piece else part.press("Backspace"))
+        await (_type_box_by_box(part, piece) if piece else part.press("Backspace"))
     async for last in session.polling():
         parts, held = await _parts_of(group), await held_by(group)
         if held is None:

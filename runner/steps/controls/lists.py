@@ -39,7 +39,9 @@ class Option(BaseModel):
     marked: bool
     has_state: bool
     disabled: bool
+    has_role: bool
     shows_children: bool
+    """It is an open node of a tree, where a click would choose it."""
 
 
 class Listing(BaseModel):
@@ -94,13 +96,20 @@ class Chooser:
             return
         item = listing.matches[0]
         for number, name in enumerate(rest if listing.name != option else [], 1):
-            if not item.shows_children:
+            if not await self._shows_child(item, name):
                 await self.control.at(item.surface).click()
             self.labels.clear()
             listing = await self._find([name], after=item.ref, leaf=number == len(rest))
             assert listing is not None
             item = listing.matches[0]
         await self._pick(item, listing.name or option)
+
+    async def _shows_child(self, item: Option, name: str) -> bool:
+        """Whether a part of a path needs no click, as the heading of a group does not."""
+        if item.has_role:
+            return item.shows_children
+        answer = await self.control.ask("options", names=[name], after=item.ref, leaf=False)
+        return bool(answer.get("matches"))
 
     async def _find(
         self, names: list[str], after: str | None = None, *, leaf: bool = True
