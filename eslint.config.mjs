@@ -11,8 +11,9 @@ const PAGE_SCRIPTS = "runner/browser/js";
 const shared = readdirSync(PAGE_SCRIPTS)
   .filter((file) => file.endsWith(".js"))
   .map((file) => readFileSync(`${PAGE_SCRIPTS}/${file}`, "utf8"))
-  .flatMap((source) => [...source.matchAll(/^(?:async )?(?:const|let|function\*?|class) (\w+)/gm)])
-  .map(([, name]) => [name, "writable"]);
+  .flatMap((source) => [...source.matchAll(/^(?:async )?(?:const|let|function\*?|class) (\w+|\[.*?\])/gm)])
+  .flatMap(([, names]) => names.match(/\w+/g))
+  .map((name) => [name, "writable"]);
 
 export default [
   { ignores: ["**/.*/", "tests/selection/samples/"] },

@@ -73,14 +73,14 @@ async def _judge(
         experiments, comparison, outcomes, options.history, runner.out, unused=plan.unused
     )
     await triage.run()
+    if doubt and not any(test.blocks for test in results):
+        raise UserError(runner.redact(f"this change was not tested: {doubt}"))
     await _picture_old_elements(experiments, plan, outcomes)
     weak = await try_new_tests(experiments, comparison, outcomes, warnings)
     differences = await comparer.differences(outcomes, locks, warnings) if comparer else []
 
     result = runner.result(results)
     result.weak, result.differences, result.untested = weak, differences, first.untested
-    if doubt and not any(test.blocks for test in results):
-        raise UserError(runner.redact(f"this change was not tested: {doubt}"))
     try:
         if doubt:
             raise FixRefused(doubt)

@@ -17,7 +17,7 @@ from intently.authoring.walk import Written
 from runner.browser.inspector import Candidate, Wants
 from runner.steps.session import Session
 from runner.steps.settle import route_of, settle
-from runner.vocabulary import ROLE_NAMES
+from runner.vocabulary import ROLE_NAMES, SECRET_FIELD
 
 READINGS = {
     "textContent": "to.have.text",
@@ -36,7 +36,7 @@ READINGS = {
 STATES = {
     **dict.fromkeys(("visible", "attached"), ("visible", "hidden")),
     **dict.fromkeys(("hidden", "detached"), ("hidden", "visible")),
-    **dict.fromkeys(("enabled", "editable"), ("enabled", "disabled")),
+    "enabled": ("enabled", "disabled"),
     "disabled": ("disabled", "enabled"),
     "checked": ("checked", "unchecked"),
     "unchecked": ("unchecked", "checked"),
@@ -124,10 +124,12 @@ async def locate(session: Session, selector: str, *, control: bool) -> Candidate
 
 
 def script_step(call: Call, words: str) -> Written:
-    """Raises `ValueError` if the call's argument is not JSON."""
+    """Raises `ValueError` if the call's argument is not JSON, or it may handle a secret."""
     js, argument = call.params["expression"].strip(), unpack(call.params.get("arg"))
     if argument is not None:
         js = f"({js})({json.dumps(argument, ensure_ascii=False)})"
+    if SECRET_FIELD.search(js):
+        raise ValueError("its script may hold a secret. Write it as a `script` step yourself")
     return {"script": words, "js": literal(js)}
 
 

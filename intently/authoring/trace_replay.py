@@ -44,11 +44,11 @@ class TraceReplay:
 
     async def carry(self, call: Call) -> None:
         """Raises `LeftOut` or `Stuck`."""
+        is_checked, self._value_is_checked = self._value_is_checked, False
         if call.method == ASSERTION:
-            if not self._value_is_checked:
+            if not is_checked:
                 raise LeftOut("it checks a value of the test's own. Add an `expect` in its place")
             return
-        self._value_is_checked = False
         if call.failed:
             raise Stuck("it failed when it was traced")
         if call.owner == "Frame" and call.browser != self._browser:
@@ -147,7 +147,9 @@ class TraceReplay:
             step, value = script_step(call, "Run the test's script"), unpack(call.result)
         except ValueError as problem:
             raise LeftOut(str(problem)) from None
-        await self._transcript.check([step if value is None else step | {"json": _literal(value)}])
+        await self._transcript.check(
+            [step if value is None else step | {"json": self._transcript.data(value)}]
+        )
         self._value_is_checked = value is not None
 
     async def _fetch(self, params: dict[str, Any]) -> None:
@@ -158,7 +160,7 @@ class TraceReplay:
         address = self._transcript.address(self._trace.address(params["url"]))
         step: Written = {"call": f"{params.get('method', 'GET').upper()} {address}"}
         if "jsonData" in params:
-            step["body"] = _literal(json.loads(params["jsonData"]))
+            step["body"] = self._transcript.data(json.loads(params["jsonData"]))
         await self._transcript.act(step)
 
     async def _find(self, selector: str) -> Candidate:
@@ -166,7 +168,3 @@ class TraceReplay:
         if self._focused is None:
             raise Stuck("its element is not on the page")
         return self._focused
-
-
-def _literal(value: Any) -> Any:
-    return json.loads(literal(json.dumps(value)))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, MutableMapping
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import urlsplit
 
 from playwright.async_api import Locator
@@ -15,6 +16,7 @@ from runner.browser.inspector import Candidate, Query, Wants
 from runner.errors import UserError
 from runner.steps.actions import TARGETED
 from runner.steps.session import Session
+from runner.vocabulary import SECRET_FIELD
 
 MARK = "data-intently-recorded"
 _MARK_ELEMENT = f"""(el, toControl) => {{
@@ -103,11 +105,24 @@ class Transcript:
 
     def typed(self, target: Candidate, value: str) -> str:
         """`value` as a test says it. What goes into a secret field becomes a secret's name."""
-        if not (takes_secret(target) and value.strip()):
-            return literal(value)
+        return self._secret(target.name, value) if takes_secret(target) else literal(value)
+
+    def data(self, value: Any, key: str = "") -> Any:
+        """JSON as a test says it. A value under a key such as `password` becomes a secret."""
+        if isinstance(value, dict):
+            return {name: self.data(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self.data(item, key) for item in value]
+        if isinstance(value, str):
+            return self._secret(key, value) if SECRET_FIELD.search(key) else literal(value)
+        return value
+
+    def _secret(self, label: str, value: str) -> str:
+        if not value.strip():
+            return value
         name = next((name for name, known in self.secrets.items() if known == value), None)
         if name is None:
-            stem = "_".join(re.findall(r"[A-Z]+", target.name.upper())[:4]) or "PASSWORD"
+            stem = "_".join(re.findall(r"[A-Z]+", label.upper())[:4]) or "PASSWORD"
             names = (stem, *(f"{stem}_{n}" for n in range(2, len(self.variables) + 2)))
             name = next(n for n in names if self.variables.get(n, value) == value)
         self.secrets[name] = self.variables[name] = value

@@ -40,6 +40,8 @@ def joins(page):
 
 def looks(page):
     page.goto("/team")
+    page.request.post("/team", data={"user": "ada", "password": "Plum-tree-7"})
+    page.evaluate("(value) => localStorage.setItem('token', value)", "Pear-tree-9")
     expect(page.locator("h1")).to_be_in_viewport()
     expect(page.get_by_text("Alice")).to_be_visible()
 
@@ -78,8 +80,11 @@ def test_a_folder_of_traces_becomes_tests_and_none_is_weaker(project, site):
         {"js": steps[-2]["js"], "json": ["member"]},
         {"title": "Team"},
     ]
-    weaker = yaml.safe_load((project.tests / "looks.yaml").read_text())
-    assert "to.be.in.viewport" in weaker["skip"] and len(weaker["steps"]) == 2
+    text = (project.tests / "looks.yaml").read_text()
+    assert "to.be.in.viewport" in text and "-tree-" not in text + done.output
+    weaker = yaml.safe_load(text)
+    assert "may hold a secret" in weaker["skip"] and len(weaker["steps"]) == 3
+    assert weaker["steps"][1]["body"] == {"user": "ada", "password": "${secrets.PASSWORD}"}
 
 
 def write_trace(path, **parts):

@@ -80,7 +80,10 @@ class Audit:
             key = step.file, step.line, what
             if key in self._noticed:
                 continue
-            if not await runs.stays_green(breakage):
+            green = await runs.stays_green(breakage)
+            if green is None:
+                self.warnings.append(f"{step.file}:{step.line}: this step could not be audited")
+            elif not green:
                 self._noticed.add(key)
             elif key not in self._weak:
                 weak = WeakStep(file=step.file, line=step.line, what=what, test=test.file)
@@ -118,7 +121,8 @@ class _Runs:
             if step and step.number in self._actions:
                 yield Breakage(step, writes=list(writes))
 
-    async def stays_green(self, breakage: Breakage) -> bool:
+    async def stays_green(self, breakage: Breakage) -> bool | None:
+        """None if the broken run showed nothing either way."""
         if not breakage.is_late:
             return await self._passes(self._test, breakage)
         # A heartbeat comes late too, and comes without the step.
@@ -131,7 +135,7 @@ class _Runs:
         for candidate in await self._candidates(breakage):
             stronger = with_steps(self._test, candidate)
             healthy = await self._attempt(stronger, Options())
-            if healthy.passed and not await self._passes(stronger, breakage):
+            if healthy.passed and await self._passes(stronger, breakage) is False:
                 return candidate
         return None
 
@@ -165,11 +169,11 @@ class _Runs:
         test: Test,
         breakage: Breakage,
         observe: Callable[[Session], Awaitable[None]] | None = None,
-    ) -> bool:
-        """Whether the test passes although it was broken."""
+    ) -> bool | None:
+        """Whether the test passes although it was broken. None if it never got that far."""
         options = Options(observe=observe, timeout=None if breakage.is_late else self._timeout)
         if breakage.omit:
-            return (await self._attempt(test, options, breakage.omit)).passed
+            return _verdict(await self._attempt(test, options, breakage.omit), breakage.step)
         swallower = Swallower(self._recorder, breakage.writes)
 
         async def observe_both(session: Session) -> None:
@@ -178,12 +182,18 @@ class _Runs:
                 await observe(session)
 
         options = replace(options, around=swallower.around, observe=observe_both)
-        return (await self._attempt(test, options)).passed and swallower.swallowed
+        attempt = await self._attempt(test, options)
+        return _verdict(attempt, breakage.step) if swallower.swallowed else None
 
     async def _attempt(self, test: Test, options: Options, omit: StepId | None = None) -> Attempt:
         options = replace(options, purpose="audit", url=self._url, guess=False)
         async with self._runner.start(self._project, [test], options) as run_context:
             return (await attempt_test(run_context, test, AttemptPlan("audit", omit=omit))).attempt
+
+
+def _verdict(attempt: Attempt, broken: StepRecord) -> bool | None:
+    reached = len(attempt.steps) >= broken.number
+    return attempt.passed if reached and attempt.outcome != "inconclusive" else None
 
 
 def _actions(test: Test, attempt: Attempt) -> Iterator[tuple[int, StepId]]:

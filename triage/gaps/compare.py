@@ -48,12 +48,14 @@ class Comparer:
         """The differences that passing tests saw. If base cannot run, a warning says why."""
         tests = [run.test for run in runs if run.result.status in ("passed", "healed")]
         try:
-            return await self._compare(tests, new_locks) if tests else []
+            return await self._compare(tests, new_locks, warnings) if tests else []
         except UserError as problem:
             warnings.append(f"Nothing was compared with {self._comparison.base_name}: {problem}")
             return []
 
-    async def _compare(self, tests: list[Test], new_locks: Mapping[str, Lock]) -> list[Difference]:
+    async def _compare(
+        self, tests: list[Test], new_locks: Mapping[str, Lock], warnings: list[str]
+    ) -> list[Difference]:
         comparison = self._comparison
         head = comparison.head.project
         if self._options.url or head.settings.app.url:
@@ -61,6 +63,12 @@ class Comparer:
         assert comparison.base
         base = (await asyncio.to_thread(comparison.checkouts.at, comparison.base)).project
         first = _pairs(await self._record("Comparing with base", base, tests), self.on_head)
+        # A test that the change has edited may well not fit base.
+        fitting = {test.file for test in tests if not comparison.edits(test)}
+        unpaired = {moment.test_file for moment in self.on_head.keys() - first.keys()} & fitting
+        warnings += [
+            f"{file} was compared only in part: base runs it otherwise" for file in sorted(unpaired)
+        ]
         sightings = await asyncio.to_thread(_sightings, first)
         witnesses = {(seen[0].test_file, seen[0].test_name) for seen in sightings.values()}
         again = [test for test in tests if (test.file, test.name) in witnesses]

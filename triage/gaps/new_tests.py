@@ -1,7 +1,7 @@
 """Repeats and audits the tests that a change adds or edits, before they are merged."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from runner.app.lifecycle import AppDidNotStart
 from runner.errors import UserError
@@ -29,7 +29,7 @@ async def try_new_tests(
     if any(run.result.blocks for run in runs):
         return []
     passed = [run for run in runs if run.result.status == "passed" and not run.result.quarantine]
-    new = [run for run in passed if run.test.file in comparison.paths]
+    new = _new_or_edited(passed, comparison.paths)
     project, url = comparison.head.project, experiments.url
     audit = Audit(experiments.runner, project, url, experiments.note)
     try:
@@ -38,15 +38,24 @@ async def try_new_tests(
                 # A test that writes may trip over its own leftovers, unless the data is reset.
                 if (project.settings.app.is_reset and not url) or _only_reads(run):
                     await _repeat(experiments, project, run)
+                else:
+                    why = "it writes, and the app's data is not reset"
+                    warnings.append(f"{run.test.file} is new or edited but was not repeated: {why}")
             for run in new:
                 if not run.result.failure and project.settings.app.may_be_damaged(url):
                     await audit.add(run.test)
     except TimeoutError:
         warnings.append("`triage.budget` ran out before each new test was repeated and audited")
     except (AppDidNotStart, UserError) as problem:
-        warnings.append(f"The new tests were not audited: {problem}")
+        warnings.append(f"The new tests were not all repeated and audited: {problem}")
     warnings += audit.warnings
     return audit.weak
+
+
+def _new_or_edited(runs: Sequence[TestRun], changed: Collection[str]) -> list[TestRun]:
+    """The tests whose own file changed, and for each changed flow one test that uses it."""
+    for_flows = {flow: run for run in runs for flow in run.test.flows if flow in changed}
+    return [run for run in runs if run.test.file in changed or run in for_flows.values()]
 
 
 async def _repeat(experiments: Experiments, project: Project, run: TestRun) -> None:
@@ -56,6 +65,8 @@ async def _repeat(experiments: Experiments, project: Project, run: TestRun) -> N
     options = Options("rerun", url=experiments.url, guess=False)
     while len(results) < RUNS and not results[-1].failure:
         results += (await runner.run(project, [run.test], options)).tests
+    if (failure := results[-1].failure) and failure.kind == "app":
+        raise UserError(failure.message)
     join_runs(results)
 
 
