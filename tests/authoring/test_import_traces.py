@@ -1,5 +1,6 @@
 """`intently import` of traces that the real Playwright wrote."""
 
+import json
 import zipfile
 
 import pytest
@@ -40,7 +41,6 @@ def joins(page):
 
 def looks(page):
     page.goto("/team")
-    page.request.post("/team", data={"user": "ada", "password": "Plum-tree-7"})
     page.evaluate("(value) => localStorage.setItem('token', value)", "Pear-tree-9")
     expect(page.locator("h1")).to_be_in_viewport()
     expect(page.get_by_text("Alice")).to_be_visible()
@@ -56,6 +56,12 @@ def test_a_folder_of_traces_becomes_tests_and_none_is_weaker(project, site):
             context.tracing.start(title=f"tests-test-team-py-test-{flow.__name__}-chromium")
             flow(context.new_page())
             context.tracing.stop(path=project.root / f"results/{flow.__name__}/trace.zip")
+    # Only Playwright Test adds the calls of `page.request` to a trace, in a part of their own.
+    body = json.dumps({"user": "ada", "password": "Plum-tree-7"})
+    params = json.dumps({"url": "/team", "method": "POST", "jsonData": body})
+    with zipfile.ZipFile(project.root / "results/looks/trace.zip", "a") as archive:
+        fetch = call("a", "APIRequestContext", "fetch", 1e9, f', "params": {params}')
+        archive.writestr("1-trace.trace", fetch)
     project.write("results/cut/trace.zip", b"PK\x03\x04")
 
     done = project.intently("import", "results")
@@ -84,7 +90,7 @@ def test_a_folder_of_traces_becomes_tests_and_none_is_weaker(project, site):
     assert "to.be.in.viewport" in text and "-tree-" not in text + done.output
     weaker = yaml.safe_load(text)
     assert "may hold a secret" in weaker["skip"] and len(weaker["steps"]) == 3
-    assert weaker["steps"][1]["body"] == {"user": "ada", "password": "${secrets.PASSWORD}"}
+    assert weaker["steps"][2]["body"] == {"user": "ada", "password": "${secrets.PASSWORD}"}
 
 
 def write_trace(path, **parts):
