@@ -16,7 +16,7 @@ class Pending:
     """The same for each round of a poll, in this visit and in later ones."""
     started: float
     since: float
-    """When the unbroken series began that it is a round of."""
+    """When the first of the back-to-back requests began, if this one continues a series."""
     owed: bool
     """The app owes an answer to it. Otherwise it may be a poll or a stream that never ends."""
 

@@ -12,7 +12,7 @@ from runner.browser.pending import LongPolls, Pending, shape_of
 from runner.requests import is_own
 
 ACTION_SECONDS = 1
-"""A message that is sent this soon after an action is the action's."""
+"""A message that is sent this soon after an action counts as caused by it."""
 HEARTBEAT_SECONDS = 0.15
 """The least time between two beats. Equal messages that are closer are one burst."""
 
@@ -48,8 +48,9 @@ class _Socket:
 
 
 class Sockets:
-    """A socket does not say what a message answers, so the next one to arrive counts as the answer.
+    """Tracks which of the page's WebSocket messages have been answered.
 
+    A socket does not say what a message answers, so the next one to arrive counts as the answer.
     The exception is a message of a shape that the server keeps sending unasked, such as a tick.
     """
 

@@ -21,7 +21,7 @@ MOST_LINES = 300
 
 @dataclass
 class ActionEvents:
-    """What the last action set off."""
+    """The dialogs and downloads since the last action began."""
 
     reply: str | None = None
     """`accept` or `dismiss`, where the step expects a dialog."""

@@ -169,7 +169,7 @@ async def _select(control: Handle, step: steps.Select) -> None:
 
 
 async def _scroll_until_drawn(session: Session, step: steps.ScrollTo) -> None:
-    """Unlike other actions, it also makes lists and pages load more at their ends."""
+    """Scroll until the target exists, also where a list has to load more at its end."""
     search = Search(session, query_for(session, step, step.words, "any"), session.normalizer(step))
     await _until_loaded(session)
     if not await search.is_there():

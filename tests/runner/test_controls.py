@@ -83,6 +83,17 @@ def test_a_choice_that_is_not_kept_or_not_offered_fails(play, settings, message)
     assert message in play.fails(html, "select: Region, option: Kyoto").message
 
 
+def test_a_path_does_not_reach_into_the_next_group(play):
+    groups = "".join(
+        f"<li><b>{group}</b><li role=option onclick='say(`Went`)'>{city}"
+        for group, city in (("Asia", "Kyoto"), ("Europe", "Rome"))
+    )
+    html = f"""<button aria-haspopup=listbox onclick="cities.hidden = false">City</button>
+    <ul id=cities role=listbox hidden>{groups}</ul>"""
+    play.passes(html, "select: City, option: Europe / Rome", "expect: a, text: Went")
+    assert play.fails(html, "select: City, option: Asia / Rome").kind == "missing"
+
+
 VIRTUAL = """<script>function virtual(view, row) {
   view.style = "height: 200px; overflow: auto; position: relative";
   view.onscroll = () => {

@@ -97,6 +97,22 @@ function optionsCalled(name, view, membership) {
   return distinct.filter((one) => !distinct.some((other) => other !== one && holds(one.option, other.option)));
 }
 
+// A child stands in a later column than its parent, or below it and above the parent's next peer.
+function isChildOption(option, parent, view) {
+  const [own, theirs] = [view.boxes.get(option), view.boxes.get(parent)];
+  if (!theirs) return true; // the list has been redrawn with the children alone
+  if (own.order <= theirs.order) return false;
+  const [title, ...between] = view.piecesBetween(theirs.start, own.start).filter(({ start, end }) => hasWords(view.text.slice(start, end)));
+  if (!title) return true;
+  const [top, box] = [title.el.getBoundingClientRect(), option.getBoundingClientRect()];
+  if (box.left >= parent.getBoundingClientRect().right - 20 || box.top < top.top) return true;
+  const lookOf = (el) => [styleOf(el).fontSize, styleOf(el).fontWeight, isOption(optionAround(el, view))].join();
+  const indentOf = (el) => el.getBoundingClientRect().left + parseFloat(styleOf(el).paddingLeft);
+  const isPeer = ({ el }) => !holds(parent, el) && lookOf(el) === lookOf(title.el) && indentOf(el) <= indentOf(title.el) + 1;
+  const menuOf = (el) => closest(el, (node) => ariaRoleOf(node) === "menu");
+  return menuOf(option) !== menuOf(parent) || !between.some(isPeer);
+}
+
 function isMarked(option) {
   const toggle = option.control ?? subtreeOf(option).slice(0, 8).find(isToggle);
   return toggle ? isChecked(toggle) : isOn(option.ariaSelected, option.ariaChecked);
@@ -181,9 +197,8 @@ Object.assign(QUESTIONS, {
     if (!openList) return {};
     const view = new View();
     const membership = listMembership(view);
-    const parent = after && view.boxes.get(resolve(after));
-    const isAfter = ({ option }) => !after || (option !== resolve(after) && view.boxes.get(option)?.order > (parent?.order ?? -1));
-    const found = names.map((name) => optionsCalled(name, view, membership).filter(isAfter));
+    const isChild = ({ option }) => !after || isChildOption(option, resolve(after), view);
+    const found = names.map((name) => optionsCalled(name, view, membership).filter(isChild));
     const index = found.findIndex((some) => some.length);
     const [best] = (found[index] ?? []).map(({ rank }) => rank).sort();
     const matches = (found[index] ?? []).filter(({ rank }) => rank === best).slice(0, after ? 1 : 6);

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from runner.browser.traffic import CALLS
 from runner.steps.controls.handle import Handle
 from runner.steps.matching import is_secret
 from runner.steps.session import StepFailed
@@ -14,7 +15,7 @@ class Reaction(BaseModel):
 
     def shows_use(self, control: Handle, since: float) -> bool:
         """Whether the app did something with a value that the control does not show."""
-        sent = any(control.session.traffic.since(since))
+        sent = any(e.request.resource_type in CALLS for e in control.session.traffic.since(since))
         return not self.invalid and (self.page_changed or sent)
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from runner.steps.controls.confirm import not_taken, refused
 from runner.steps.controls.handle import Handle, turns
-from runner.steps.controls.lists import Chooser, Opening
+from runner.steps.controls.lists import Opening, outcome_of, when_closed
 
 TURN_SECONDS = 1.5
 """How long a calendar is given to open, or to show another month."""
@@ -72,10 +72,10 @@ async def pick_date(field: Handle, value: str, day: date) -> bool:
         shown = await _turn(field, value, shown, day)
     if day.day > len(shown.days) or (cell := shown.days[day.day - 1]) is None:
         raise refused(field, value, f"does not allow {value}: that day is disabled")
-    clicked, chooser = time.monotonic(), Chooser(field, opening)
+    clicked = time.monotonic()
     await field.at(cell).click()
     async for last in field.session.polling():
-        if (outcome := await chooser.outcome(cell)) is None:
+        if (outcome := await outcome_of(field.at(cell))) is None:
             break
         text = " ".join(outcome.shown)
         if day.day in map(int, re.findall(r"\d+", text)):
@@ -86,5 +86,5 @@ async def pick_date(field: Handle, value: str, day: date) -> bool:
             break
         if last:
             raise not_taken(field, value, text)
-    await chooser.when_closed(outcome)
+    await when_closed(field, outcome)
     return True

@@ -10,7 +10,8 @@ from runner.browser.isolated_world import STALE
 from runner.steps.controls import dates, keyboard, scales
 from runner.steps.controls.confirm import held_by, not_taken, refused
 from runner.steps.controls.handle import Handle, turns
-from runner.steps.controls.lists import Chooser, Opening, no_option
+from runner.steps.controls.lists import Opening, choose
+from runner.steps.controls.options import no_option
 from runner.steps.matching import is_secret
 from runner.steps.session import StepFailed
 
@@ -95,7 +96,7 @@ async def select(control: Handle, option: str) -> None:
             case "suggestions" if option in answer["labels"]:
                 return await fill(control, option)
             case "group" | "popup":
-                return await Chooser(control, Opening.model_validate(answer)).choose(option)
+                return await choose(control, Opening.model_validate(answer), option)
         if last:
             raise no_option(control, option, answer["labels"])
     return None

@@ -1,23 +1,18 @@
-"""Chooses an option of a drop-down, a menu or a group, and confirms the choice."""
+"""Chooses an option of a drop-down, a menu or a group, confirms the choice, and closes the list."""
 
+import re
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from runner.steps import scrolling
-from runner.steps.controls import keyboard
-from runner.steps.controls.confirm import Reaction, held_by, not_taken
+from runner.steps.controls.confirm import Reaction, not_taken
 from runner.steps.controls.handle import Handle, turns
+from runner.steps.controls.options import PATH, Option, OptionSearch, is_among
 from runner.steps.session import StepFailed
-from runner.text import has_phrase, tidy
+from runner.text import has_phrase
 
-PATH = " / "
-LISTING_SECONDS = 0.25
-"""How long a list is given to show an option before the next way to find it is tried."""
 CLOSING_SECONDS = 0.8
-MOST_LABELS = 12
 
 
 class Opening(BaseModel):
@@ -30,31 +25,11 @@ class Opening(BaseModel):
     """It should show the choice afterwards, as the button of a menu need not."""
     shown: list[str] = []
     chips: list[str] = []
-
-
-class Option(BaseModel):
-    ref: str
-    surface: str
-    text: str
-    marked: bool
-    has_state: bool
-    disabled: bool
-    has_role: bool
-    shows_children: bool
-    """It is an open node of a tree, where a click would choose it."""
-
-
-class Listing(BaseModel):
-    name: str | None = None
-    """Which of the names that were asked for the matches have."""
-    matches: list[Option] = []
-    labels: list[str] = []
-    search: str | None = None
-    scroller: str | None = None
+    """What it shows beside its input's own text."""
 
 
 class Outcome(Reaction):
-    """The control and its list after a click on an option."""
+    """A control and its list after a click on an option."""
 
     shown: list[str]
     option_gone: bool
@@ -66,190 +41,116 @@ class Outcome(Reaction):
     expanded: bool | None = None
 
 
-def no_option(control: Handle, option: str, labels: list[str]) -> StepFailed:
-    has = ", ".join(labels[:MOST_LABELS]) or "none"
-    if len(labels) > MOST_LABELS:
-        has += ", …"
-    message = f'The {control.target} has no option "{option}". It has: {has}'
-    return StepFailed("missing", message, key="option", expected=option, actual="\n".join(labels))
+async def choose(control: Handle, opening: Opening, option: str) -> None:
+    if len(opening.chips) > 1 and is_among(option, opening.chips):
+        return
+    if opening.opener:
+        await control.at(opening.opener).click("bare")
+    first, *rest = option.split(PATH)
+    search = OptionSearch(control, [option, first] if rest else [option])
+    item = await search.find(opening.chips)
+    for number, name in enumerate(rest if search.listing.name != option else [], 1):
+        if item is None:
+            break
+        search = OptionSearch(control, [name], item, is_leaf=number == len(rest))
+        # The heading of a group and an open node of a tree need no click.
+        if not (item.shows_children if item.has_role else await search.is_listed()):
+            await control.at(item.surface).click()
+        item = await search.find()
+    if item is None:
+        await _dismiss(control, await outcome_of(control))
+    else:
+        await _Choice(control, opening, search, item).make()
 
 
-@dataclass
-class Chooser:
-    """One choice from one list."""
-
+@dataclass(frozen=True)
+class _Choice:
     control: Handle
     opening: Opening
-    labels: dict[str, None] = field(default_factory=dict)
-    """The options that were listed, in their order."""
-    query: str = ""
-    """What was typed to search the list."""
+    search: OptionSearch
+    item: Option
 
-    async def choose(self, option: str) -> None:
-        if len(self.opening.chips) > 1 and _is_among(option, self.opening.chips):
-            return
-        if self.opening.opener:
-            await self.control.at(self.opening.opener).click("bare")
-        first, *rest = option.split(PATH)
-        listing = await self._find([option, first] if rest else [option])
-        if listing is None:
-            return
-        item = listing.matches[0]
-        for number, name in enumerate(rest if listing.name != option else [], 1):
-            if not await self._shows_child(item, name):
-                await self.control.at(item.surface).click()
-            self.labels.clear()
-            listing = await self._find([name], after=item.ref, leaf=number == len(rest))
-            assert listing is not None
-            item = listing.matches[0]
-        await self._pick(item, listing.name or option)
+    @property
+    def name(self) -> str:
+        return self.search.names[0]
 
-    async def _shows_child(self, item: Option, name: str) -> bool:
-        """Whether a part of a path needs no click, as the heading of a group does not."""
-        if item.has_role:
-            return item.shows_children
-        answer = await self.control.ask("options", names=[name], after=item.ref, leaf=False)
-        return bool(answer.get("matches"))
-
-    async def _find(
-        self, names: list[str], after: str | None = None, *, leaf: bool = True
-    ) -> Listing | None:
-        """Wait for an option, and search and scroll for it. None if it was chosen already."""
-        session, name, listing = self.control.session, names[0], Listing()
-
-        async def is_listed() -> bool:
-            nonlocal listing
-            answer = await self.control.ask("options", names=names, after=after, leaf=leaf)
-            listing = Listing.model_validate(answer)
-            if not self.query or not self.labels:
-                self.labels |= dict.fromkeys(listing.labels)
-            return bool(listing.matches)
-
-        # A search may know an option only by its first word, or by something else than its text.
-        queries = [] if after else [name, "", *name.split()[:-1][:1], name]
-        swept: set[str] = set()
-        next_try = time.monotonic() + LISTING_SECONDS
-        async for last in session.polling():
-            if await is_listed():
-                if len(listing.matches) == 1:
-                    return listing
-                if last:
-                    raise self._ambiguous(name, listing.matches)
-            elif not after and listing.labels and self._has_chip(name, listing):
-                await self._close(await self.outcome(self.control.ref))
-                return None
-            elif not last and (time.monotonic() > next_try or (listing.labels and not self.query)):
-                may_sweep = self.query or not queries or not listing.search or queries[0] != name
-                if listing.scroller and may_sweep and not swept.issuperset(listing.labels):
-                    scroller = self.control.at(listing.scroller)
-                    await scrolling.sweep(scroller, is_listed, session.navigation_timeout)
-                    swept |= {*self.labels, *listing.labels}
-                elif listing.search and queries and time.monotonic() > next_try:
-                    await self._search(self.control.at(listing.search), queries.pop(0))
-                    next_try = time.monotonic() + LISTING_SECONDS
-        if len(listing.matches) == 1:
-            return listing
-        missing = names[-1] if _is_a_path(names, self.labels) else name
-        raise no_option(self.control, missing, list(self.labels))
-
-    def _has_chip(self, name: str, listing: Listing) -> bool:
-        """Some lists leave out what is chosen, and the field shows it as a chip."""
-        return not self.query and listing.scroller is None and _is_among(name, self.opening.chips)
-
-    async def _search(self, box: Handle, query: str) -> None:
-        way = (await box.ask("enter", value=query)).get("way")
-        if way in keyboard.TYPED:
-            self.query = query
-            await keyboard.send(box, query, way)
-            if held := await held_by(box, query):
-                keyboard.await_debounce(box, held)
-            await box.session.traffic.settle(box.session.timeout)
-
-    async def _pick(self, item: Option, name: str) -> None:
-        control, started = self.control, time.monotonic()
+    async def make(self) -> None:
+        control, item, opening = self.control, self.item, self.opening
         if item.disabled:
-            message = f'The option "{name}" of the {control.target} is disabled'
-            raise StepFailed("blocked", message, key="option", expected=name)
-        is_group = self.opening.way == "group"
+            message = f'The option "{self.name}" of the {control.target} is disabled'
+            raise StepFailed("blocked", message, key="option", expected=self.name)
         # A second click would take the choice back. A mark alone may only be the list's cursor.
-        kept = self.opening.shown if self.opening.opener else self.opening.chips
-        if item.marked and (is_group or any(has_phrase(text, name) for text in kept)):
-            return await self._close(await self.outcome(item.ref))
-        await control.at(item.surface).click("bare" if is_group else 0.5)
+        kept = opening.shown if opening.opener else opening.chips
+        if item.marked and (opening.way == "group" or self._is_in(kept)):
+            return await _dismiss(control, await outcome_of(control))
+        clicked = time.monotonic()
+        await control.at(item.surface).click("bare" if opening.way == "group" else 0.5)
         async for last in control.session.polling():
-            outcome = await self.outcome(item.ref)
-            if outcome is None or self._is_taken(item, name, outcome, started):
-                return await self._close(outcome, item.ref)
+            outcome = await outcome_of(control.at(item.ref))
+            if outcome is None or self._is_taken(outcome, clicked):
+                break
             if last:
-                raise not_taken(control, name, ", ".join(self._held(outcome)))
-        return None
+                raise not_taken(control, self.name, ", ".join(self._held(outcome)))
+        # An open list would cover the page, and its options would pass for the page's text.
+        stays_open = outcome and outcome.multiple and outcome.expanded is not False
+        return await _dismiss(
+            control, outcome if stays_open else await when_closed(control, outcome)
+        )
 
-    async def outcome(self, ref: str) -> Outcome | None:
-        answer = await self.control.at(ref).ask("chosen")
-        return Outcome.model_validate(answer) if answer else None
+    def _is_in(self, texts: list[str]) -> bool:
+        """Whether a control's texts name the option, alone, in a list or at the end of a path."""
+        parts = [part for text in texts for part in (text, *re.split(rf", |{PATH}", text))]
+        return is_among(self.name, parts) or is_among(self.item.text, parts)
 
     def _held(self, outcome: Outcome) -> list[str]:
         """What the control shows. Our own search in a list that is still open is no choice."""
-        return [text for text in outcome.shown if not (outcome.open and text == self.query)]
+        return [text for text in outcome.shown if not (outcome.open and text == self.search.query)]
 
-    def _is_taken(self, item: Option, name: str, outcome: Outcome, since: float) -> bool:
+    def _is_taken(self, outcome: Outcome, since: float) -> bool:
         if self.opening.way == "group":
-            return outcome.marked or outcome.option_gone or not item.has_state
-        others = [label for label in self.labels if not _is_among(label, [item.text, name])]
+            return outcome.marked or outcome.option_gone or not self.item.has_state
         held = self._held(outcome)
-        if any(has_phrase(text, name) and not _is_among(text, others) for text in held):
+        if self._is_in(held):
             return True
-        new = [text for text in held if text not in self.opening.shown]
+        if new := [text for text in held if text not in self.opening.shown]:
+            return not any(map(self._names_another, new))  # a summary or a short form will do
+        if self.item.marked and any(has_phrase(self.item.text, text) for text in held):
+            return True
+        is_command = not self.opening.is_field and not outcome.open
+        is_ticked = outcome.marked and outcome.multiple
+        return is_command or is_ticked or outcome.shows_use(self.control, since)
+
+    def _names_another(self, text: str) -> bool:
+        others = [each for each in self.search.labels if not self._is_in([each])]
+        if is_among(text, others):
+            return True
         before = " ".join(self.opening.shown)
-        for other in others:
-            is_named = any(has_phrase(text, other) for text in new) and not has_phrase(
-                before, other
-            )
-            if _is_among(other, new) or (is_named and not other.isdecimal()):
-                return False
-        # It may show a summary or a short form, or hand the choice on.
-        if new or not self.opening.is_field or (outcome.marked and outcome.multiple):
-            return True
-        return outcome.shows_use(self.control, since)
-
-    async def _close(self, outcome: Outcome | None, ref: str | None = None) -> None:
-        """See the list closed, so that its options neither cover the page nor pass for its text.
-
-        One with buttons of its own, such as Apply, is left to the test.
-        """
-        if (outcome and (outcome.multiple or ref is None) and outcome.expanded is not False) or (
-            outcome := await self.when_closed(outcome)
-        ):
-            await self._dismiss(outcome)
-
-    async def when_closed(self, outcome: Outcome | None) -> Outcome | None:
-        """Wait for the list to close. Returns its state if it stays open."""
-        async for _ in turns(CLOSING_SECONDS):
-            if outcome is None or not outcome.floats:
-                return None
-            outcome = await self.outcome(self.control.ref)
-        return outcome
-
-    async def _dismiss(self, outcome: Outcome) -> None:
-        if not outcome.floats or outcome.has_buttons or outcome.expanded is False:
-            return
-        if await self.control.ask("leaveList") and not await self.when_closed(outcome):
-            return
-        await self.control.press("Escape")
-        await self.when_closed(outcome)
-
-    def _ambiguous(self, name: str, matches: list[Option]) -> StepFailed:
-        message = (
-            f'The {self.control.target} has several options "{name}". '
-            f"Give the whole text of one, or its group as in `Group{PATH}{name}`"
+        return not has_phrase(text, self.name) and any(
+            has_phrase(text, other) and not has_phrase(before, other) and not other.isdecimal()
+            for other in others
         )
-        actual = "\n".join(match.text for match in matches)
-        return StepFailed("ambiguous", message, key="option", expected=name, actual=actual)
 
 
-def _is_among(text: str, others: Iterable[str]) -> bool:
-    return tidy(text).casefold() in (tidy(other).casefold() for other in others)
+async def outcome_of(option: Handle) -> Outcome | None:
+    """None if the control is gone."""
+    answer = await option.ask("chosen")
+    return Outcome.model_validate(answer) if answer else None
 
 
-def _is_a_path(names: list[str], labels: Iterable[str]) -> bool:
-    return len(names) > 1 and not any(PATH in label for label in labels)
+async def when_closed(control: Handle, outcome: Outcome | None) -> Outcome | None:
+    """Wait for a popup to close. Returns its state if it stays open."""
+    async for _ in turns(CLOSING_SECONDS):
+        if outcome is None or not outcome.floats:
+            return None
+        outcome = await outcome_of(control)
+    return outcome
+
+
+async def _dismiss(control: Handle, outcome: Outcome | None) -> None:
+    """Close a popup, unless it has buttons of its own, such as Apply, for the test to press."""
+    if not outcome or not outcome.floats or outcome.has_buttons or outcome.expanded is False:
+        return
+    if await control.ask("leaveList") and not await when_closed(control, outcome):
+        return
+    await control.press("Escape")
+    await when_closed(control, outcome)
