@@ -15,7 +15,10 @@ OURS = f"""() => {{ {SOURCE}
     const {{ own, loose }} = namesOf(el, view);
     const options = el.localName === "select" ? [...el.options] : [];
     const names = [...own, ...loose, CONTROLS.has(roleOf(el)) ? spokenNameOf(el) : ""];
-    return [[roleOf(el), names], ...options.map((one) => ["option", [one.label]])];
+    // A button that opens a list is a drop-down to us, and still answers to "button".
+    const roles = new Set([roleOf(el), ...(hasRole(el, ["button"], new Set()) ? ["button"] : [])]);
+    const itself = Array.from(roles, (role) => [role, names]);
+    return [...itself, ...options.map((one) => ["option", [one.label]])];
   }});
 }}"""
 ALIKE = {
