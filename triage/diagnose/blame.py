@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from runner.result import Attempt, Suspect
+from runner.vocabulary import readings
 from triage.diagnose.facts import Culprit, Facts
 from triage.diagnose.frames import Frame, Locator
 from triage.diagnose.search import narrow
@@ -19,7 +20,7 @@ from triage.diagnose.units import (
 )
 from triage.fix.source import Source
 from triage.observed.records import may_be_unread
-from triage.observed.signals import signals
+from triage.observed.signals import failing_step, signals
 from triage.policy.wording import numbers, says, words
 from triage.vcs.comparison import Comparison
 
@@ -30,6 +31,7 @@ _CALLS_OUT = re.compile(
     r"|\bhttps?\.(?:get|request)\b|\.(?:open|get|post|request)\((?:url|endpoint)\b",
     re.IGNORECASE,
 )
+_VALUE = re.compile(r""""[^"\n]*"|'[^'\n]*'|(?m:(?:^\w+=|: )\S+$)""")
 
 Trial = Callable[[list[RevertUnit]], Awaitable[bool]]
 """Runs the test with some units reverted, and tells whether that helped."""
@@ -155,35 +157,36 @@ class Blame:
         head = self.comparison.head
         typed = [step.values["with"] for step in asks if step.values.get("with")]
         typed += [v for v in head.project.settings.vars.values() if asks]
-        in_settings = unit.file == head.project.document.file
-        gone = any(says(unit.removed, v) != says(unit.added, v) for v in typed if len(v) > 3)
-        return gone and (
-            in_settings or len(unit.removed.splitlines()) == len(unit.added.splitlines()) == 1
-        )
+        swapped = any(says(unit.removed, v) != says(unit.added, v) for v in typed if len(v) > 3)
+        same_code = _VALUE.sub("", unit.removed) == _VALUE.sub("", unit.added)
+        return swapped and (same_code or unit.file == head.project.document.file)
 
     def _removed_words(self) -> str | None:
         """What the failing step looks for, if the change took that out of the app's source."""
         failure, source = self.facts.failure, Source(self.comparison)
         wanted = failure.expected if failure.kind in ("missing", "expectation") else None
-        is_gone = wanted and failure.key != "no_text" and source.removing(wanted)
+        is_gone = bool(wanted and failure.key != "no_text" and source.removing(wanted))
+        # An earlier commit may have removed a field. Other words may have been those of a record.
+        step = failing_step(self.facts.furthest)
+        if step and failure.key is None and not self.facts.base_passes:
+            is_gone |= step.verb in ("fill", "select")
+        wanted = wanted and readings(wanted)[-1].name
         return wanted if wanted and is_gone and not source.has(wanted) else None
 
     def _announced(self, removed: str | None) -> str | None:
         """The removed words or the new figure, if a commit message or the documents name them."""
         story, repair = self.comparison.story, self.facts.repair
-        if removed and any(len(word) > 3 and says(story, word) for word in words(removed)):
-            return f'"{removed}"'
-        for edit in repair.passing.edits if repair.passing else ():
+        edits = [e for e in repair.passing.edits if e.doubt] if repair.passing else []
+        dropped = [e.rewrite.step.words for e in edits if e.rewrite.removed and e.rewrite.step.acts]
+        for label in filter(None, [removed, *dropped]):
+            if any(len(word) > 3 and says(story, word) for word in words(label)):
+                return f'"{label}"'
+        for edit in edits:
             record = edit.record()
-            came = [n for n in numbers(record.new) if n not in numbers(record.old)]
-            if (
-                edit.doubt == "number"
-                and came
-                and all(len(n) > 1 and n in numbers(story) for n in came)
-            ):
+            came = set(numbers(record.new)) - set(numbers(record.old))
+            is_told = came and all(len(n) > 1 and n in numbers(story) for n in came)
+            if is_told if edit.doubt == "number" else says(story, record.new):
                 return f'"{record.old}" to "{record.new}"'
-            if edit.doubt == "meaning" and says(story, record.new or record.old.partition(": ")[2]):
-                return f'"{record.old or record.new}"'
         return None
 
     def _is_read(self, unit: RevertUnit) -> bool:

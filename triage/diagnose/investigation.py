@@ -222,9 +222,9 @@ class Investigation:
             experiments,
             deadline=experiments.deadline - (1 - SEARCH_SHARE) * experiments.seconds_left,
         )
-        base = base or [attempt for attempt in self.facts.base if attempt.passed]
+        base = base or [run for run in self.facts.base if run.passed] or self.facts.base[:1]
         # Most trials are meant to fail, so a step waits only a few times as long as it did on base.
-        waits = [step.seconds for run in base for step in run.steps if step.verb != "open"]
+        waits = [s.seconds for run in base if run.passed for s in run.steps if s.verb != "open"]
         timeout = min(project.settings.timeout, max(2, 3 * max(waits, default=600)))
 
         async def run(candidate: FixCandidate) -> Attempt:

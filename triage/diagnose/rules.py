@@ -6,6 +6,7 @@ from runner.browser.errors import DIED
 from runner.result import Cause, Confidence
 from triage.diagnose.facts import RERUNS, Facts
 from triage.diagnose.symptoms import Verdict, evidence_of, from_signals, said
+from triage.fix.candidates import FixCandidate
 
 ADVICE: dict[Cause, str] = {
     "product": "Mend the app. If it is meant to do this, change the test in the same pull request.",
@@ -34,7 +35,7 @@ def judge(facts: Facts) -> Verdict:
         confidence=confidence,
         advice=verdict.advice or ADVICE[verdict.cause],
         fails_on_base=shared,
-        answer=None if shared and not facts.repair.fix else verdict.answer,
+        answer=None if shared and not facts.repair.passing else verdict.answer,
     )
 
 
@@ -57,6 +58,8 @@ def _decide(facts: Facts) -> Verdict:
         return _by_the_tests_edit(facts)
     if facts.origin:
         return _by_an_earlier_commit(facts)
+    if facts.repair.passing and (altered := _altered(facts)):
+        return replace(altered, answer="altered")
     if facts.lacks and not facts.deployed and not facts.culprit.frame:
         advice = "Let the copy have what it lacks, and run the check again."
         return Verdict("infra", "medium", (*facts.lacks, *evidence_of(facts)), advice)
@@ -175,7 +178,7 @@ def _by_the_change(facts: Facts) -> Verdict:
     if culprit.changes == "records":
         advice = "Put the records back, or have the test make its own."
         reasons = (*evidence, "what changed is records or credentials, not code")
-        return Verdict("data", "high" if culprit.reverted else "medium", reasons, advice)
+        return Verdict("data", "medium", reasons, advice)
     if repair.partial.edits:
         evidence += (
             f"the test is also out of date ({repair.partial}); the above is with it updated",
@@ -229,9 +232,16 @@ def _altered(facts: Facts) -> Verdict | None:
         return Verdict("test", "medium", (*reasons, reason))
     if not reasons:
         return None
-    if culprit.announced or repair.doubt == "unproven":
+    if culprit.announced or repair.doubt == "unproven" or _skips_a_page(repair.passing):
         return Verdict("test", "medium", tuple(reasons))
     return Verdict("product", "low" if culprit.changes == "wording" else "medium", tuple(reasons))
+
+
+def _skips_a_page(candidate: FixCandidate | None) -> bool:
+    """Whether the only doubt is about checks of a page that is gone, along with its button."""
+    edits = candidate.edits if candidate else ()
+    drops_a_click = any(edit.rewrite.growth < 0 and not edit.doubt for edit in edits)
+    return drops_a_click and all(edit.rewrite.removed for edit in edits if edit.doubt)
 
 
 def _by_the_tests_edit(facts: Facts) -> Verdict:
@@ -277,6 +287,9 @@ def _by_an_earlier_commit(facts: Facts) -> Verdict:
 def _by_the_world(facts: Facts) -> Verdict:
     """No commit is to blame, so something has changed that git does not hold."""
     verdict = from_signals(facts)
+    if facts.culprit.removes_it and (verdict is None or verdict.confidence == "low"):
+        reason = f'the app\'s source no longer has "{facts.failure.expected}"'
+        return Verdict("test", "low", (*evidence_of(facts), reason))
     if verdict is None:
         if facts.failure.kind == "error":
             return Verdict("product", "low", evidence_of(facts))
@@ -294,8 +307,6 @@ def _uncompared(facts: Facts) -> Verdict:
     odd = next((attempt.failure for attempt in facts.base if attempt.failure), None)
     how = odd.message.partition("\n")[0][:120] if odd else ""
     notes = (f"{facts.base_name} fails in another way, so it is no guide: {how}",) if odd else ()
-    if facts.repair.passing and (altered := _altered(facts)):
-        return replace(altered, answer="altered")
     verdict = from_signals(facts)
     unchanged = facts.failed_at_last_good or facts.history == "failed" or not facts.app_changed
     if unchanged and not facts.culprit.frame:

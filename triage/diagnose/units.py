@@ -76,7 +76,7 @@ class RevertUnit:
         """Its first hunk as a unified diff, cut to the part round `line`. `text` is the file."""
         if not self.hunks:
             return ""
-        hunk, lines = self.hunks[0], text.split("\n")
+        hunk, lines = self.hunks[0], text.removesuffix("\n").split("\n")
         skipped = max((line or 0) - hunk.new_start - DIFF_LINES // 2, 0)
         removed = () if skipped else hunk.removed[: DIFF_LINES // 2]
         added = hunk.added[skipped : skipped + DIFF_LINES - len(removed)]

@@ -97,7 +97,7 @@ def _is_waiting(site: FailureSite) -> bool:
     """Whether base had saved something or moved on by now, and head has not."""
     ours, theirs = site.failed, site.base_step
     if not site.base or not ours or not theirs:
-        return site.failure.kind == "effect"
+        return site.owes_a_write
     until = theirs.number - (ours.step.acts and not failed_after_acting(site.attempt))
     before = next((step for step in site.base.steps if step.number == until), theirs)
     unsaved = _saved(site.base, until) - _saved(site.attempt, ours.record.number)

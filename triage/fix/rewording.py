@@ -75,8 +75,11 @@ def _reword(
     for rank, (new, passage) in enumerate(proven):
         because = f'`{passage}` rewords "{written}" as "{new}"'
         yield _swap(failed, path, new, ProposedEdit(Rewrite(failed.step), because, passage, rank))
+    if key == "text" and not proven and source.removing(written) and not source.has(written):
+        because = f'`{source.removing(written)}` removes "{written}"'
+        yield ProposedEdit(Rewrite(failed.step, removed=True), because, None, 1, "meaning")
     if closest and not proven and (new := next(iter(found))) != written and new.strip():
-        doubt = _doubt(key, written, new, source)
+        doubt = _doubt(site, key, written, new)
         because = f'the app now has "{new}" where it had "{written}"'
         adding = source.adding(closest[0])
         if key in _IN_THE_PAGE and not adding and _likeness(written, new) < 0.5:
@@ -91,16 +94,20 @@ def _with_numbers_of(old: str, new: str) -> str:
     return NUMBER.sub(lambda number: figures.pop(0) if figures else number[0], new)
 
 
-def _doubt(key: str, old: str, new: str, source: Source) -> Doubt:
+def _doubt(site: FailureSite, key: str, old: str, new: str) -> Doubt:
     """How much a new wording that the diff does not prove may differ in meaning."""
-    if key == "url":  # the page that the test expects is gone, and not just no longer reached
+    source = site.source
+    if key == "url":  # the page is gone or has become a dialog, and is not just no longer reached
         parts = [part for part in re.findall(r"/[^\W\d][\w-]*", old) if part not in new]
         gone = any(source.removing(part) and not source.has(part) for part in parts)
-        return "unproven" if gone else "meaning"
+        is_dialog = any(c.region == "dialog" and site.is_new(c) for c in site.controls)
+        return "unproven" if gone or is_dialog else "meaning"
     if numbers(old) and numbers(new) and not set(numbers(old)) <= set(numbers(new)):
         return "number"
     if _sounds_wrong(old, new) or numbers(old) != numbers(new) or find_swap(old, new, source.diff):
         return "meaning"
+    if site.base_step is None:  # an earlier change may have made the swap
+        return "unproven" if source.spells(new) and not source.spells(old) else "meaning"
     # The words left the source and the new ones entered it, only not in one place.
     lost, came = set(words(old)) - set(words(new)), set(words(new)) - set(words(old))
     left = not lost or any(source.gained(word) < 0 for word in lost)

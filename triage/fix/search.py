@@ -64,7 +64,7 @@ class FixSearch:
     test: Test
     source: Source
     base: Sequence[Attempt]
-    """Runs that passed on base, a traced one first."""
+    """Runs on base, a traced one first. If they failed too, the test's lock stands in."""
     run: Callable[[FixCandidate], Awaitable[Attempt]]
     """Runs the edited test on head, with a trace."""
     run_on_base: Callable[[FixCandidate], Awaitable[Attempt]]
@@ -113,8 +113,11 @@ class FixSearch:
                 continue
             if reach > furthest[doubtful]:
                 furthest[doubtful], idle[doubtful] = reach, 0
-            is_reworded = candidate.edits[-1].only_looks and reach == furthest[doubtful]
-            if (is_reworded or not idle[doubtful]) and not doubtful and not repair.faults:
+            last = candidate.edits[-1]
+            # Leaving a step out, or clicking on anything, always gets past that one step.
+            is_free = reach == trial.reach + 1 and (last.rewrite.growth < 0 or not last.passage)
+            helps = reach == furthest[doubtful] and (reach > trial.reach or last.only_looks)
+            if helps and not is_free and not doubtful and not repair.faults:
                 repair.partial, repair.stopped = candidate, attempt
             if reach > trial.reach:
                 go_on_from(replace(trial, detours=0), attempt)
@@ -144,7 +147,10 @@ class FixSearch:
         errors = [str(signal) for signal in self._errors(attempt) if signal.kind == "crash"]
         keys = (edit.rewrite.keys for edit in candidate.edits)
         options = [option for each in keys if (option := each.get(("option",)))]
-        return [*Saving(self.base, self.source.has).faults(attempt, options), *errors]
+        entries = (entry for lock in self.test.locks.values() for entry in lock.steps.values())
+        locked = {write.request for entry in entries for write in entry.effect.accepted}
+        saving = Saving([run for run in self.base if run.passed], self.source.has, sorted(locked))
+        return [*saving.faults(attempt, options), *errors]
 
     def is_better(self, attempt: Attempt, repair: Repair) -> bool:
         """Whether a run of the test with `repair.partial` gets past what stopped it on head."""
@@ -171,6 +177,8 @@ class FixSearch:
         found: list[FixCandidate] = []
         edits = sorted(self._edits(so_far, attempt), key=lambda edit: (not edit.doubt, edit.cost))
         for edit in edits:
+            if edit.doubt not in (None, "unproven") and not any(run.passed for run in self.base):
+                continue  # without a run that passed, it may only follow wrong data
             candidate = so_far.plus(edit, self.test)
             if not candidate or any(candidate.documents == other.documents for other in found):
                 continue
@@ -200,6 +208,8 @@ class FixSearch:
 
     async def _passes_without(self, number: int) -> bool:
         """Whether the test passes on base without a step, so that no check depends on that step."""
+        if not self.base[0].passed:
+            return False  # base fails with the step too, and the checks on head have to do
         site = self.site(FixCandidate(), self.base[0])
         at = site.locate(self.base[0].steps[number - 1])
         if at is None:

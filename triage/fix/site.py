@@ -7,7 +7,7 @@ from functools import cached_property
 from runner.result import Attempt, Control, Element, Failure, Heal, StepRecord
 from runner.suite.files import StepFile
 from runner.suite.loader import Test
-from runner.suite.lock import Fingerprint
+from runner.suite.lock import Fingerprint, LockEntry
 from runner.suite.steps import Step, walk
 from runner.vocabulary import readings
 from triage.fix.source import Source
@@ -34,7 +34,7 @@ class FailureSite:
     test: Test
     attempt: Attempt
     base: Attempt | None
-    """A traced run that passed on base."""
+    """A traced run on base. Only its steps that passed count."""
     source: Source
     heals: Sequence[Heal] = ()
     """What the first run guessed, and what came of it."""
@@ -61,14 +61,22 @@ class FailureSite:
         if not self.base or not self.failed:
             return None
         number, title = self.failed.record.number - self.growth, self.failed.record.title
-        alike = [s for s in self.base.steps if s.title == title or s.number == number]
+        end = (self.base.failure.step or 0) if self.base.failure else len(self.base.steps) + 1
+        passed = self.base.steps[: max(end - 1, 0)]
+        alike = [step for step in passed if step.title == title or step.number == number]
         return min(alike, key=lambda s: (s.title != title, abs(s.number - number)), default=None)
 
     @property
     def wrote_on_base(self) -> bool:
         """Whether the failing step made a write on base."""
-        step = self.base_step
-        return bool(self.base and step and any(r.step == step.number for r in writes(self.base)))
+        if self.base and self.base_step:
+            return any(request.step == self.base_step.number for request in writes(self.base))
+        return self.locked_writes(self.failed)
+
+    def locked_writes(self, at: Located | None) -> bool:
+        """Whether a step made a write when it was locked."""
+        entry = self._entry(at.step) if at else None
+        return bool(entry and entry.effect.accepted)
 
     @property
     def controls(self) -> list[Control]:
@@ -77,10 +85,21 @@ class FailureSite:
         return [control for control in found if not control.behind]
 
     def is_new(self, control: Control) -> bool:
-        """Whether base had shown no such control by the failing step."""
+        """Whether base had shown no such control by the failing step.
+
+        Where base did not get so far, those count that the diff adds or that hold a write back.
+        """
         if self._seen_on_base is None:
-            return control.region == "dialog" or self.source.adding(control.name) is not None
+            asked = self.comes_late(control) and self.owes_a_write
+            return asked or control.invalid or self.source.adding(control.name) is not None
         return identity(control) not in self._seen_on_base
+
+    @property
+    def owes_a_write(self) -> bool:
+        """Whether the last action wrote when it was locked, and nothing has been sent since."""
+        since = self.action.record.number if self.action else 0
+        sent = any(r.step >= since and (r.status or 0) < 400 for r in writes(self.attempt))
+        return self.locked_writes(self.action) and not sent
 
     def comes_late(self, control: Control) -> bool:
         """Whether the last action brought the control up."""
@@ -106,9 +125,12 @@ class FailureSite:
         return None
 
     def locked(self, step: Step) -> Fingerprint | None:
-        lock = self.test.locks.get(step.place.file)
-        entry = lock.steps.get(step.key) if lock else None
+        entry = self._entry(step)
         return entry.element if entry else None
+
+    def _entry(self, step: Step) -> LockEntry | None:
+        lock = self.test.locks.get(step.place.file)
+        return lock.steps.get(step.key) if lock else None
 
     def name_of(self, step: Step, written: str) -> str:
         """What the app called the step's element."""

@@ -26,6 +26,8 @@ class Source:
     comparison: Comparison
     unused: frozenset[str] = frozenset()
     """Changed files that the app was seen not to read. They say nothing about its pages."""
+    unopened: frozenset[str] = frozenset()
+    """Changed files that it had not read when the test failed. Their hunks come last."""
 
     @cached_property
     def diff(self) -> list[SourceHunk]:
@@ -33,7 +35,7 @@ class Source:
         files = {passage.file for passage in self.comparison.passages}
         code = set(filter(self._is_code, files))
         found = (passage for passage in self.comparison.passages if passage.file in code)
-        return sorted(found, key=lambda passage: may_be_unread(passage.file))
+        return sorted(found, key=lambda p: (may_be_unread(p.file), p.file in self.unopened))
 
     def text(self, file: str) -> str:
         return self.comparison.head.text(file)
@@ -42,6 +44,11 @@ class Source:
         """Whether head's code has `text` anywhere, and not just as the start of a longer word."""
         pattern = re.compile(rf"(?<![^\W_](?=\w)){re.escape(text)}(?![\w-])")
         return any(text in code and pattern.search(code) for code in self._code)
+
+    def spells(self, text: str) -> bool:
+        """Whether head's code has the words of `text`, apart from its numbers and variables."""
+        pieces = [piece.strip(" .,:!()") for piece in re.split(r"\d+|\$\{.*?\}|\*", text)]
+        return any(pieces) and all(map(self.has, filter(None, pieces)))
 
     def had(self, text: str) -> list[str]:
         """The lines of base's code that hold `text`."""
@@ -68,16 +75,14 @@ class Source:
 
     def _is_code(self, file: str) -> bool:
         is_data = is_prose(file) or is_records(file, self.comparison.head)
-        return not is_data and file not in self.unused
+        is_unread = file in self.unused or (file in self.unopened and may_be_unread(file))
+        return not is_data and not is_unread
 
     @cached_property
     def _code(self) -> list[str]:
-        tests = f"{self.comparison.tests_folder}/"
-        files = (
-            f
-            for f in self.comparison.head.files
-            if not f.startswith(tests) and not may_be_unread(f)
-        )
+        head, tests = self.comparison.head, f"{self.comparison.tests_folder}/"
+        named = (f for f in head.files if not f.startswith(tests) and not may_be_unread(f))
+        files = (file for file in named if not is_records(file, head))
         return [text for text in map(self.text, files) if len(text) < MAX_FILE]
 
 

@@ -9,8 +9,8 @@ from triage.vcs.source import is_prose
 
 TABLES = (".csv", ".tsv", ".ndjson", ".jsonl", ".sqlite", ".sqlite3", ".db")
 STRUCTURED = (".json", ".yaml", ".yml", ".toml", ".xml", ".sql", ".txt", ".json5")
-_SEEDS = {"seed", "seeder", "fixture", "factory", "factorie", "sample", "testdata", "demo"}
-_STORES = {"data", "db", "database", "record", "dump", "mock"}
+_SEEDS = {"seed", "seeder", "fixture", "factory", "factorie", "testdata"}
+_STORES = {"data", "db", "database", "record", "dump", "mock", "sample", "demo"}
 _NOT_RECORDS = {"locale", "i18n", "translation", "lang", "config", "setting", "schema", "package"}
 
 
@@ -28,6 +28,8 @@ def is_records(file: str, head: Checkout) -> bool:
     if named & _NOT_RECORDS:
         return False
     if file.endswith(TABLES) or named & _SEEDS or file in _seeders(head):
+        return True
+    if named & {"sample", "demo", "mock"} and "data" in named:
         return True
     loaders = [head.project.settings.app.reset or "", *map(head.text, _seeders(head))]
     loaded = any(posixpath.basename(file) in loader for loader in loaders)

@@ -24,6 +24,8 @@ class Saving:
     """Runs that passed. The first is traced, and the others show which values vary."""
     in_source: Callable[[str], bool]
     """Whether head's code still has a route or a field's name."""
+    locked: Collection[str] = ()
+    """The writes in the test's locks, such as `POST /items/{n}`. They stand in for base's."""
 
     def faults(self, head: Attempt, reworded: Collection[str] = ()) -> list[str]:
         """Each write or value that `head` loses, changes or doubles.
@@ -32,6 +34,10 @@ class Saving:
         """
         ours = _succeeded(head)
         found = list(self._doubled(ours))
+        for write in () if self.base else self.locked:
+            pattern = ".+".join(map(re.escape, re.split(r"\{.*?\}", " ".join(write.split()[:2]))))
+            if not any(re.fullmatch(pattern, f"{r.method} {urlsplit(r.url).path}") for r in ours):
+                found.append(f"`{write}` is no longer sent")
         spare = list(ours)
         for theirs in self._wanted():
             heirs = [request for request in spare if self._same_route(request, theirs)]
