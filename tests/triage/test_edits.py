@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from runner.suite.yamlfile import parse_yaml
 from tests.support.repo import GitRepo
 from triage.fix.candidates import content
-from triage.fix.edits import add_key, insert_step, set_value
+from triage.fix.edits import add_key, insert_step, remove_key, remove_step, set_value
 from triage.fix.offer import make_patch
 from triage.policy.guard import Blob
 
@@ -67,3 +67,19 @@ def test_other_styles_of_yaml():
 def test_an_edit_that_would_reach_further_is_not_made():
     document = parse_yaml(b"steps:\n- &a {click: Pay}\n- {<<: *a, in: Cart}\n", "a.yaml")
     assert set_value(document, ("steps", 0, "click"), "Buy") is None
+
+
+TWO_STEPS = b"steps:\r\n  # first\r\n  - click: A  # why\r\n    in: B\r\n  - {click: C, in: D}"
+
+
+@pytest.mark.parametrize(
+    ("edit", "old", "new"),
+    [
+        (lambda d: remove_key(d, ("steps", 0, "in")), "    in: B\r\n", ""),
+        (lambda d: remove_key(d, ("steps", 1, "in")), ", in: D", ""),
+        (lambda d: remove_step(d, ("steps", 0)), "  - click: A  # why\r\n    in: B\r\n", ""),
+        (lambda d: insert_step(d, ("steps", 2), {"click": "E"}), "D}", "D}\r\n  - click: E\r\n"),
+    ],
+)
+def test_removing_and_appending_leave_the_other_lines_alone(edit, old, new):
+    assert edit(parse_yaml(TWO_STEPS, "t.yaml")).text == TWO_STEPS.decode().replace(old, new)

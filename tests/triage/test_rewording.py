@@ -149,7 +149,7 @@ def first(edits):
         ),
         ("Hello, Ada", "`Hello, ${name}`", "`Hi, ${email}`", "Hello, Ada", "Hi, ada@x.org", None),
         ("Hello, Ada", "`Hello, ${name}`", "`Hello, ${nam}`", "Hello, Ada", "Hello,", None),
-        ("Total 20", "`Total ${a}`", "`Sum ${a + 1}`", "Total 20", "Sum 21", None),
+        ("Total 20", "`Total ${a}`", "`Sum ${a + 1}`", "Total 20", "Sum 21", "Sum 20"),
         ("Done", "x ? 'Done' : 'Open'", "x ? 'Open' : 'Done'", "Done", "Open", None),
     ],
 )
@@ -248,19 +248,19 @@ def test_a_route_is_followed_unless_the_app_still_links_to_the_old_one(source, n
 @pytest.mark.parametrize(
     ("removed", "added", "page", "doubt"),
     [
-        ("n = 20", "n = 21", "Total 21", "number"),
-        ("show(TOTAL)", "show(OWED)", "Owed 20", "meaning"),
+        ("n = 20", "n = 21", "Sum paid 21", "number"),
+        ("show(PAID)", "show(OWED)", "Sum owed 20", "meaning"),
     ],
 )
 def test_what_the_diff_does_not_prove_is_proposed_with_a_doubt(removed, added, page, doubt):
-    failure, source = {"key": "text", "expected": "Total 20"}, "OWED = 'Owed'"
+    failure, source = {"key": "text", "expected": "Sum paid 20"}, "OWED = 'Sum owed'"
     found = site(
-        "{expect: Sum, text: Total 20}",
+        "{expect: Sum, text: Sum paid 20}",
         removed,
         added,
         failure,
         page=page,
-        was="Total 20",
+        was="Sum paid 20",
         source=source,
     )
     assert [(edit.record().new, edit.doubt) for edit in rewordings(found)] == [(page, doubt)]

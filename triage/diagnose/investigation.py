@@ -15,7 +15,6 @@ from triage.diagnose.units import RevertUnit
 from triage.fix.candidates import FixCandidate, ProposedEdit, edited
 from triage.fix.search import FixSearch
 from triage.fix.source import Source
-from triage.observed.records import may_be_unread
 from triage.observed.signals import decisive, fails_alike
 from triage.policy.wording import says
 from triage.vcs.comparison import Comparison
@@ -248,10 +247,7 @@ class Investigation:
 
         return FixSearch(
             self.test,
-            source
-            or Source(
-                self.comparison, frozenset({*self.unused, *filter(may_be_unread, self._unopened)})
-            ),
+            source or Source(self.comparison, frozenset(self.unused), frozenset(self._unopened)),
             base,
             run,
             run_on_base,

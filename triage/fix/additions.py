@@ -114,6 +114,8 @@ def _fields(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
     new = [control for control in empty if site.is_new(control)]
     required = [control for control in empty if control.invalid]
     blocked = site.failure.kind == "blocked"
+    if failed.step.sets_field and site.failure.kind == "missing" and not _has_submitted(site):
+        return
     if not (blocked or _is_waiting(site) or any(control in new for control in required)):
         return
     groups = [required, new, *([control] for control in new if new[1:])]
@@ -143,6 +145,14 @@ def _fields(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
                 yield ProposedEdit(
                     rewrite, because, passage, min(cost, 2) + 2 * choice - 0.5, doubt
                 )
+
+
+def _has_submitted(site: FailureSite) -> bool:
+    """Whether the last action may have tried to send a form, and has not just opened one."""
+    action = site.action
+    return bool(
+        action and not action.step.sets_field and not any(map(site.comes_late, site.controls))
+    )
 
 
 def _is_unanswered(control: Control, others: Sequence[Control]) -> bool:

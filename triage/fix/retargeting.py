@@ -52,6 +52,8 @@ def _successors(site: FailureSite, failed: Located, step: Targeted) -> Iterator[
         is_new = site.is_new(control)
         if not _takes(step, control) or not (kept or (is_new and (passage or added or same_name))):
             continue
+        if not kept and not same_name and _is_another_steps(site, failed, control):
+            continue
         keys = _new_keys(step, target(site, control, step.verb, step.within), old, control)
         if not keys:
             continue
@@ -70,6 +72,15 @@ def _successors(site: FailureSite, failed: Located, step: Targeted) -> Iterator[
             _same_target(site, failed, keys),
         )
         yield edit if renamed else _with_control_run(site, edit)
+
+
+def _is_another_steps(site: FailureSite, failed: Located, control: Control) -> bool:
+    """Whether the last action has just used the control, or another step is locked to it."""
+    action = site.action
+    if action and words(action.step.words) == words(label(control)):
+        return not site.comes_late(control)
+    others = (step for step in failed.script.all_steps() if step.words != failed.step.words)
+    return any(_keeps_attributes(site.locked(step), control) for step in others)
 
 
 def _takes(step: Targeted, control: Control) -> bool:

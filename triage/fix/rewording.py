@@ -151,7 +151,8 @@ def _was_in_use(old: str, new: str, passage: SourceHunk, source: Source) -> bool
     if is_copy and not source.has(old):  # a page's text or a translation may equal another page's
         return count_label(source.text(passage.file), literal) > count_label(passage.added, literal)
     # As the page spells it too: the hunk may only swap the name of a message, such as `PENDING`.
-    for text in {literal, new[match.b : match.b + match.size].strip()}:
+    shown = new[match.b : match.b + match.size], max(NUMBER.split(new), key=len)
+    for text in {literal, *(text.strip() for text in shown if not says(old, text))} - {""}:
         whole = re.compile(rf"""(?:["'`>]|: )\s*{re.escape(text)}[.!]?\s*(?:["'`<]|$)""")
         if any(map(whole.search, source.had(text))):
             return True

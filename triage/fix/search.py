@@ -22,6 +22,8 @@ MAX_RUNS = 40
 PATIENCE = 8
 """How many runs in a row may fail to take the test further."""
 EDITS_PER_FAILURE = 6
+SURE = 0.5
+"""Once an edit that costs less gets the test further, its rivals are not tried."""
 MAX_DETOURS = 3
 """How many edits in a row may change the page without getting past the failing step."""
 
@@ -120,6 +122,8 @@ class FixSearch:
             if helps and not is_free and not doubtful and not repair.faults:
                 repair.partial, repair.stopped = candidate, attempt
             if reach > trial.reach:
+                if last.cost < SURE and not is_free:
+                    queue.clear()
                 go_on_from(replace(trial, detours=0), attempt)
             elif trial.detours + 1 < MAX_DETOURS and _state(attempt) not in seen:
                 go_on_from(replace(trial, detours=trial.detours + 1), attempt)

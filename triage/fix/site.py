@@ -173,9 +173,8 @@ def target(site: FailureSite, control: Control, verb: str, row: str | None) -> d
     if not control.name:
         step["selector"] = control.css
         namesakes = [other for other in namesakes if other.css == control.css]
-    everywhere = site.failed.record.controls if site.failed else []
     if control.region == "dialog" and sum(c.region == "dialog" for c in namesakes) == 1:
-        if sum(other.name == control.name for other in everywhere) > 1 or _is_named(site, control):
+        if _is_named(site, control):
             step["in"] = "the dialog"
     elif row and control.row_title:
         step["in"] = row
