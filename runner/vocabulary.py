@@ -98,6 +98,8 @@ REVERSING_PREFIXES = ("un", "de", "dis", "in", "non", "des", "dé")
 
 SECRET_FIELD = re.compile(r"passw|passphrase|secret|token|api.?key|密码", re.IGNORECASE)
 """Names of fields that take a secret."""
+CREDENTIAL = re.compile(r"token|csrf|xsrf|nonce|session|secret|password|key$", re.IGNORECASE)
+"""Keys of a request's body whose values stay out of a lock."""
 AGAIN = re.compile(r"\b(?:refresh|reload|retry|again|sync|resend)\b", re.IGNORECASE)
 """Names of controls that repeat something, and so could hide that it failed the first time."""
 BACKS_OUT = re.compile(r"^(?:no|cancel|back|close|keep|dismiss|stay)\b", re.IGNORECASE)

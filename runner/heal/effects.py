@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from runner.heal.fingerprint import VALUE, Normalizer
 from runner.requests import is_write
 from runner.suite.lock import Effect, Write
+from runner.vocabulary import CREDENTIAL
 
 CHOICE = re.compile(r"[^\W\d]{1,16}(-[^\W\d]{1,16})?")
-CREDENTIAL = re.compile(r"token|csrf|xsrf|nonce|session|secret|password|key$", re.IGNORECASE)
 MOST_CHOICES = 12
 
 
@@ -27,14 +27,14 @@ def fields_of(body: str) -> Any:
 
 
 def path_pattern(url: str, general: Normalizer) -> str:
-    """With the route after `#`, where a single-page app keeps it."""
+    """An address's path for a lock, with the route that a single-page app keeps after `#`."""
     parts = urlsplit(url)
     route = f"#{parts.fragment.partition('?')[0]}" if parts.fragment[:1] in ("/", "!") else ""
     return general(unquote(parts.path + route))
 
 
 def write_of(method: str, url: str, body: str, general: Normalizer) -> Write | None:
-    """None for a request that only reads."""
+    """Describe a request for a lock, or return None if it only reads."""
     if not is_write(method):
         return None
     request = f"{method} {path_pattern(url, general)}"
@@ -72,7 +72,10 @@ def _choices(value: Any, path: str, general: Normalizer) -> Iterator[tuple[str, 
 
 
 def difference(old: Effect, new: Effect, *, fields: bool = False) -> str | None:
-    """How `new` differs. With `fields`, it must also still send every field that `old` sent."""
+    """Say how a guess's effect differs from the locked one, or return None if it does not.
+
+    With `fields`, it must also still send every field that `old` sent.
+    """
     fetched = old.read.partition(" ")[2] if old.read else old.led_to
     if not old.writes and [w.request.partition(" ")[2] for w in new.writes if not w.refused] == [
         fetched
@@ -94,7 +97,7 @@ def difference(old: Effect, new: Effect, *, fields: bool = False) -> str | None:
 
 
 def change(old: Effect, new: Effect) -> str | None:
-    """What is worth a warning in the effect of a step that needed no guess.
+    """Say how the effect of a step that needed no guess has changed, for a warning.
 
     Reads and a missing navigation are left out, since a locked run does not wait for them.
     """
@@ -209,7 +212,7 @@ class ExpectedWrites:
         return sent.step == self.step or not sent.expected
 
     def _is_locked(self, sent: Sent) -> bool:
-        """Outside the step, the choices must agree too: one route may serve many commands."""
+        """Whether it is a locked write. If another step sent it, its choices must agree too."""
         now = sent.write.choices
         return any(
             was.request == sent.write.request

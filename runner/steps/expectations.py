@@ -365,7 +365,7 @@ async def holds(session: Session, step: Condition) -> bool:
     problem, doubt = await _look_when_answered(session, step)
     if problem is None and doubt is None:
         problem = await _lapse(session, step)
-    if problem and problem.failure.kind in ("ambiguous", "navigation", "inconclusive"):
+    if problem and problem.failure.kind in ("ambiguous", "navigation", "inconclusive", "variable"):
         raise problem
     if doubt and (problem or _needs_answers(step)):
         raise doubt

@@ -214,6 +214,7 @@ def test_a_control_that_cannot_be_pressed_is_not_enabled(play):
         "inert": "<div inert><button>Pay</button></div>",
         "no pointer": "<button style='pointer-events:none'>Pay</button>",
         "plain, with no pointer": "<a style='pointer-events:none'>Pay</a>",
+        "a custom element": "<x-button disabled style='cursor:pointer'>Pay</x-button>",
         "a forbidding pointer": "<a style='cursor:not-allowed'>Pay</a>",
     }
     assert holding(verdicts(play, pages, "element: Pay, state: enabled")) == []

@@ -240,7 +240,9 @@ function valueOf(el, view) {
   return typeof el.value === "string" ? el.value : (propertiesOf(el).value ?? view.textOf(el));
 }
 
-const isDisabled = (el) => el.matches(":disabled") || Boolean(closest(el, (node) => node.ariaDisabled === "true"));
+// A custom element says so by its attribute, which the browser does not know.
+const saysDisabled = (el) => el.ariaDisabled === "true" || (el.localName.includes("-") && ![null, "false"].includes(el.getAttribute("disabled")));
+const isDisabled = (el) => el.matches(":disabled") || Boolean(closest(el, saysDisabled));
 
 // It is inert, takes no pointer, or shows the pointer that it is off. A styled checkbox or drop-down leaves the pointer to what is around it.
 function isInert(el, view) {
