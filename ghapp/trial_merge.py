@@ -11,7 +11,9 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +22,7 @@ from pydantic import BaseModel
 
 from runner.errors import UserError
 from runner.result import Fix, FixFile, Result
-from triage.change import Change, CheckOptions
+from triage.change import Change, CheckOptions, read_settings
 from triage.fix.offer import make_patch
 from triage.pipeline import check
 from triage.policy.guard import Blob, FixRefused, guard_commit
@@ -76,6 +78,22 @@ class TrialMerge:
             return f"No test ran. {self._too_old()} to have it tested."
         return None
 
+    def may_pass_untested(self, opened: datetime | None) -> bool:
+        """Whether an untestable pull request, opened at that time, gets a neutral check.
+
+        Neutral satisfies a required check, so starting from an old commit must not be enough.
+        """
+        change = self.change
+        assert change.base
+        with suppress(UserError):
+            settings = read_settings(change.repo, change.base, change.config)
+            if settings and settings.trial:
+                return True
+        log = ("log", "--first-parent", "--format=%cI", change.base, "--", change.config)
+        added = datetime.fromisoformat(Repo(change.repo).line(*log).split()[-1])
+        cannot_be_merged = not self.commit
+        return cannot_be_merged or (opened is not None and opened <= added)
+
     async def check(self, out: Path, options: CheckOptions) -> Result:
         result = await check(self.tested, out, options)
         if not self.commit:
@@ -101,7 +119,7 @@ class TrialMerge:
             result.warnings.append(f"{self._too_old()} to run the tests yourself")
         elif result.conclusion == "failure":
             note = f"The tests ran on this branch merged with {base}"
-            result.warnings.append(f"{note}. To see the same locally, merge {base} first")
+            result.warnings.append(f"{note}. To reproduce or edit them, merge {base} first")
         if result.fix:
             try:
                 _move_fix(result.fix, self.change, self.commit, out)

@@ -63,6 +63,9 @@ class CheckJob:
         change = await asyncio.to_thread(self._change)
         trial_merge = await asyncio.to_thread(self._trial_merge, change)
         if why := trial_merge.why_untestable():
+            pull = self.subject.pull
+            if not trial_merge.may_pass_untested(pull.created_at if pull else None):
+                raise UserError(why)
             return JobEnd(0, "Not tested", md.prose(why), [], [why], {"conclusion": "neutral"})
         settings = self._trusted_settings(trial_merge.tested)
         host = context.host(settings.notify.secret_names)

@@ -93,8 +93,7 @@ class Planner:
                     return False  # the default branch may be deployed to production alone
                 run.state = "waiting"
         change = Change(mirror.path, config, run.sha, run.base_sha, run.base_ref)
-        if why := await asyncio.to_thread(_why_untestable, change, run.deployed):
-            _finish(run, "skipped", why)
+        await asyncio.to_thread(_finish_if_untestable, run, change)
         return any(has_settings.values())
 
     async def note_settings(self, configured: bool, settings: Settings | None) -> None:
@@ -127,18 +126,20 @@ class Planner:
         return None
 
     async def _show(self, run: Run) -> Run:
-        if run.ending in ("unapproved", "skipped"):
+        if run.ending and not run.started_at:  # no job will report it
             await report(self.service, run)
         elif run.state in ("waiting", "queued") and not run.check_id:
             await announce(self.service, run)
         return run
 
 
-def _why_untestable(change: Change, deployed: bool) -> str | None:
+def _finish_if_untestable(run: Run, change: Change) -> None:
     with suppress(UserError):  # the run will explain it
-        if predates_settings(change):
-            return (TrialMerge.unmerged if deployed else TrialMerge.of)(change).why_untestable()
-    return None
+        if run.pull and predates_settings(change):
+            merge = (TrialMerge.unmerged if run.deployed else TrialMerge.of)(change)
+            if why := merge.why_untestable():
+                excused = merge.may_pass_untested(Pull.model_validate(run.pull).created_at)
+                _finish(run, "skipped" if excused else "error", why)
 
 
 def _finish(run: Run, ending: Ending, why: str) -> None:

@@ -11,6 +11,7 @@ from ghapp.action import browser, context
 from tests.action.job import checkout
 from tests.action.shop import BUG, FILES, HARMLESS, ORDER, REWORDED, SETTINGS
 
+PREVIEW = "--url=http://127.0.0.1:1"  # never opened
 SKIPPED = {ORDER: FILES[ORDER] + "skip: no browser is needed to show this\n"}
 
 
@@ -50,15 +51,27 @@ def test_a_quarantine_on_main_reaches_a_rerun(repo, jobs, propose):
 
 
 @pytest.mark.parametrize(
-    ("options", "conclusion"), [([], "success"), (["--url=http://127.0.0.1:1"], "neutral")]
+    ("options", "opened", "trial", "conclusion"),
+    [
+        ([], 2999, False, "success"),
+        ([PREVIEW], 2001, False, "neutral"),
+        ([PREVIEW], 2999, True, "neutral"),
+        ([PREVIEW], 2999, False, "failure"),  # or anyone could start from an old commit
+    ],
 )
-def test_a_branch_older_than_the_settings_does_not_block(repo, jobs, propose, options, conclusion):
+def test_a_branch_older_than_the_settings_is_told_to_merge_main(
+    repo, jobs, propose, options, opened, trial, conclusion
+):
     repo.commit("main", {"intently.yaml": None, ORDER: None})
     pull = propose(HARMLESS)
-    repo.commit("main", {"intently.yaml": SETTINGS} | SKIPPED)
+    pull.created_at = f"{opened}-01-01T00:00:00Z"
+    repo.commit("main", {"intently.yaml": f"{SETTINGS}trial: {str(trial).lower()}\n"} | SKIPPED)
     ended = jobs.on_pull(pull, *options)
-    assert (ended.status, ended.outputs["conclusion"]) == (0, conclusion)
-    assert "merge main" in ended.summary and "init" not in ended.summary
+    assert (bool(ended.status), ended.outputs["conclusion"]) == (
+        conclusion == "failure",
+        conclusion,
+    )
+    assert "merge main" in ended.summary and "intently init" not in ended.summary
 
 
 def test_an_install_is_cached_where_no_fork_can_read_it(repo, jobs, propose):

@@ -53,6 +53,17 @@ def test_a_pull_request_older_than_the_settings_is_told_to_merge_main(served, ne
     assert check["conclusion"] == "neutral" and "merge main" in check["output"]["summary"]
 
 
+def test_starting_from_a_commit_older_than_the_settings_is_no_way_round_a_preview(served, new_repo):
+    repo = new_repo({"a": "a"})
+    repo.commit("topic", {"a": "b"})
+    repo.commit("main", PREVIEWS)
+    pull = repo.open_pull("topic")
+    pull.created_at = "2999-01-01T00:00:00Z"
+    served.deliver("pull_request", pull.event())
+    check = completed(repo)
+    assert check["conclusion"] == "failure" and "merge main" in check["output"]["summary"]
+
+
 def test_a_pull_request_is_tested_as_it_would_be_merged(served, new_repo):
     repo = new_repo(SITE | NO_TRIAGE | {"old.html": "Old"})
     repo.commit("topic", {"old.html": None})
