@@ -252,14 +252,17 @@ def test_uninstalling_deletes_everything_and_a_late_event_brings_nothing_back(
     (folder := tmp_path / "out").mkdir()
     keep_evidence(service, run, folder)
     asyncio.run(service.mirror(run.repository).branch("main"))
-    origin = {"id": "delivery", "installation": repo.github.installation_id}
 
-    asyncio.run(handle(service, Event(kind="remove", removed=[repo.id], **origin)))
+    def deliver(**facts):
+        event = Event(id="delivery", installation=repo.github.installation_id, **facts)
+        assert asyncio.run(handle(service, event, submit=None)) == []
+
+    deliver(kind="remove", removed=[repo.id])
     assert has_evidence(service, run)  # it has been added again since
 
     repo.github.installed = False
-    asyncio.run(handle(service, Event(kind="uninstall", **origin)))
-    asyncio.run(handle(service, Event(kind="push", repository=repo.json(), **origin)))
+    deliver(kind="uninstall")
+    deliver(kind="push", repository=repo.json())
     assert not has_evidence(service, run) and not service.mirror(run.repository).path.exists()
     with service.database() as session:
         assert not session.get(Repository, repo.id)
