@@ -86,7 +86,9 @@ class Process:
     def __init__(self, github, home, command="serve", port=0, **settings):
         self.github, self.home = github, Path(home)
         self.env = environment(github, home, **settings)
-        self._arguments = [INTENTLY, command, *(["--port", str(port)] * (command == "serve"))]
+        self._arguments = [INTENTLY, command]
+        if command == "serve":
+            self._arguments += ["--port", str(port)]
         self._log = self.home.with_name(f"{command}-{uuid.uuid4().hex[:6]}.log")
 
     def start(self):
