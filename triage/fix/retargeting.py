@@ -38,6 +38,7 @@ def retargetings(site: FailureSite) -> Iterator[ProposedEdit]:
         if failure.kind == "missing" and failure.key is None:
             yield from _successors(site, failed, step)
             yield from _step_gone(site, failed)
+            yield from _sent_by_enter(site, step)
 
 
 def _successors(site: FailureSite, failed: Located, step: Targeted) -> Iterator[ProposedEdit]:
@@ -224,3 +225,15 @@ def _step_gone(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
         because = f'`{passage}` removes "{name}"'
         edit = ProposedEdit(Rewrite(step, removed=True), because, passage, 1.5, doubt)
         yield _with_control_run(site, edit)
+
+
+def _sent_by_enter(site: FailureSite, step: Targeted) -> Iterator[ProposedEdit]:
+    """A form may have become a single field with no button.
+
+    Enter also sends a form whose button was lost by mistake, so the field has to be a new one.
+    """
+    field = site.action and site.action.step
+    is_new_field = isinstance(field, Fill) and site.locked(field) is None and site.locked(step)
+    if is_new_field and isinstance(step, Click) and site.wrote_on_base:
+        rewrite = Rewrite(step, after=[{"press": "Enter"}], removed=True)
+        yield ProposedEdit(rewrite, "the new field has no button to send it", doubt="unproven")
