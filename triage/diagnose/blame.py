@@ -221,7 +221,7 @@ async def _fewest(enough: list[RevertUnit], helps: Trial) -> list[RevertUnit]:
 
 
 def _is_new_code(unit: RevertUnit) -> bool:
-    """Reverting the caller of new code makes the test pass too, which does not clear that code."""
+    """Whether it adds a block of code. Reverting that code's caller does not clear it."""
     return not unit.removed and len(unit.added.splitlines()) > 2
 
 

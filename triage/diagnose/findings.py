@@ -147,13 +147,9 @@ class Triage:
             broken = comparison.head.commit
         if broken and facts.steady and not (deployed or facts.after or facts.test_edit == "added"):
             await find_origin(case, broken)
-        is_unexplained = facts.steady and not (facts.base_passes or facts.origin or facts.after)
-        if (
-            is_unexplained
-            and facts.head[1:]
-            and not deployed
-            and facts.test_edit in (None, "edited")
-        ):
+        is_explained = facts.base_passes or facts.origin or facts.after or deployed
+        is_old = facts.test_edit in (None, "edited")
+        if facts.steady and facts.head[1:] and is_old and not is_explained:
             await case.search_for_fix(case.fix_search())  # it may have been out of date for long
         return case
 

@@ -44,7 +44,7 @@ async def try_originals(
 
 @contextmanager
 def _swapped_in(head: Checkout, files: Mapping[str, bytes]) -> Iterator[None]:
-    """Puts other files into our copy of head for a while. No link is written through."""
+    """Put other files into our copy of head for a while, without writing through a link."""
     with ExitStack() as undo:
         for file, data in files.items():
             path = head.project.root / file

@@ -67,7 +67,7 @@ def _decide(facts: Facts) -> Verdict:
 
 
 def _now_and_then(facts: Facts) -> Verdict:
-    """It passed on a rerun. It still blocks, unless the experiments show that it is flaky."""
+    """Judge a failure that passed on a rerun. It blocks unless it is shown to be flaky."""
     if shown := _shown_flaky(facts):
         return _flaky(facts, shown)
     evidence = evidence_of(facts)
@@ -115,7 +115,7 @@ def _shown_flaky(facts: Facts) -> str | None:
 
 
 def _in_new_code(facts: Facts) -> bool:
-    """A changed line raised the error, and was not just waiting for a service that failed."""
+    """Whether a changed line raised the error, other than by calling a service that failed."""
     return bool(facts.culprit.frame) and not _is_outage(facts)
 
 
@@ -170,7 +170,7 @@ def _outdated(facts: Facts) -> Verdict:
 
 
 def _by_the_change(facts: Facts) -> Verdict:
-    """The change is behind the failure. Only a sign of a fault shows that it is a mistake."""
+    """Judge a failure that the change brought. Only a sign of a fault shows a mistake."""
     evidence, repair, culprit = evidence_of(facts), facts.repair, facts.culprit
     if not facts.app_changed:
         unchanged = "the change touches no file of the app"
@@ -208,7 +208,7 @@ def _shows_a_fault(facts: Facts) -> bool:
 
 
 def _altered(facts: Facts) -> Verdict | None:
-    """The app does something else now, and no experiment can tell whether that was meant."""
+    """Judge a change of behaviour, where no experiment can tell whether it was meant."""
     repair, culprit = facts.repair, facts.culprit
     reasons: list[str] = []
     if repair.passing:
@@ -285,7 +285,7 @@ def _by_an_earlier_commit(facts: Facts) -> Verdict:
 
 
 def _by_the_world(facts: Facts) -> Verdict:
-    """No commit is to blame, so something has changed that git does not hold."""
+    """Judge a failure that no commit brought: something outside git has changed."""
     verdict = from_signals(facts)
     if facts.culprit.removes_it and (verdict is None or verdict.confidence == "low"):
         reason = f'the app\'s source no longer has "{facts.failure.expected}"'
@@ -303,7 +303,7 @@ def _by_the_world(facts: Facts) -> Verdict:
 
 
 def _uncompared(facts: Facts) -> Verdict:
-    """There is no run of base to go by, or base fails in another place."""
+    """Judge a failure where base could not be run, or fails in another way."""
     odd = next((attempt.failure for attempt in facts.base if attempt.failure), None)
     how = odd.message.partition("\n")[0][:120] if odd else ""
     notes = (f"{facts.base_name} fails in another way, so it is no guide: {how}",) if odd else ()

@@ -42,7 +42,7 @@ def retargetings(site: FailureSite) -> Iterator[ProposedEdit]:
 
 
 def _successors(site: FailureSite, failed: Located, step: Targeted) -> Iterator[ProposedEdit]:
-    """A control that was there beside the old one is another thing, however well it passes."""
+    """Controls that may have replaced the target. One that stood beside it never has."""
     old, locked = site.name_of(step, step.words), site.locked(step)
     guessed = {(heal.new.role, heal.new.name) for heal in site.guessed}
     for control in distinct(site.controls):
@@ -128,7 +128,7 @@ def _new_keys(
 def _doubt(
     site: FailureSite, failed: Located, old: str, control: Control, *, renamed: bool
 ) -> Doubt | None:
-    """Where more than a label changed, an absence cannot tell Archive from Delete."""
+    """Doubt a new target that no write or visible outcome could tell from a wrong one."""
     if changed_meaning(old, control.name) and not site.wrote_on_base:
         return "meaning"
     later = [
@@ -140,7 +140,7 @@ def _doubt(
 
 
 def _with_control_run(site: FailureSite, edit: ProposedEdit) -> ProposedEdit:
-    """A write shows that the right thing was done. Without one, a check has to depend on it."""
+    """Ask for a control run, unless a write will show that the right thing was done."""
     if site.wrote_on_base or edit.rewrite.step.sets_field or not site.base_step:
         return edit
     return replace(edit, needs_control_run=site.base_step.number)
@@ -215,7 +215,7 @@ def _narrowed(site: FailureSite, step: Targeted) -> Iterator[ProposedEdit]:
 
 
 def _step_gone(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
-    """A step that only led the way, such as a confirmation or a menu, may no longer be needed."""
+    """Remove a step whose control is gone, such as a confirmation or a menu."""
     step = failed.step
     name = site.name_of(step, step.words)
     passage = site.source.removing(name)
@@ -228,7 +228,7 @@ def _step_gone(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
 
 
 def _sent_by_enter(site: FailureSite, step: Targeted) -> Iterator[ProposedEdit]:
-    """A form may have become a single field with no button.
+    """Press Enter where a form has become a single field with no button.
 
     Enter also sends a form whose button was lost by mistake, so the field has to be a new one.
     """

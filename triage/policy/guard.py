@@ -99,7 +99,7 @@ def _name(step: Step) -> str:
 
 
 def _allow_removed(flat: FlatStep, steps: Sequence[FlatStep], diff: Sequence[SourceHunk]) -> None:
-    """A step may go if it only led the way, its control is gone, and a check still follows."""
+    """Allow the removal of a click whose control is gone, if a check still follows it."""
     checked = any(
         later.judges and not later.in_teardown for later in steps[steps.index(flat) + 1 :]
     )
@@ -129,14 +129,14 @@ def _allow_added(step: Step, targets: Sequence[Targeted], diff: Sequence[SourceH
 
 
 def _allow_selector(step: Targeted, diff: Sequence[SourceHunk]) -> None:
-    """A selector hides what a step acts on, so it has to name a class or id of the change."""
+    """Refuse a selector unless it names a class or id that the change adds."""
     names = re.findall(r"""[.#"]([\w-]+)""", step.selector or "")
     if step.selector and not any(says(p.added, name) for p in diff for name in names):
         raise FixRefused("a fix may only add a `selector` for a changed control", step.place)
 
 
 def _is_another_control(step: Step, twins: Sequence[Targeted], diff: Sequence[SourceHunk]) -> bool:
-    """The Delete of a new "Are you sure?" is not the Delete that opened it."""
+    """Whether a click is on a namesake, such as the Delete in a new "Are you sure?" dialog."""
     if not isinstance(step, Click):
         return False
     label = _name(step)
@@ -152,7 +152,7 @@ def _is_another_control(step: Step, twins: Sequence[Targeted], diff: Sequence[So
 def _allow_retargeted(
     old: Step, new: Step, targets: Sequence[Targeted], diff: Sequence[SourceHunk]
 ) -> None:
-    """Taking another step's words is reordering or repeating, unless the app gave both one name."""
+    """Refuse a target that takes another step's words, unless the app gave both one name."""
     twins = [step for step in targets if _name(step) == _name(new) != _name(old)]
     if twins and not find_swap(_name(old), _name(new), diff):
         raise FixRefused("a fix may not reorder or repeat steps", new.place)
@@ -314,7 +314,7 @@ def _script(path: str, blob: Blob) -> StepFile:
 
 
 def _check_lock(path: str, before: Mapping[str, Blob], new: Blob) -> bool:
-    """A lock is free to change, but what a `do` step was compiled to is steps by another name."""
+    """Check a lock, and return whether it changes a `do` step's actions, which needs a draft."""
     if not any(is_yaml(other) and lock_file(other) == path for other in before):
         raise FixRefused("there is no test that this is the lock of", path)
     lock = parse_lock(new.data, path)

@@ -176,7 +176,7 @@ def _repeats(step: FlatStep) -> bool:
 
 
 def _added(step: FlatStep, steps: StepDiff, new: Sequence[FlatStep]) -> Iterator[Edit]:
-    """An added step can make what follows it pass, unless it only looks."""
+    """Grade an added step. Unless it only looks, it can make a later expectation pass."""
     if isinstance(step.step, Expect | Block):
         return
     kept = set(steps.pairs.values())
@@ -205,7 +205,7 @@ def _describe(edit: KeyChanged) -> str:
 
 
 def _grade(edit: KeyChanged, diff: Sequence[SourceHunk]) -> Grade | None:
-    """None if the step is provably as strict as it was."""
+    """Grade a changed key. None means that the step is provably as strict as it was."""
     step, key, before, after = edit.old.step, edit.key, edit.before, edit.after
     if key == step.verb and edit.old.is_described:
         return None
@@ -288,7 +288,7 @@ def _grade_new_value(edit: KeyChanged) -> Grade | None:
 
 
 def _grade_items(before: Sequence[str], after: Sequence[str]) -> Grade | None:
-    """The list has exactly these rows, so another number of them is another check."""
+    """Grade new `items`. They are all the rows, so another number of them is another check."""
     if len(after) != len(before):
         return "changed" if after and all(after) else "loosened"
     rows = [(new, old) for new, old in zip(after, before, strict=True) if old and new != old]
@@ -332,7 +332,7 @@ def _counted(request: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _has_all(new: Any, old: Any) -> bool:
-    """Objects may gain fields. Lists keep their length."""
+    """Whether `new` has all of `old`. Objects may gain fields, and lists keep their length."""
     if isinstance(new, dict) and isinstance(old, dict):
         return all(key in new and _has_all(new[key], value) for key, value in old.items())
     if isinstance(new, list) and isinstance(old, list):
@@ -353,7 +353,7 @@ def _made(requests: Sequence[Mapping[str, Any]]) -> int:
 
 
 def lock_edits(steps: StepDiff, old: Test, new: Test) -> Iterator[Edit]:
-    """A lock says which element a step means, what it has to write, and what a `do` does."""
+    """Grade the edits to a lock, which holds each step's element, writes and `do` actions."""
     # A write may move to a step that was added, such as the Confirm of a new question.
     added = [edit.new.step for edit in steps.edits if isinstance(edit, Added)]
     moved = _writes([entry for step in added for entry in _entries(new, step)])
@@ -399,7 +399,7 @@ def _fits(entry: LockEntry, step: FlatStep) -> bool:
 
 
 def _keeps_all(new: Sequence[LockEntry], old: Sequence[LockEntry]) -> bool:
-    """An entry may learn more effects, and more elements that cannot take its element's place."""
+    """Whether the entries only gained effects and neighbours, and lost nothing."""
     return len(new) == len(old) and all(
         now.model_copy(update={"effect": was.effect, "beside": was.beside}) == was
         and all(element in now.beside for element in was.beside)

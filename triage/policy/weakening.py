@@ -53,7 +53,7 @@ class Weakened:
 def find_weakened(
     comparison: Comparison, tests: Sequence[Test], trusted: Settings
 ) -> list[Weakened]:
-    """`comparison.head` has to have its settings as the change wrote them."""
+    """List the weakenings. `comparison.head` must have the settings that the change wrote."""
     if not comparison.base or not _may_touch_tests(comparison, tests, trusted):
         return []
     with _base_project(comparison, comparison.base) as base:
@@ -84,7 +84,7 @@ def idle_patterns(project: Project, patterns: Sequence[str], files: Sequence[str
 
 
 def _may_touch_tests(comparison: Comparison, tests: Sequence[Test], trusted: Settings) -> bool:
-    """Most changes do not, and need no copy of base."""
+    """Whether the change may edit a test. Most do not, and then need no copy of base."""
     head, folders = comparison.head.project, (f"{trusted.tests}/", f"{comparison.tests_folder}/")
     if any(
         path.startswith(folders) or is_yaml(path) or path.endswith(".lock.json")
@@ -107,7 +107,7 @@ def _may_touch_tests(comparison: Comparison, tests: Sequence[Test], trusted: Set
 
 @contextmanager
 def _base_project(comparison: Comparison, commit: str) -> Iterator[Project | None]:
-    """None where base has no settings. Wrong ones are read as far as they can be."""
+    """Base's project, or None if it has no settings. Invalid ones are read as far as possible."""
     checkouts, head = comparison.checkouts, comparison.head.project
     if not checkouts.repo.entries(commit, checkouts.config):
         yield None
@@ -266,7 +266,7 @@ class _Suites:
         return file.startswith(f"{self.base.settings.tests}/")
 
     def _differs(self, old_file: str, new_file: str) -> bool:
-        """Git has to agree: a working tree has other line ends, and files that were built."""
+        """Whether a file changed. Git must agree, since a working tree has its own line ends."""
         old, new = self.base.real_name(old_file), self.head.real_name(new_file)
         in_diff = any(f"{new}/".startswith(f"{path}/") for path in self.comparison.paths)
         return (old != new or in_diff) and self._content(self.base, old) != self._content(
@@ -274,7 +274,7 @@ class _Suites:
         )
 
     def _content(self, project: Project, file: str) -> bytes | None:
-        """In a monorepo a script may lie outside the project, but never outside the checkout."""
+        """Read a script, which may lie outside the project but not outside the checkout."""
         name = project.real_name(file)
         inside = not self.comparison.checkouts.git_path(name).startswith("../")
         return (
@@ -297,7 +297,7 @@ def _has_row(new: Test, old: Test) -> bool:
 
 
 def _narrows(old: list[str], new: list[str]) -> bool:
-    """With no `covers`, any file affects a test."""
+    """Whether fewer files affect the test now. With no `covers`, every file does."""
     excluded = any(pattern.startswith("!") for pattern in set(new) - set(old))
     return bool(new) and (not old or not set(old) <= set(new) or excluded)
 
@@ -324,7 +324,7 @@ def _excludes(new: Settings, old: Settings) -> bool:
 
 
 def _listed(old_file: str, file: str, edits: Iterable[Edit], *, protected: bool) -> list[Weakening]:
-    """One for each description, with an id that stands for all the edits that it describes."""
+    """One weakening for each description, with an id for all the edits that it describes."""
     alike: defaultdict[str, list[Edit]] = defaultdict(list)
     for edit in edits:
         if protected or edit.grade != "upkeep":
