@@ -64,26 +64,22 @@ _UNSET = re.compile(
 
 
 def from_signals(facts: Facts) -> Verdict | None:
-    """The cause that the signals suggest. Those of the last action count for more."""
+    """The cause that the signals suggest. Those of the last action go first."""
     if facts.failure.kind == "browser":
         return Verdict("infra", "high", (facts.failure.message,))
-    return (
-        _from(facts, facts.near, "high")
-        or _from(facts, facts.fresh, "medium")
-        or _from_hints(facts)
-    )
+    return _from(facts, facts.near) or _from(facts, facts.fresh) or _from_hints(facts)
 
 
-def _from(facts: Facts, found: list[Signal], sure: Confidence) -> Verdict | None:
+def _from(facts: Facts, found: list[Signal]) -> Verdict | None:
     outside, refusals, crashes = (
         [signal for signal in found if signal.kind == kind]
         for kind in ("outside", "refusal", "crash")
     )
     # The app's own refusal explains more than a beacon or a picture that failed beside it.
     if outside and (not refusals or any(s.source in ("request", "log") for s in outside)):
-        return Verdict("infra", sure, said(outside))
+        return Verdict("infra", "medium", said(outside))
     if refusals:
-        return Verdict("data", sure, (*said(refusals), *_answer(facts)))
+        return Verdict("data", "medium", (*said(refusals), *_answer(facts)))
     if not crashes:
         return None
     if unset := [signal for signal in crashes if _UNSET.search(signal.text)]:
@@ -131,4 +127,5 @@ def _slow(facts: Facts) -> tuple[str, ...]:
 
 def _answer(facts: Facts) -> tuple[str, ...]:
     refused = [r for r in facts.failing[0].network if 400 <= (r.status or 0) < 500 and r.answer]
-    return tuple(f"the answer was `{(r.answer or '')[:160]}`" for r in refused[-1:])
+    answers = [" ".join((request.answer or "").split()) for request in refused[-1:]]
+    return tuple(f"the answer was `{text[:160]}`" for text in answers if not text.startswith("<"))

@@ -11,7 +11,7 @@ from runner.suite.lock import Fingerprint
 from runner.suite.steps import Check, Click, Condition, Expect, Fill, Hover, Select, Targeted
 from runner.suite.yamlfile import KeyPath
 from triage.fix.candidates import Doubt, ProposedEdit, Rewrite
-from triage.fix.site import FailureSite, Located, called, distinct, label, target
+from triage.fix.site import FailureSite, Located, called, distinct, identity, label, target
 from triage.policy.wording import find_swap, only_wording, words
 
 CLICKABLE = ("button", "link", "tab", "menuitem", "summary", "option", "image")
@@ -50,8 +50,10 @@ def _successors(site: FailureSite, failed: Located, step: Targeted) -> Iterator[
         same_name = words(old) == words(control.name)
         kept = _keeps_attributes(locked, control) or (control.role, control.name) in guessed
         added = site.source.adding(control.name or control.attributes.get("class", ""))
-        is_new = site.is_new(control)
-        if not _takes(step, control) or not (kept or (is_new and (passage or added or same_name))):
+        is_new = site.is_new(control) and bool(passage or added or same_name)
+        if not _takes(step, control) or not (
+            kept or is_new or _is_the_only_heir(site, locked, control)
+        ):
             continue
         if not kept and not same_name and _is_another_steps(site, failed, control):
             continue
@@ -73,6 +75,16 @@ def _successors(site: FailureSite, failed: Located, step: Targeted) -> Iterator[
             _same_target(site, failed, keys),
         )
         yield edit if renamed else _with_control_run(site, edit)
+
+
+def _is_the_only_heir(site: FailureSite, locked: Fingerprint | None, control: Control) -> bool:
+    """Whether it is the one new control of the old one's role. Its label may be in no hunk."""
+    if site.base_step:
+        newcomers = filter(site.is_new, site.controls)
+    else:  # without base, only a field's value can show that it is the right one
+        newcomers = filter(site.comes_late, (c for c in site.controls if c.role in FIELDS))
+    alike = distinct(other for other in newcomers if locked and other.role == locked.role)
+    return [identity(other) for other in alike] == [identity(control)]
 
 
 def _is_another_steps(site: FailureSite, failed: Located, control: Control) -> bool:
