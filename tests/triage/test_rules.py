@@ -284,3 +284,8 @@ def test_an_edit_that_passes_gives_one_of_three_answers(doubt, culprit, expected
 def test_without_a_sign_of_a_fault_confidence_is_not_high():
     found = verdict([run(post())] * 3, [GOOD] * 3, culprit=Culprit(reverted=["app.js:3"]))
     assert (found.cause, found.confidence) == ("product", "medium")
+
+
+def test_a_missing_script_that_base_lacks_too_is_no_refusal_of_data():
+    script = Request(step=2, method="GET", url="/extra.js", kind="script", status=404)
+    assert verdict([run(script)] * 2, [run(script)]).confidence == "low"

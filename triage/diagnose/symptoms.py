@@ -75,6 +75,7 @@ def _from(facts: Facts, found: list[Signal]) -> Verdict | None:
         [signal for signal in found if signal.kind == kind]
         for kind in ("outside", "refusal", "crash")
     )
+    refusals = [signal for signal in refusals if not signal.is_asset]
     # The app's own refusal explains more than a beacon or a picture that failed beside it.
     if outside and (not refusals or any(s.source in ("request", "log") for s in outside)):
         return Verdict("infra", "medium", said(outside))

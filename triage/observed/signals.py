@@ -50,7 +50,7 @@ class Signal:
     key: str
     """Its text without what differs from run to run."""
     is_asset: bool = False
-    """It is about a picture, a font or a style sheet."""
+    """It is about a picture, a font, a style sheet or a missing script, and not about data."""
 
     def __str__(self) -> str:
         label = {"console": "the console has ", "log": "the app logged "}.get(self.source)
@@ -125,6 +125,7 @@ def _of_request(request: Request) -> Signal | None:
         return None
     source: Literal["request", "third party"] = "request" if own else "third party"
     is_asset = request.kind in ("image", "font", "stylesheet", "media", "manifest")
+    is_asset |= request.kind == "script" and kind == "refusal"
     key = f"{normalize(route(request))} {status}"
     return Signal(request.step, kind, source, what, key, is_asset)
 
