@@ -97,7 +97,8 @@ def measure(source: Path, repo: Path, *args: str) -> Cost:
         env.pop("ANTHROPIC_API_KEY", None)
         command = [sys.executable, "-c", "from intently.cli import main; main()", *args]
         started, cpu = time.monotonic(), _cpu_seconds()
-        subprocess.run([*command, "--json", result], cwd=repo, env=env, stdout=subprocess.DEVNULL)
+        done = subprocess.run([*command, "--json", result], cwd=repo, env=env, capture_output=True)
+        assert result.exists(), done.stderr.decode()
         return Cost(
             time.monotonic() - started,
             _cpu_seconds() - cpu,

@@ -39,12 +39,18 @@ LARGEST_SEARCHED = 64_000_000
 RUNTIMES = ("node", "bun", "python3", "ruby", "php")
 _VARIABLE = re.compile(rb"(?<![\w+/])[A-Z][A-Z0-9_]{1,60}(?![\w+/])")
 _STAYS_INSIDE = re.compile(
-    r"""(?: test\ | cd\ | npm\ (?:ci|install|i)\b | (?:pnpm|yarn|bun)(?:\ install\b|$) | uv\ sync\b
-        | python[\d.]*\ -m\ venv\ \.?\w | \.?venv/bin/(?:pip|python\ -m\ pip)\ | composer\ install\b
-        )(?!.*\ (?:-g|--global|--user)\b)""",
+    r"""(?: test\ | cd\ (?![/~$])
+        | npm\ (?:ci|install|i)\b | (?:pnpm|yarn|bun)(?:\ install\b|$) | composer\ install\b
+        | uv\ sync\b | python[\d.]*\ -m\ venv\ \.?\w | \.?venv/bin/(?:pip|python\ -m\ pip)\b )
+        (?!.*\ (?:-g|--global|--user|--prefix|--target|--modules-folder)\b)""",
     re.VERBOSE,
 )
 """Commands that are known to put all that the app needs into the project's folder."""
+_GOES_OUTSIDE = re.compile(r"\b(?:pip3?|docker|podman|gem|bundle|apt|apt-get|playwright)\b| -g\b")
+"""Words of other commands which show that they install for the whole user or machine."""
+_EDITABLE = re.compile(r" (?:-e|--editable)\b")
+_INSTALLERS_OWN = re.compile(r"NODE_ENV$|(?:NPM_CONFIG|PNPM|YARN|BUN|PIP|UV|COMPOSER)_", re.I)
+"""Variables that installers read though no file names them."""
 
 Sources = dict[str, str]
 """The digest of each file, link and folder, by its path from the top of the copy."""
@@ -64,13 +70,22 @@ class InstallCommand:
 
         With `app.build`, the settings say so. Otherwise the command has to be a known one.
         """
-        parts = filter(None, (part.strip() for part in re.split(r"[&|;()\n]", self.text)))
-        return self.has_build or all(map(_STAYS_INSIDE.match, parts))
+        return not self._unknown_parts or (self.has_build and not self.goes_outside)
+
+    @property
+    def goes_outside(self) -> bool:
+        return any(map(_GOES_OUTSIDE.search, self._unknown_parts))
+
+    @property
+    def _unknown_parts(self) -> list[str]:
+        parts = (part.strip() for part in re.split(r"[&|;()\n]", self.text))
+        return [part for part in parts if part and not _STAYS_INSIDE.match(part)]
 
     def key(self, names: Iterable[str]) -> str:
         """A digest of the command, the machine, and the values of the variables in `names`."""
         runtimes = [Path(found).resolve() for found in map(shutil.which, RUNTIMES) if found]
         machine = platform.machine(), platform.libc_ver(), [(p, p.stat().st_size) for p in runtimes]
+        names = sorted({*names, *filter(_INSTALLERS_OWN.match, self.variables)})
         values = [(name, self.variables.get(name)) for name in names]
         return _digest(ascii((self.text, self.folder, machine, values)).encode())
 
@@ -113,13 +128,15 @@ class KeptInstall(BaseModel):
     """Shows whether the kept files are still whole."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class InstallStore:
     """Folders of kept installs. All are read, and only the first is written to."""
 
     folders: Sequence[Path]
     lasting: bool
     """It outlives the check. Otherwise packages are hard links, which take no time to make."""
+    latest: "Installation | None" = None
+    """The one whose command ran last in this check."""
 
     def candidates(self) -> Iterator[tuple[Path, KeptInstall]]:
         for folder in self.folders:
@@ -185,6 +202,8 @@ class Installation:
         """Whether the install can be skipped, being in place or taken from the store."""
         if not self._sources:
             self._sources = {self._name(e.path): _digest_of(e.path) for e in walk(self.top)}
+        if self._was_overwritten(command):
+            return False
         if self.inputs and self.inputs.match(command, self._sources, in_place=True):
             return True
         self.inputs, self.unproven = None, False
@@ -197,12 +216,26 @@ class Installation:
                 return True
         return False
 
+    def _was_overwritten(self, command: InstallCommand) -> bool:
+        """Whether another copy has since installed something else into a place that both use."""
+        other = self.store.latest if self.store else None
+        if not self.inputs or not other or other is self:
+            return False
+        if self._added and not command.goes_outside:
+            return False
+        is_same = other.inputs and other.inputs.match(command, self._sources)
+        return not is_same or (command.goes_outside and bool(_EDITABLE.search(command.text)))
+
     def reject(self) -> None:
         """Remove borrowed files on which the app did not start, and borrow no more."""
         self._clear()
         self.inputs, self.unproven, self._may_borrow = None, False, False
 
     def begin(self) -> None:
+        """Call this before the command runs, and `finish` after it."""
+        self.inputs = None
+        if self.store:
+            self.store.latest = self
         self._before = {entry.path: entry.state for entry in walk(self.top)}
         sources = [self.top / name for name in self._sources]
         forget_reads([self.top, *sources])
@@ -244,8 +277,7 @@ class Installation:
         named = {posixpath.normpath(posixpath.join(command.folder, word)) for word in words}
         files = (self._read - listed) | named | set(map(self._name, self._added))
         nearby = {command.folder, *(p for f in self._read - listed for p in _parents(f))}
-        texts = [os.fsencode(command.text), b"NODE_ENV"]
-        variables = {name for text in texts for name in _VARIABLE.findall(text)}
+        variables = set(_VARIABLE.findall(os.fsencode(command.text)))
         for entry in walk(self.top, skip=PACKAGES):
             is_small_file = stat.S_ISREG(entry.state.mode) and entry.state.size < LARGEST_SEARCHED
             if is_small_file and self._name(entry.path) in self._read:

@@ -124,6 +124,8 @@ def test_an_install_is_kept_between_checks_until_something_that_it_could_see_dif
     assert installs_after_a_check(own, shared) == 2
     shop.repo.write({".npmrc": "looked for in vain until now"})
     assert installs_after_a_check(own, shared) == 3
+    shop.variables["npm_config_omit"] = "dev"
+    assert installs_after_a_check(own, shared) == 4
     assert len(list(shared.iterdir())) == 1
 
 
@@ -134,6 +136,16 @@ def test_an_app_that_does_not_start_on_a_reused_install_gets_its_own(shop):
         shop.sees(comparison.head.project)
         assert shop.sees(comparison.checkouts.at(shop.base).project) == "lib 1 a1 b1"
     assert shop.count("install") == 2
+
+
+@pytest.mark.parametrize(("deps", "installs"), [("lib 1", 2), ("lib 2", 3)])
+def test_an_install_outside_the_copy_is_repeated_after_a_different_one(shop, deps, installs):
+    shop.set_up(install='echo install >> "$LOG"; cat deps.txt > "$LOG.lib"')
+    shop.repo.write({"deps.txt": f"{deps}\n"})
+    with shop.check() as comparison:
+        head, base = comparison.head.project, comparison.checkouts.at(shop.base).project
+        seen = [shop.sees(project, 'cat "$LOG.lib"') for project in (head, base, head)]
+    assert (seen, shop.count("install")) == ([deps, "lib 1", deps], installs)
 
 
 def test_what_one_app_wrote_into_its_packages_does_not_reach_another_copy(shop):
@@ -184,6 +196,7 @@ def test_the_changed_files_that_a_run_did_not_open_are_known(shop):
         ("pip install -e . && npm ci", False),
         ("python3 -m venv /opt/env", False),
         ("./install.sh", False),
+        ("cd /opt/web && npm ci", False),
     ],
 )
 def test_without_app_build_only_known_commands_are_taken_to_stay_in_the_copy(command, inside):
