@@ -35,6 +35,8 @@ class Found:
     candidate: Candidate
     changed: bool = False
     """The words found it, and it is not as the lock has it."""
+    page: SearchResult | None = None
+    """All of the page's controls, if the search that found it has described them."""
 
 
 @dataclass(frozen=True)

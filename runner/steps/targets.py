@@ -68,8 +68,13 @@ class Search:
 
     async def sightings(self, reveal: Reveal | None = None) -> AsyncIterator[Found]:
         """Yield the element each time that it is seen, until the deadline. A lasting tie fails."""
+        # A new lock entry needs all of the page's controls. Asking at once spares a second search.
+        everything = self.query.acting and self.entry is None
         async for last in self.session.polling():
-            found = self.among(survey := await self.survey())
+            found = self.among(survey := await self.survey(everything=everything))
+            if everything and isinstance(found, Found):
+                found = replace(found, page=survey)
+            everything = False
             while found is None and reveal and await reveal(survey, last):
                 found = self.among(survey := await self.survey())
             if isinstance(found, Tie) and last:
@@ -115,8 +120,8 @@ class Search:
             self.entry, self.entry.element, survey, self.general, bool(self.query.within)
         )
 
-    async def entry_for(self, candidate: Candidate) -> LockEntry:
-        return new_entry(candidate, await self.survey(everything=True), self.general)
+    async def entry_for(self, candidate: Candidate, page: SearchResult | None = None) -> LockEntry:
+        return new_entry(candidate, page or await self.survey(everything=True), self.general)
 
     async def after_the_deadline(self, *, may_guess: bool) -> Found | Guess | None:
         """Look for the locked element outside its place, and then guess at its successor."""
@@ -357,7 +362,7 @@ async def _take(search: Search, action: ActionRecord, found: Found, act: Act) ->
     options = session.run_context.options
     action.draft, action.heal = None, None
     if action.locked is None or action.locked.element is None or found.changed:
-        action.draft = await search.entry_for(candidate)
+        action.draft = await search.entry_for(candidate, found.page)
     if found.changed:
         reason = "has the step's own words"
         if search.query.selector and candidate.match != Match.SELECTOR:

@@ -34,6 +34,10 @@ SEEN = {
     "a gradient": "<p style='color:#fff;background:linear-gradient(red,blue)'>Word</p>",
     "a turned card": CARD.format(180),
     "drawn": "<style>p::after{content:attr(title)}</style><p title=Word>Payment</p>",
+    "drawn on a large page": f"""<style>@media screen {{ p:not(.a)::after {{content:'Word'}} }}
+        </style><p>Payment</p><div hidden>{"<i></i>" * 5000}</div>""",
+    "drawn by a nested rule": f"""<style>div {{ & > ::after {{content:'Word'}} }}</style>
+        <div><p>Payment</p></div><div hidden>{"<i></i>" * 5000}</div>""",
     "drawn on scrolling": f"<div style='{FAR};content-visibility:auto'><p>Word</p></div>",
     "globals": "<p>Word</p><script>function Node(){} Map = JSON = Promise = Event = 0</script>",
 }

@@ -12,12 +12,34 @@ function awaitsStyles() {
   return allIn(document, "head link[rel=stylesheet]").some(blocks);
 }
 
+// Asking every element for its `::before` and `::after` takes a third of a walk. With more elements
+// than this, it is cheaper to ask the stylesheets which elements can have them.
+const LARGE_PAGE = 5000;
+
+// The elements of the document that a rule gives `content`, or null if the rules cannot all be read.
+function elementsWithContent() {
+  const selectorsOf = (rule, isNested) => {
+    const inner = Array.from(rule.styleSheet?.cssRules ?? rule.cssRules ?? []);
+    const isScoped = isNested || Boolean(rule.selectorText) || rule.constructor.name === "CSSScopeRule";
+    const own = rule.style?.content ? [(!isNested && rule.selectorText?.replace(/::?(before|after)\b/g, ":is(*)")) || "*"] : [];
+    return [...own, ...inner.flatMap((child) => selectorsOf(child, isScoped))];
+  };
+  try {
+    const selectors = [...document.styleSheets, ...document.adoptedStyleSheets].flatMap((sheet) => selectorsOf(sheet, false));
+    return new Set(allIn(document, ["q", ...selectors].join()));
+  } catch {
+    return null;
+  }
+}
+
 class View {
   constructor() {
     this.text = "";
     this.last = " ";
     this.boxes = new Map(); // element → {start, end, written, order, seen, style, position}, in the order of reading
     this.pieces = []; // {start, end, el, node} for each run of text; what CSS draws has no node
+    const drawers = document.getElementsByTagName("*").length > LARGE_PAGE ? elementsWithContent() : null;
+    this.mayDraw = (el) => !drawers || drawers.has(el) || el.shadowRoot || el.assignedSlot || el.getRootNode() !== document;
     if (document.body && !awaitsStyles()) this.walk(document.body, false, null);
   }
 
@@ -95,7 +117,8 @@ class View {
     const box = { start: this.text.length, end: 0, written: null, order: this.boxes.size, seen, style, position };
     this.boxes.set(el, box);
     const open = !OPAQUE.has(el.localName) && style.contentVisibility !== "hidden";
-    if (open && seen) this.draw(el, "::before");
+    const draws = open && seen && this.mayDraw(el);
+    if (draws) this.draw(el, "::before");
     const from = this.text.length;
     if (seen) this.show(shownValue(el), el);
     if (open) {
@@ -108,7 +131,7 @@ class View {
       }
     }
     box.written = [from, this.text.length];
-    if (open && seen) this.draw(el, "::after");
+    if (draws) this.draw(el, "::after");
     box.end = this.text.length;
     this.write(edge);
   }
