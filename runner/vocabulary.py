@@ -56,6 +56,8 @@ _ROLES = {
 ROLE_WORDS = {word: roles for roles, words in _ROLES.items() for word in words.split("|")}
 LEADING = {"button", "field", "schaltfläche", "feld", "bouton", "lien", "champ", "botón", "campo"}
 """Role words that may stand first. In "Select all" or "Link account", the word is the name's."""
+LEAD_INS = ("go to", "go to the", "goto", "jump to", "navigate to", "switch to", "click to")
+"""What a label for screen readers may put before a control's name, as in "Go to next page"."""
 ROLE_NAMES = {
     **{role: role for role in ("button", "link", "checkbox", "switch", "tab", "option", "slider")},
     **{role: role for role in ("image", "heading", "row", "cell")},

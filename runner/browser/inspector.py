@@ -16,7 +16,7 @@ from runner.browser.isolated_world import (
     ask_through_playwright,
 )
 from runner.result import Element
-from runner.vocabulary import readings
+from runner.vocabulary import LEAD_INS, readings
 
 Nth = int | Literal["last"]
 
@@ -217,7 +217,7 @@ class PageInspector:
 
     async def survey(self, query: Query) -> SearchResult:
         """Find the elements that match a query, in every visible frame."""
-        details = asdict(query) | {"readings": _readings(query.words)}
+        details = asdict(query) | {"readings": _readings(query.words), "lead_ins": LEAD_INS}
         answers, loading = await self.ask_all("survey", details)
         whole = SearchResult(loading=loading, nth=query.nth)
         parts = {}

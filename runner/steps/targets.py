@@ -203,7 +203,7 @@ class Search:
             alike = max(name_likeness(reading.name, name), spelling_likeness(reading.name, name))
             fits = roles is None or c.role in roles
             locked = likeness(old, self.general.fingerprint(c)) / 10 if old else 0
-            return alike + locked + (0.5 if fits else 0) - (0.4 if c.behind else 0)
+            return alike + locked + (0.5 if fits else 0) - (0.4 if c.behind or not c.seen else 0)
 
         near = sorted((c for c in candidates if c.name or c.hint), key=score, reverse=True)
         named = (str(c.element()) if c.name else f'{c.role} "{c.hint}"' for c in near)

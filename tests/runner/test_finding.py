@@ -34,6 +34,7 @@ CLICKS = {
     "确定": f"<button {HIT}>确 定</button>",
     "the bin icon": f"<button aria-label=Delete {HIT}><i class=icon-bin></i></button>",
     "Choose date": f"<button aria-label='Choose date, now 1 May' {HIT}><i></i></button>",
+    "next page": f"<button aria-label='Go to next page' {HIT}>›</button>",
     "Export": f"<button data-tooltip=Export {HIT}>⇩</button>",
     "Find": f"<input placeholder=Find {WRONG}><button {HIT}>Find</button>",
     "report.pdf": f"<ul><li><span {HIT}>report.pdf</span><button aria-haspopup=menu {WRONG}>⋮"

@@ -61,7 +61,7 @@ function foremost(found, most, nth, inExactScope) {
   return found.filter((one) => kept.has(one));
 }
 
-function survey({ readings, within, selector, locked_name, locked_selector, wants, everything, exact, closely, covered, wild, acting, nth, path }) {
+function survey({ readings, within, selector, locked_name, locked_selector, wants, everything, exact, closely, covered, wild, acting, lead_ins, nth, path }) {
   const view = new View();
   noteOpenedMenus(view);
   const describer = new Describer(view);
@@ -73,7 +73,7 @@ function survey({ readings, within, selector, locked_name, locked_selector, want
   const inExactScope = scopes ? inAnyOf(scopes.filter((scope) => scope.exact)) : Boolean;
   const pool = [...inside].filter(USABLE[wants]);
 
-  const { matches, notes } = byWords(readings, { wants, exact, wild, acting, inside, controls, view });
+  const { matches, notes } = byWords(readings, { wants, exact, wild, acting, leadIns: lead_ins, inside, controls, view });
   const worded = new Set(matches.keys());
   for (const el of matching(selector, [...inside])) matches.set(el, [BY_SELECTOR, worded.has(el) ? 0 : 1, 0]);
   const lockedName = locked_name && new RegExp(`^${locked_name}$`, "iu");

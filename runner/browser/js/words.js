@@ -106,7 +106,7 @@ function byWords(readings, search) {
   return [...literal.matches].some(isLiteral) ? literal : rankByWords(readings, search, true);
 }
 
-function rankByWords(readings, { wants, exact, acting, inside, controls, view }, wild) {
+function rankByWords(readings, { wants, exact, acting, leadIns, inside, controls, view }, wild) {
   const [matches, notes] = [new Map(), new Map()];
   const needsField = !["any", "file"].includes(wants);
   const fitsVerb = needsField && wants !== "field" ? (el) => suits(el, wants) : USABLE[wants];
@@ -158,9 +158,9 @@ function rankByWords(readings, { wants, exact, acting, inside, controls, view },
   }
   // A spoken name is costly to work out, and seldom differs from all the others.
   for (const reading of matches.size || wild ? [] : readings.filter(({ name }) => name)) {
+    const spoken = [reading.name, ...leadIns.map((leadIn) => `${leadIn} ${reading.name}`)].map(fold);
     for (const [el] of named) {
-      const fits = CONTROLS.has(roleOf(el)) && fold(spokenNameOf(el)) === fold(reading.name);
-      if (fits) note(el, BY_HINT, reading);
+      if (CONTROLS.has(roleOf(el)) && spoken.includes(fold(spokenNameOf(el)))) note(el, BY_HINT, reading);
     }
   }
   if (needsField) mergeParts(matches);
