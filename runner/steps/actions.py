@@ -16,6 +16,7 @@ from runner.steps import navigation, scrolling
 from runner.steps.action_record import ActionRecord
 from runner.steps.context import StepId
 from runner.steps.controls import fields
+from runner.steps.controls.dragging import drag
 from runner.steps.controls.handle import Handle
 from runner.steps.effects import conclude
 from runner.steps.session import Session, StepFailed
@@ -200,8 +201,7 @@ async def _drag(control: Handle, step: steps.Drag) -> None:
     search = Search(session, Query(session.variables.expand(step.to)), session.normalizer(step))
     async for found in search.sightings():
         goal = Handle(session, found.candidate, found.candidate.surface)
-        # Pointer-based libraries start a drag only after several moves.
-        return await _surface(control).locator.drag_to(goal.locator, steps=12)
+        return await drag(_surface(control), goal)
     raise await search.missing()
 
 

@@ -264,6 +264,13 @@ def test_clicks_avoid_links_in_labels_and_holes_in_shapes(play):
     )
 
 
+def test_a_drag_leaves_the_page_time_to_follow(play):
+    html = """<p onpointerdown="setTimeout(() => armed = true, 100)">Card</p>
+    <h2 onpointermove="over = armed" onpointerup="say(over ? 'Dropped' : 'Lost')">Done</h2>
+    <script>let armed = false, over = false</script>"""
+    play.passes(html, "drag: Card, to: Done", "expect: a, text: Dropped")
+
+
 @pytest.mark.parametrize(
     ("value", "numbers"),
     [("70%", [70]), ("$1,200", [1200]), ("-5", [-5]), ("20-80", [20, 80]), ("20 - 80", [20, 80])],

@@ -89,7 +89,7 @@ def test_a_lost_write_fails_its_step_even_the_last(play, loss):
 
 
 def test_a_key_that_no_longer_sends_the_form_fails(play):
-    field = "<input aria-label=Note onkeydown=\"{} say('Done')\">"
+    field = "<input aria-label=Note onkeydown=\"if (event.key == 'Enter') {{{} say('Done')}}\">"
     play.passes(field.format(SAVE), "fill: Note, with: Hi", "press: Enter", DONE)
     play.page(field.format(""))
     failure = play.run(timeout=1).failure

@@ -86,7 +86,9 @@ function iconsIn(els, view) {
 // The one control in `root` that a verb could mean, or the element around the parts of a compound one.
 function widgetIn(root, wants, view) {
   const els = subtreeOf(root).filter((el) => view.boxes.has(el) || el.type === "radio");
-  const shown = els.filter((el) => (isField(el) || isSegment(el) || opensPopup(el)) && (view.sees(el) || faceOf(el, view)));
+  // An empty date may show its segments only once it has the focus.
+  const isShown = (el) => view.sees(el) || faceOf(el, view) || (isSegment(el) && view.sees(root) && hasSize(el));
+  const shown = els.filter((el) => (isField(el) || isSegment(el) || opensPopup(el)) && isShown(el));
   const only = (found) => (found.length === 1 ? found[0] : null);
   if (wants === "choice") return only(shown.filter(isToggle));
   const editor = only(shown.filter((el) => isEditor(el) && !isSegment(el)));

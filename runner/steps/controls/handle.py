@@ -121,5 +121,10 @@ class Handle:
         await session.arrive()
         return not landing.get("missed")
 
+    async def let_page_catch_up(self) -> None:
+        """Wait a frame, and then for the tasks that the page has queued meanwhile."""
+        await asyncio.sleep(FRAME_SECONDS)
+        await self.ask("landed")
+
     async def press(self, key: str) -> None:
         await self.session.look(self.session.page.keyboard.press(key))

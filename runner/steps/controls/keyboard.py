@@ -42,8 +42,7 @@ async def _type_box_by_box(field: Handle, value: str) -> None:
     """Leave the page time after each key to move the focus to its next box."""
     for char in filter(str.isprintable, value):
         await field.session.look(field.session.page.keyboard.type(char))
-        await asyncio.sleep(FRAME_SECONDS)
-        await field.ask("held", expected=None)  # it answers only after the page's next task
+        await field.let_page_catch_up()
 
 
 async def type_text(field: Handle, value: str, way: str) -> None:
