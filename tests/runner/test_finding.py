@@ -35,6 +35,8 @@ CLICKS = {
     "the bin icon": f"<button aria-label=Delete {HIT}><i class=icon-bin></i></button>",
     "Choose date": f"<button aria-label='Choose date, now 1 May' {HIT}><i></i></button>",
     "next page": f"<button aria-label='Go to next page' {HIT}>›</button>",
+    "Lane": "<div id=app><p onpointerdown=\"say('Hit')\">Lane</p><p>A<p>B<p>C</div>"
+    "<script>app.onclick = Date</script>",
     "Export": f"<button data-tooltip=Export {HIT}>⇩</button>",
     "Find": f"<input placeholder=Find {WRONG}><button {HIT}>Find</button>",
     "report.pdf": f"<ul><li><span {HIT}>report.pdf</span><button aria-haspopup=menu {WRONG}>⋮"

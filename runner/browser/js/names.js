@@ -57,7 +57,7 @@ function isControl(el, view) {
   if (CONTROLS.has(roleOf(el))) return true;
   if (el.localName === "label" && el.control) return false;
   // React listens on its root too, which is no control.
-  const listens = el.hasAttribute("onclick") || (propertiesOf(el).listens && !el.querySelector("a, button, input"));
+  const listens = el.hasAttribute("onclick") || (propertiesOf(el).listens && !isPage(el) && !el.querySelector("a, button, input, h1, [role=button], [draggable]"));
   if (listens || el.getAttribute("draggable") === "true") return true;
   const pointer = (node) => view.boxes.get(node)?.style.cursor === "pointer";
   return pointer(el) && !pointer(parentOf(el));

@@ -17,7 +17,10 @@ function byText(name, view) {
 
 function ownerOf(anchor, view) {
   const control = closest(anchor, (el) => isControl(el, view) || controlOf(el));
-  return control ? (controlOf(control) ?? (isField(control) ? anchor : control)) : anchor;
+  if (!control || isField(control)) return anchor;
+  // What only listens may do so for all that is in it, so the pointer must go to the text itself.
+  const onlyListens = !CONTROLS.has(roleOf(control)) && styleOf(control).cursor === "auto" && !control.draggable;
+  return controlOf(control) ?? (onlyListens && view.textOf(control) !== view.textOf(anchor) ? anchor : control);
 }
 
 // Whether a text fits words in which `*` stands for anything. Two in a row stand for themselves.
