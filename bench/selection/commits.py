@@ -149,6 +149,7 @@ def main() -> None:
     for name in args.apps:
         with TemporaryDirectory() as scratch:
             results[name] = asyncio.run(measure(name, Path(scratch)))
+        print(row(name, results[name]), flush=True)
     every = [outcome for outcomes in results.values() for outcome in outcomes]
     print("\n| App | Commits | Time skipped | By the baseline | Not affected | Tests left out |")
     print("|---" * 6 + "|")
