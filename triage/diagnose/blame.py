@@ -93,12 +93,13 @@ class Blame:
         found[:] = of_files(await narrow(files, lambda some: passes(of_files(some))))
         found[:] = await _fewest(list(found), passes)
 
-    def culprit(self, confirmed: Sequence[RevertUnit] = ()) -> Culprit:
-        guilty = (
-            [u for u in confirmed if not self._is_harmless(u) and not self._is_explained(u)]
-            or [unit for unit in confirmed if not self._is_harmless(unit)]
-            or list(confirmed)
-        )
+    def culprit(
+        self, confirmed: Sequence[RevertUnit] = (), redesign: Collection[RevertUnit] = ()
+    ) -> Culprit:
+        """`redesign` are the units that the updated test was seen to need."""
+        telling = [unit for unit in confirmed if not self._is_harmless(unit)]
+        unexplained = [u for u in telling if not self._is_explained(u) and u not in redesign]
+        guilty = unexplained or telling or list(confirmed)
         read = [unit for unit in self.units if self._is_read(unit)]
         likely = guilty or read
         # A frame on a changed line that the reverts cleared only lay on the error's way.
@@ -117,6 +118,7 @@ class Blame:
         innermost = next(iter(hits.values()), None)
         suspects = [
             *framed[:1],
+            *(self._last_control(confirmed) if confirmed and not unexplained else ()),
             *(self._suspect(unit, proven) for unit in guilty if unit is not innermost),
             *framed[1:],
             *(self._suspect(u, "changed here; not confirmed") for u in likely[:3] if not guilty),
@@ -137,6 +139,17 @@ class Blame:
                 _CALLS_OUT.search(u.added) and not _CALLS_OUT.search(u.removed) for u in guilty
             ),
         )
+
+    def _last_control(self, confirmed: Sequence[RevertUnit]) -> list[Suspect]:
+        """For a fault inside a redesign: the hunk that adds the last control that was used."""
+        edits = [edit for edit in self.facts.repair.partial.edits if not edit.only_looks]
+        passage = edits[-1].passage if edits else None
+        return [
+            self._suspect(unit, "it adds the control after which the updated test fails")
+            for unit in self.units
+            if passage and unit.file == passage.file and unit.overlaps(passage.hunk)
+            if unit not in confirmed and not self._is_harmless(unit)
+        ]
 
     def _changes(
         self, likely: Sequence[RevertUnit], guilty: Sequence[RevertUnit]

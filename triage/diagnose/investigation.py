@@ -51,6 +51,8 @@ class Investigation:
     culprits: list[RevertUnit] = field(default_factory=list)
     not_run: list[str] = field(default_factory=list)
     """The experiments that could not run, and why."""
+    _redesign: list[RevertUnit] = field(default_factory=list)
+    """The units that the updated test needs, to get as far as it does."""
     _unopened: set[str] = field(default_factory=set)
     """Changed files that the app opened in none of the runs that were watched."""
 
@@ -76,7 +78,7 @@ class Investigation:
                 await self._confirm(blame)
         except CannotRun as why:
             self.not_run.append(str(why))
-        facts.culprit = (await self._blame()).culprit(self.culprits)
+        facts.culprit = (await self._blame()).culprit(self.culprits, self._redesign)
 
     def _scope(self) -> Scope:
         changes = self.comparison.app_changes
@@ -294,7 +296,10 @@ class Investigation:
 
         async def gets_further(units: list[RevertUnit]) -> bool:
             test = edited(self.test, repair.partial.documents)
-            return self.fix_search().is_better(await without(units, test, facts.furthest), repair)
+            search, attempt = self.fix_search(), await without(units, test, facts.furthest)
+            if search.is_worse(attempt, repair) and not units[1:]:
+                self._redesign += units
+            return search.is_better(attempt, repair)
 
         if repair.partial.edits:
             self.culprits = await blame.one_unit(gets_further)

@@ -162,6 +162,10 @@ class FixSearch:
             return not self.faults(repair.partial, attempt)
         return repair.stopped is not None and _reach(attempt) > _reach(repair.stopped)
 
+    def is_worse(self, attempt: Attempt, repair: Repair) -> bool:
+        """Whether such a run stops before it gets to what is wrong on head."""
+        return _reach(attempt) < (_reach(repair.stopped) if repair.stopped else float("inf"))
+
     def refusal(self, candidate: FixCandidate) -> str | None:
         """What the guard has against these edits, if anything."""
         scripts = edited(self.test, candidate.documents).scripts
