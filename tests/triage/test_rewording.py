@@ -98,8 +98,8 @@ def first(edits):
             "Due in 21 days",
             "`Due in ${n} days`",
             "`${n} days left`",
-            "Emma\tDue in 21 days",
-            "Emma\t21 days left",
+            "Emma Due in 21 days",
+            "Emma 21 days left",
             "21 days left",
         ),
         (
@@ -264,3 +264,21 @@ def test_what_the_diff_does_not_prove_is_proposed_with_a_doubt(removed, added, p
         source=source,
     )
     assert [(edit.record().new, edit.doubt) for edit in rewordings(found)] == [(page, doubt)]
+
+
+@pytest.mark.parametrize(
+    ("written", "new", "doubt"),
+    [("2 chores to do", "Still open: 2", None), ("Still open: 2", "Still open: 1", "number")],
+)
+def test_new_words_round_a_wrong_count_are_followed_before_the_count(written, new, doubt):
+    top, end = "Chores Add chore Dishes Remove", "About us"
+    found = site(
+        f"{{expect: Count, text: '{written}'}}",
+        '"count": "{n} chores to do",',
+        '"count": "Still open: {n}",',
+        {"key": "text", "expected": written},
+        page=f"{top} Still open: 1 {end}",
+        was=f"{top} 2 chores to do {end}",
+    )
+    edit = next(rewordings(found))
+    assert (edit.record().new, edit.doubt) == (new, doubt)

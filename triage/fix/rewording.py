@@ -18,7 +18,7 @@ from triage.fix.source import Source, filled, moved_paths, replaced, shows
 from triage.policy.wording import NUMBER, WORD, count_label, find_swap, numbers, says, words
 from triage.vcs.source import SourceHunk
 
-MAX_LINES = 2_000
+MAX_WINDOWS = 500
 _LEAKED = re.compile(r"undefined|null|NaN|\[object |[{}<>]|\w_\w|[a-z]\.[a-z]+[._A-Z]|%[sd]|Ã|�")
 _COMMENT = re.compile(r"^\s*(?:#|//).*", re.MULTILINE)
 _IN_THE_PAGE = ("text", "shows", "in", "items", "column", "element")
@@ -62,14 +62,15 @@ def _reword(
     if key == "url":
         closest = [path_in_place_of(expected, actual)]
     elif key in _IN_THE_PAGE:
-        closest = list(texts_in_place_of(expected, page, base_page))
-        others = chain(new_texts(page, base_page), texts_from_the_diff(expected, source.diff))
+        closest = texts_in_place_of(expected, page, base_page)
+        others = texts_from_the_diff(expected, source.diff)
     else:
         others = sorted(actual.splitlines(), key=lambda line: -_likeness(expected, line))
         closest = [line for line in others[:1] if key != "option" or source.adding(line)]
     # New words round a wrong number are followed too, so that the number is what fails.
     others = chain(others, (_with_numbers_of(expected, text) for text in closest[:1]))
-    found = dict.fromkeys(as_written(text, written, expected) for text in (*closest, *others))
+    texts = (*closest[:1], *others, *closest[1:])
+    found = dict.fromkeys(as_written(text, written, expected) for text in texts)
     swaps = ((new, reworded(written, new, source)) for new in found)
     proven = list(islice(((new, passage) for new, passage in swaps if passage), 3))
     for rank, (new, passage) in enumerate(proven):
@@ -159,38 +160,40 @@ def _was_in_use(old: str, new: str, passage: SourceHunk, source: Source) -> bool
     return False
 
 
-def texts_in_place_of(expected: str, page: str, base_page: str) -> Iterator[str]:
-    """Stretches of `page` that stand where `expected` did on base, the closest fit first."""
-    now, before = _cells(page), _cells(base_page)
-    known = set(before)
-    new = [cell for cell in now if cell not in known]
-    blocks = SequenceMatcher(None, before, now, False).get_opcodes()
-    for index, old in enumerate(before):
-        if says(old, expected):
-            in_place = [c for _, i, end, j, k in blocks if i <= index < end for c in now[j:k]]
-            alike = [cell for cell in new if _likeness(old, cell) > 0.5]
-            cells = sorted(dict.fromkeys([*in_place, *alike]), key=lambda c: -_likeness(old, c))
-            yield from filter(None, (_aligned(expected, old, cell) for cell in cells[:20]))
-    # Base's page has other values for the test's variables, and an API's answer has no lines.
-    alike = [cell for cell in new if _likeness(expected, cell) > 0.6]
-    yield from sorted(alike, key=lambda cell: -_likeness(expected, cell))[:1]
+def texts_in_place_of(expected: str, page: str, base_page: str) -> list[str]:
+    """The stretch of `page` that stands where `expected` did on base, and the one most like it.
 
-
-def new_texts(page: str, base_page: str) -> Iterator[str]:
-    """Each line and sentence that base's page does not have."""
-    known = set(_cells(base_page))
-    for cell in (cell for cell in _cells(page) if cell not in known):
-        yield from (part.rstrip(".!") for part in (cell, *re.split(r"(?<=[.!?])\s", cell)))
+    Base's page does not have `expected` if that holds a variable, or has been edited already.
+    """
+    aligned = _aligned(expected, base_page, page) if says(base_page, expected) else ""
+    tokens, wanted, size = page.split(), set(words(expected)), len(expected.split())
+    starts = {
+        start
+        for index, token in enumerate(tokens)
+        if wanted & set(words(token))
+        for start in range(max(index - size, 0), index + 1)
+    }
+    windows = {
+        " ".join(tokens[start : start + length])
+        for start in sorted(starts)[:MAX_WINDOWS]
+        for length in range(size, size + 3)
+    }
+    new = sorted(window for window in windows if not says(base_page, window))
+    best = max(new, key=lambda window: _likeness(expected, window), default="")
+    alike = best.rstrip(".,;:!?") if _likeness(expected, best) > 0.6 else ""
+    if len(aligned) > 3 * len(expected):  # more has changed round it
+        aligned, alike = alike, aligned
+    return [text for text in (aligned, alike) if text]
 
 
 def texts_from_the_diff(expected: str, diff: list[SourceHunk]) -> Iterator[str]:
-    """For a message that is gone by the time the step gives up, as a toast is, or a pattern."""
+    """What the diff puts in the place of `expected`. A toast is gone before the step gives up."""
     for passage in diff:
         for old, new in replaced(passage.removed, passage.added):
             if (values := shows(old, expected)) is not None:
                 yield filled(new, values).rstrip(".!")
             elif says(old, expected):
-                yield _aligned(expected, old, new)
+                yield from (_aligned(expected, old, new), new.rstrip(".!"))
             elif len(old) > 2 and old in expected:
                 yield expected.replace(old, new)
 
@@ -221,13 +224,8 @@ def _likeness(one: str, other: str) -> float:
     return SequenceMatcher(None, one[:300], other[:300], False).ratio()
 
 
-def _cells(page: str) -> list[str]:
-    cells = (" ".join(cell.split()) for cell in re.split(r"[\n\t]", page))
-    return [cell for cell in cells if cell][:MAX_LINES]
-
-
 def _aligned(expected: str, old: str, new: str) -> str:
-    """The part of the line `new` that stands where `expected` did in the line `old`."""
+    """The part of the text `new` that stands where `expected` did in the text `old`."""
     spans = list(WORD.finditer(new))
     before, after, wanted = words(old), [span[0].casefold() for span in spans], words(expected)
     start = next(i for i in range(len(before)) if before[i : i + len(wanted)] == wanted)
@@ -238,13 +236,16 @@ def _aligned(expected: str, old: str, new: str) -> str:
             taken += range(j + low - i, j + high - i)
         elif low < high or start < i < start + len(wanted):
             taken += range(j, j_end)
-    if before == wanted:  # the test checks the whole line
+    if before == wanted:  # the test checks the whole text
         taken = list(range(len(after)))
     if not taken or len(spans) != len(words(new)):
         return ""
     first, last = spans[taken[0]].start(), spans[taken[-1]].end()
     # To the ends of the words as a reader sees them: "ada" is not a stretch of "ada@example.com".
-    lead, trail = re.search(r"[!-~]*$", new[:first]), re.match(r"[!-~]*", new[last:])
+    lead, trail = (
+        re.search(r"[!-~]*$", new[max(first - 200, 0) : first]),
+        re.match(r"[!-~]*", new[last:]),
+    )
     assert lead and trail
     stretch = lead[0] + new[first:last] + trail[0]
     return stretch.rstrip(".,;:!?") if expected[-1:].isalnum() else stretch
