@@ -190,7 +190,8 @@ const isArrow = (el, view) => el.matches("button, [role=button]") && opensPopup(
 const frameOf = remembered((el, view) => {
   const isRoomy = (node) => view.sees(node) && hasSize(node, 12);
   if (!el.matches("input, select, textarea") && isRoomy(el) && !isArrow(el, view)) return el;
-  const isStranger = (other) => isField(other) && !isArrow(other, view) && isRoomy(other) && !holds(other, el) && !holds(el, other) && !other.matches(OPTION_LISTS);
+  const isPart = (other) => holds(other, el) || holds(el, other) || isArrow(other, view) || other.matches(OPTION_LISTS);
+  const isStranger = (other) => isField(other) && isRoomy(other) && !isPart(other);
   const isAside = (label) => view.sees(label) && styleOf(label).position !== "absolute";
   const labels = labelsFor(el).filter((label) => !holds(label, el) && isAside(label));
   let first = null;
@@ -240,7 +241,8 @@ function textsShownBy(el, view) {
   const box = view.boxes.get(frame);
   if (!box) return [];
   const labels = [...labelsFor(el), ...elementsNamedBy(el, "aria-describedby")].filter((label) => !holds(label, el));
-  const isAside = (node) => labels.includes(node) || node.matches("label, legend") || (node.matches(OPTION_LISTS) && styleOf(node).position !== "static");
+  const isPopup = (node) => node.matches(OPTION_LISTS) && styleOf(node).position !== "static";
+  const isAside = (node) => labels.includes(node) || node.matches("label, legend") || isPopup(node);
   const chips = new Map();
   for (const piece of view.piecesBetween(box.start, box.end)) {
     const text = view.text.slice(piece.start, piece.end);

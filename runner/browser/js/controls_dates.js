@@ -1,6 +1,7 @@
 // Reads dates as people write them, and the calendar that a date picker opens.
 
-const localesOf = (el) => [closest(el, (node) => node.lang)?.lang, navigator.language, "en"].filter((tag) => /^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2})?$/i.test(tag ?? ""));
+const localesOf = (el) =>
+  [closest(el, (node) => node.lang)?.lang, navigator.language, "en"].filter((tag) => /^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2})?$/i.test(tag ?? ""));
 
 // The first month that a text names, from 1 to 12, or 0.
 function monthIn(text, el) {
@@ -67,7 +68,8 @@ Object.assign(QUESTIONS, {
       el.getBoundingClientRect().bottom <= days[0].getBoundingClientRect().top;
     const arrows = subtreeOf(floatOf(panel) ?? panel).filter(turnsPage);
     const isOff = (el) => isDisabled(closest(el, (node) => node.matches("button")) ?? el) || styleOf(el).cursor === "not-allowed";
-    const cellAround = (day) => closest(day, (el) => el.ariaSelected !== null || el.matches("a, button") || view.textOf(parentOf(el)) !== view.textOf(day));
+    const cellAround = (day) =>
+      closest(day, (el) => el.ariaSelected !== null || el.matches("a, button") || view.textOf(parentOf(el)) !== view.textOf(day));
     openList.popup = floatOf(panel) ?? panel;
     openList.text = textBesideList(openList.popup, view);
     return {

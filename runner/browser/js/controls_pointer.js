@@ -44,10 +44,12 @@ function hitAt(x, y, root = document) {
 }
 
 // A checkbox may lie under its own label, which passes the click on.
-const reaches = (el, hit) => holds(el, hit) || (el.matches("[type=checkbox], [type=radio]") && [...el.labels].some((label) => holds(label, hit)));
+const reaches = (el, hit) =>
+  holds(el, hit) || (el.matches("[type=checkbox], [type=radio]") && [...el.labels].some((label) => holds(label, hit)));
 
 // A clear button or a chip in a drop-down, or a link in a label.
-const isTool = (el) => el.matches("a, button, [role=button], svg, i, img") || /^\s*[×✕✖]\s*$/.test(el.textContent) || isPainted(styleOf(el));
+const isTool = (el) =>
+  el.matches("a, button, [role=button], svg, i, img") || /^\s*[×✕✖]\s*$/.test(el.textContent) || isPainted(styleOf(el));
 
 // The point to click. `across` is a share of the element's width, or "bare" to avoid what is in it.
 function pointOn(el, box, across) {

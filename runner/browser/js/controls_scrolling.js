@@ -8,7 +8,8 @@ function canScroll(el) {
 // The stretches of a scrolled element's height, as `[top, bottom]`, in which nothing is drawn.
 function emptyStretchesOf(el) {
   const origin = (el === document.scrollingElement ? 0 : el.getBoundingClientRect().top) - el.scrollTop;
-  const isContent = (node) => node.matches("img, svg, canvas, video, iframe, input, textarea, select") || childrenOf(node).some((child) => child.data?.trim());
+  const isContent = (node) =>
+    node.matches("img, svg, canvas, video, iframe, input, textarea, select") || childrenOf(node).some((child) => child.data?.trim());
   const boxes = subtreeOf(el).filter(isContent).map((node) => node.getBoundingClientRect()).filter((box) => box.height);
   const stretches = [];
   let reached = 0;

@@ -67,6 +67,13 @@ function typedPartsOf(el, view) {
   return [segmentsIn(els), boxesIn(els, view)].find((parts) => parts.length > 1) ?? [];
 }
 
+// What the next inputs hold, joined.
+function valuesAfter(el) {
+  if (el.localName !== "input") return "";
+  const inputs = [...el.getRootNode().querySelectorAll("input:not([type=hidden])")];
+  return inputs.slice(inputs.indexOf(el) + 1).slice(0, 32).map((input) => input.value).join("");
+}
+
 const numberIn = (text) => (text === null || text === "" || Number.isNaN(Number(text)) ? null : Number(text));
 
 function describeSlider(el) {
@@ -124,11 +131,10 @@ Object.assign(QUESTIONS, {
     const value = el.matches("input, textarea, select") ? el.value : (el.innerText ?? "");
     const state = { value, options: options.map((option) => option.label), checked: isChecked(el), selected: isOn(el.ariaSelected), debounce: debounce / 1000 };
     if (value === expected || options.some((option) => option.label === expected)) return state;
-    const inputs = el.localName === "input" ? [...document.querySelectorAll("input"), ...el.getRootNode().querySelectorAll("input")] : [];
     return {
       ...state,
       value: options.some((option) => option.disabled) ? "" : value,
-      following: inputs.slice(inputs.lastIndexOf(el) + 1).filter((input) => input.type !== "hidden").slice(0, 32).map((input) => input.value).join(""),
+      following: valuesAfter(el),
       mixed: el.indeterminate || el.ariaChecked === "mixed",
       invalid: isOn(el.ariaInvalid),
       page_changed: pageTextAround(el) !== lastEntry.text,

@@ -68,7 +68,7 @@ async def pick_date(field: Handle, value: str, day: date) -> bool:
         await field.at(opening.opener).click("bare")
     if (shown := await _calendar(field)) is None:
         return False
-    if shown.months_to(day):
+    if must_turn := shown.months_to(day) != 0:
         shown = await _turn(field, value, shown, day)
     if day.day > len(shown.days) or (cell := shown.days[day.day - 1]) is None:
         raise refused(field, value, f"does not allow {value}: that day is disabled")
@@ -78,7 +78,8 @@ async def pick_date(field: Handle, value: str, day: date) -> bool:
         if (outcome := await outcome_of(field.at(cell))) is None:
             break
         text = " ".join(outcome.shown)
-        if day.day in map(int, re.findall(r"\d+", text)):
+        is_current = outcome.shown != opening.shown or not must_turn
+        if is_current and day.day in map(int, re.findall(r"\d+", text)):
             break
         # It may wait for its OK button, or hand the date on.
         is_kept = outcome.marked if outcome.open else outcome.shows_use(field, clicked)
