@@ -3,8 +3,11 @@
     python bench/selection/commits.py [desk] [planner]
 
 Every commit is also run in full. A test is affected if it fails, or if at any step its page has
-other elements, text or computed styles than on base. The baseline is the same map with only its
-functions: no file reads, no style rules, and no parsing of the change.
+other elements, text or computed styles than on base. One that was not selected is then run alone on
+both sides. If it sees the same there, it is a knock-on: only an earlier test's data differed.
+
+The baseline is the same map with only its functions: no file reads, no style rules, and no parsing
+of the change.
 """
 
 import argparse
@@ -47,6 +50,7 @@ class Outcome:
     skipped_by_baseline: float
     unaffected: float
     left_out: set[str]
+    knock_on: set[str]
 
 
 class UnreadTree(SourceTree):
@@ -73,14 +77,15 @@ def apply(repo: Path, edits: list[list[str]]) -> None:
             sys.exit(f"{file} does not have {texts[0]!r} exactly once")
 
 
-async def run_suite(repo: Path, options: Options) -> list[TestResult]:
+async def run_suite(repo: Path, options: Options, only: str | None = None) -> list[TestResult]:
     """Each run has a runner of its own, so that the app is built again."""
     project = load_project(repo)
+    tests = [test for test in load_tests(project) if only in (None, test.file)]
     async with open_runner(project.settings, repo.parent / "out") as runner:
-        return (await runner.run(project, load_tests(project), options)).tests
+        return (await runner.run(project, tests, options)).tests
 
 
-async def observe(repo: Path) -> dict[str, list[str]]:
+async def observe(repo: Path, only: str | None = None) -> dict[str, list[str]]:
     """Run the suite, and return by test what it saw at each step and how it ended."""
     seen = defaultdict(list)
 
@@ -89,7 +94,7 @@ async def observe(repo: Path) -> dict[str, list[str]]:
         page = await session.page.evaluate(PAGE)
         seen[session.test.file].append(hashlib.sha256(page.encode()).hexdigest())
 
-    for result in await run_suite(repo, Options(guess=False, observe=look, workers=1)):
+    for result in await run_suite(repo, Options(guess=False, observe=look, workers=1), only):
         seen[result.file].append(result.status)
     return seen
 
@@ -115,16 +120,18 @@ async def measure(name: str, scratch: Path) -> list[Outcome]:
         baseline = selected_tests(project, functions_only(made.map), UnreadTree)
         head = await observe(repo)
         affected = {file for file in base if head[file] != base[file]}
+        alone = {file: await observe(repo, file) for file in affected - selected}
+        Repo(repo).run("reset", "--hard")
+        Repo(repo).run("clean", "-fd")
+        left_out = {file for file in alone if alone[file] != await observe(repo, file)}
         shares = map(share_without, (selected, baseline, affected))
-        outcomes.append(Outcome(*shares, left_out=affected - selected))
+        outcomes.append(Outcome(*shares, left_out, knock_on=alone.keys() - left_out))
         print(
             f"{subject}: {len(affected)} affected, {len(selected)} selected,",
             f"{len(baseline)} by the baseline",
-            *(f"LEFT OUT {file}" for file in affected - selected),
+            *(f"LEFT OUT {file}" for file in left_out),
             flush=True,
         )
-        Repo(repo).run("reset", "--hard")
-        Repo(repo).run("clean", "-fd")
     return outcomes
 
 
@@ -136,6 +143,7 @@ def row(name: str, outcomes: list[Outcome]) -> str:
         f"{fmean(each.skipped_by_baseline for each in outcomes):.0%}",
         f"{fmean(each.unaffected for each in outcomes):.0%}",
         sum(len(each.left_out) for each in outcomes),
+        sum(len(each.knock_on) for each in outcomes),
     ]
     return f"| {' | '.join(map(str, cells))} |"
 
@@ -151,8 +159,10 @@ def main() -> None:
             results[name] = asyncio.run(measure(name, Path(scratch)))
         print(row(name, results[name]), flush=True)
     every = [outcome for outcomes in results.values() for outcome in outcomes]
-    print("\n| App | Commits | Time skipped | By the baseline | Not affected | Tests left out |")
-    print("|---" * 6 + "|")
+    print(
+        "\n| App | Commits | Time skipped | By the baseline | Not affected | Left out | Knock-on |"
+    )
+    print("|---" * 7 + "|")
     print(*(row(name, outcomes) for name, outcomes in {**results, "all": every}.items()), sep="\n")
     sys.exit(any(outcome.left_out for outcome in every))
 
