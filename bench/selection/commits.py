@@ -77,6 +77,11 @@ def apply(repo: Path, edits: list[list[str]]) -> None:
             sys.exit(f"{file} does not have {texts[0]!r} exactly once")
 
 
+def undo(repo: Path) -> None:
+    Repo(repo).run("reset", "--hard")
+    Repo(repo).run("clean", "-fd")
+
+
 async def run_suite(repo: Path, options: Options, only: str | None = None) -> list[TestResult]:
     """Each run has a runner of its own, so that the app is built again."""
     project = load_project(repo)
@@ -105,24 +110,30 @@ async def measure(name: str, scratch: Path) -> list[Outcome]:
     made = await learn(Change(repo))
     print(f"Mapped {made.map.summary()}", *made.warnings, sep="\n")
     project, outcomes = load_project(repo), []
-    base = await observe(repo)
-    if base != await observe(repo) or any(x[-1] != "passed" for x in base.values()):
-        sys.exit(f"Two runs of {name} differ, or fail, with no change: {base}")
-    plain = await run_suite(repo, Options(workers=1))
-    seconds = {result.file: result.seconds for result in plain}
+    seconds = {test.file: test.seconds for test in await run_suite(repo, Options(workers=1))}
+    commits = yaml.safe_load((HERE / f"commits/{name}.yaml").read_text())
 
     def share_without(files: set[str]) -> float:
         return 1 - sum(seconds[file] for file in files) / sum(seconds.values())
 
-    for subject, edits in yaml.safe_load((HERE / f"commits/{name}.yaml").read_text()).items():
+    choices = {}
+    for subject, edits in commits.items():
         apply(repo, edits)
-        selected = selected_tests(project, made.map)
         baseline = selected_tests(project, functions_only(made.map), UnreadTree)
+        choices[subject] = selected_tests(project, made.map), baseline
+        undo(repo)
+    ours, theirs = (fmean(map(share_without, each)) for each in zip(*choices.values(), strict=True))
+    print(f"{ours:.1%} of the time is skipped, and {theirs:.1%} by the baseline", flush=True)
+
+    base = await observe(repo)
+    if base != await observe(repo) or any(x[-1] != "passed" for x in base.values()):
+        sys.exit(f"Two runs of {name} differ, or fail, with no change: {base}")
+    for subject, (selected, baseline) in choices.items():
+        apply(repo, commits[subject])
         head = await observe(repo)
         affected = {file for file in base if head[file] != base[file]}
         alone = {file: await observe(repo, file) for file in affected - selected}
-        Repo(repo).run("reset", "--hard")
-        Repo(repo).run("clean", "-fd")
+        undo(repo)
         left_out = {file for file in alone if alone[file] != await observe(repo, file)}
         shares = map(share_without, (selected, baseline, affected))
         outcomes.append(Outcome(*shares, left_out, knock_on=alone.keys() - left_out))
@@ -157,7 +168,6 @@ def main() -> None:
     for name in args.apps:
         with TemporaryDirectory() as scratch:
             results[name] = asyncio.run(measure(name, Path(scratch)))
-        print(row(name, results[name]), flush=True)
     every = [outcome for outcomes in results.values() for outcome in outcomes]
     print(
         "\n| App | Commits | Time skipped | By the baseline | Not affected | Left out | Knock-on |"
