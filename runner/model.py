@@ -57,8 +57,10 @@ class Model:
         text = self._redact.cut(text, LONGEST_PROMPT)
         self._reserve(len(text) // 4)
         message = await self._send(reply, system, text, images)
-        self.usage.input_tokens += message.usage.input_tokens
-        self.usage.output_tokens += message.usage.output_tokens
+        used = message.usage
+        self.usage.model = message.model  # a local server answers with its own, whatever was asked
+        self.usage.input_tokens += used.input_tokens + (used.cache_read_input_tokens or 0)
+        self.usage.output_tokens += used.output_tokens
         if message.stop_reason != "end_turn":
             how = {"refusal": "refused to answer", "max_tokens": "was cut off"}
             stopped = how.get(str(message.stop_reason), f"stopped early ({message.stop_reason})")
@@ -105,14 +107,24 @@ class Model:
         except anthropic.AuthenticationError:
             raise ModelError(f"the model's service did not accept {KEY} (401)") from None
         except anthropic.APIStatusError as error:
-            said = self._redact.cut(error.message, 200)
+            said = self._redact.cut(_reason(error.body) or error.message, 200)
+            if images and "image" in said.lower():  # a local model may take only text
+                return await self._send(reply, system, text, ())
             raise ModelError(f"the model's service answered {error.status_code}: {said}") from None
         except (anthropic.APIError, TimeoutError):
             raise ModelError("the model's service could not be reached in time") from None
 
 
+def _reason(body: object) -> str | None:
+    """The sentence in the body of an error."""
+    match body:
+        case {"error": {"message": str(message)}}:
+            return message
+    return None
+
+
 def _parse(reply: type[R], text: str) -> R:
-    """The API does not promise the case of a choice, and all of ours are in lower case."""
+    """Validate a reply. A choice may come in any case, and all of ours are in lower case."""
     try:
         return reply.model_validate_json(text)
     except ValidationError as invalid:
@@ -236,7 +248,7 @@ def excerpt(page: str, about: str) -> str:
 
 def _listing(candidates: Sequence[Candidate]) -> str:
     lines = [
-        f"{number}. {candidate}" + " (checked)" * candidate.checked
+        f"{number}. {candidate} (checked)" if candidate.checked else f"{number}. {candidate}"
         for number, candidate in enumerate(candidates, 1)
     ]
     return "<elements>\n" + "\n".join(lines) + "\n</elements>"
