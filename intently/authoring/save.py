@@ -55,14 +55,17 @@ async def save_draft(
     The second replay has those locks, as every later run will, and catches many a lucky race.
     """
     unskipped = replace(draft, heading={k: v for k, v in draft.heading.items() if k != "skip"})
-    test, options = unskipped.load(project), Options(url=url, guess=False)
-    suite = await runner.run(project, [test], options)
-    if suite.tests[0].status == "failed":
-        return suite.tests[0]
-    again = await runner.run(project, [test.with_locks(suite.locks)], options)
-    if failure := again.tests[0].failure:
-        failure.message += ". The replay before passed, so it races the app or needs fresh data"
-        return again.tests[0]
+    tests, options = unskipped.load_all(project), Options(url=url, guess=False)
+    suite = await runner.run(project, tests, options)
+    if failed := next((test for test in suite.tests if test.failure), None):
+        return failed
+    again = await runner.run(project, [test.with_locks(suite.locks) for test in tests], options)
+    for test in again.tests:
+        if test.failure:
+            test.failure.message += (
+                ". The replay before passed, so it races the app or needs fresh data"
+            )
+            return test
     if is_flow(draft.file):  # whoever uses a flow has signed in
         draft = replace(draft, heading={k: v for k, v in draft.heading.items() if k == "name"})
     write(project, draft, preface)

@@ -46,10 +46,14 @@ class Draft:
         return yaml_text(self.heading | written)
 
     def load(self, project: Project) -> Test:
-        """The draft as a test, validated as a file is. Raises `UserError`."""
+        """The draft as a test, for its first data row and device. Raises `UserError`."""
+        return self.load_all(project)[0]
+
+    def load_all(self, project: Project) -> list[Test]:
+        """A test for each data row and device, validated as a file is. Raises `UserError`."""
         try:
             script = parse_script(TestFile, self.text().encode(), self.file)
-            test = Loader(project, rebuild_locks=True).tests_of(script)[0]
+            tests = Loader(project, rebuild_locks=True).tests_of(script)
         except UserError as error:
             unwritten = error.place and error.place.file == self.file  # its lines mean nothing yet
             raise (UserError(error.message) if unwritten else error) from None
@@ -60,7 +64,7 @@ class Draft:
             if isinstance(step, Do) and "steps" in written
         }
         lock = Lock(steps=self.lock.steps | compiled) if compiled else self.lock
-        return test.with_locks({self.file: lock})
+        return [test.with_locks({self.file: lock}) for test in tests]
 
 
 def _shown(step: Mapping[str, Any]) -> Written:

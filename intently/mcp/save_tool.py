@@ -58,6 +58,8 @@ class Saving:
         teardown: Annotated[
             int | None, Field(description="The number of the step at which cleaning up begins.")
         ] = None,
+        tags: Annotated[list[str] | None, Field(description="Labels to filter by.")] = None,
+        fresh: Annotated[bool, Field(description="It needs data that was just reset.")] = False,
         replace: Annotated[bool, Field(description="Write over the file that is there.")] = False,
     ) -> str:
         """Replay the walk twice from a clean start and, only if both pass, write the test and its
@@ -74,6 +76,7 @@ class Saving:
         target = file_for(project, test or (sessions.draft.file if continued else slug(name)))
         places = self._swapped(project, sessions.draft, swap)
         draft = _arranged(sessions.draft, places, name, target, drop, teardown)
+        draft.heading |= {key: value for key, value in (("tags", tags), ("fresh", fresh)) if value}
         steps = flatten(draft.load(project), {})
         if not is_flow(target) and not any(step.step.checks for step in steps):
             raise UserError("the walk checks nothing. Add an `expect` for what it should lead to")
@@ -87,7 +90,7 @@ class Saving:
         if result.status == "failed":
             return "\n".join(
                 [
-                    "NOT SAVED: it failed when it was replayed from a clean start.",
+                    f'NOT SAVED: "{result.name}" failed when it was replayed from a clean start.',
                     *answers.attempt_lines(result.attempts[0]),
                     "Save again with all of your `swap` and `drop`, or `start` anew. The walk:",
                     answers.numbered(sessions.draft.steps),
@@ -133,7 +136,8 @@ async def _audit(runner: Runner, project: Project, file: str, url: str | None) -
     audit, notes = Audit(runner, project, url), []
     try:
         async with asyncio.timeout(AUDIT_SECONDS):
-            await audit.add(Loader(project).tests(file)[0])
+            for test in Loader(project).tests(file):
+                await audit.add(test)
     except (TimeoutError, AppDidNotStart):
         notes = [f"Its audit did not finish. `intently audit {file}` runs all of it."]
     weak = [f"Weak: {gap}" for gap in View(Result(weak=audit.weak)).gaps["weak"]]
@@ -156,8 +160,8 @@ def _arranged(
     count = len(walked.steps)
     for number in [*drop, *([] if teardown is None else [teardown])]:
         _require(walked, number)
-    if is_flow(file) and teardown:
-        raise UserError("a shared flow has no teardown")
+    if is_flow(file) and (teardown or "data" in walked.heading):
+        raise UserError("a shared flow has no teardown and no data rows")
     kept = [(n, step) for n, place in enumerate(places, 1) if n not in drop for step in place]
     main = [step for n, step in kept if n < (teardown or count + 1)]
     last = [*(step for _, step in kept[len(main) :]), *walked.teardown]

@@ -161,6 +161,10 @@ class Walking:
         line: Annotated[
             int | None, Field(description="With `test`: stop before the step on this line.")
         ] = None,
+        data: Annotated[
+            list[dict[str, str | int | float]] | None,
+            Field(description="Rows of values, each used as ${key}. The walk has the first."),
+        ] = None,
         url: Annotated[
             str | None, Field(description="An app that already runs, instead of `app.start`.")
         ] = None,
@@ -172,12 +176,13 @@ class Walking:
         """
         sessions = self._sessions
         project = sessions.project()
-        if (test and login) or (line and not test):
-            raise UserError("`login` is for a new walk, and `line` for a `test`")
+        if (test and (login or data)) or (line and not test):
+            raise UserError("`login` and `data` are for a new walk, and `line` for a `test`")
         self._stepper = Stepper(sessions)
         if test:
             return await self._replay(project, file_for(project, test), line, url)
-        draft = Draft(f"{project.settings.tests}/(walk).yaml", {"login": login} if login else {})
+        heading = {key: value for key, value in (("login", login), ("data", data)) if value}
+        draft = Draft(f"{project.settings.tests}/(walk).yaml", heading)
         await sessions.begin_walk(project, draft, url)
         return _project_summary(project) + await self.step([{"open": path}])
 

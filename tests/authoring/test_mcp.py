@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support.processes import descendants
 from tests.support.repo import GitRepo
@@ -171,6 +172,20 @@ async def test_gaps_and_check_judge_the_working_tree(tmp_path, connect):
         (app,) = descendants(running=["-m", "http.server"])
     app.wait(30)  # hanging up stops it
     assert not (repo.path / ".intently").exists()
+
+
+async def test_every_data_row_must_pass_before_a_walk_is_saved(project, site, connect):
+    site.pages |= {"/1": "One", "/2": "Not two"}
+    project.settings(app={"url": site.url})
+    rows = [{"n": 1, "word": "One"}, {"n": 2, "word": "Second"}]
+    async with connect(project.root) as agent:
+        await agent("start", path="/${n}", data=rows)
+        await agent.step({"expect": "It is spelt", "text": "${word}", "timeout": 0.5})
+        assert 'NOT SAVED: "Numbers [2: 2]" failed' in await agent("save", name="Numbers")
+        site.pages["/2"] = "Second"
+        assert "Saved" in await agent("save", name="Numbers", tags=["smoke"])
+    saved = yaml.safe_load((project.tests / "numbers.yaml").read_text())
+    assert (saved["data"], saved["tags"]) == (rows, ["smoke"])
 
 
 async def test_a_walk_reads_mail_as_another_user_before_any_test_does(project, connect):
