@@ -84,7 +84,7 @@ def _path(folder: str, name: str) -> str:
 
 
 def _from_here(path: Path) -> str:
-    """A relative path if one of the two folders holds the other, and else an absolute one."""
+    """A relative path if it is below this folder or beside one above it. Else an absolute one."""
     here, path = Path.cwd(), path.resolve()
-    related = path.is_relative_to(here) or here.is_relative_to(path)
+    related = path.is_relative_to(here) or here.is_relative_to(path.parent)
     return _path(".", os.path.relpath(path)) if related else str(path)

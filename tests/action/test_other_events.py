@@ -117,8 +117,8 @@ def test_shards_are_published_once_and_only_when_all_are_there(github, repo, job
     repo.commit("main", ABOUT)
     pull = propose(REWORDED)
     first, second = (jobs.on_pull(pull, f"--shard={number}/2") for number in (1, 2))
-    assert (first.tests, second.tests) == ({"about": "passed"}, {"order": "failed"})
-    assert (first.status, second.status, second.commands, github.writes) == (0, 1, [], [])
+    assert (first.tests, second.tests) == ({"order": "failed"}, {"about": "passed"})
+    assert (first.status, second.status, first.commands, github.writes) == (1, 0, [], [])
 
     shutil.copytree(first.folder / "out", jobs.state / "shards/1")
     ended = jobs.on_pull(pull, "--mode=merge")

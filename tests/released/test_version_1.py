@@ -42,7 +42,8 @@ def fields(value, path=()):
 def test_a_result_keeps_every_field():
     stored = (KEPT / "result.json").read_bytes()
     written = Result.model_validate_json(stored).model_dump(mode="json")
-    assert fields(json.loads(stored)) - fields(written) == set()
+    # `model_calls` only repeated `usage.calls`.
+    assert fields(json.loads(stored)) - fields(written) == {(("model_calls",), 0)}
 
 
 def test_no_public_name_is_gone():

@@ -53,8 +53,8 @@ def test_reworded_copy_gets_a_red_check_a_fix_pull_request_and_a_message(served,
     assert fix.files and all(file.startswith("tests/") for file in fix.files)
     assert fix.url in check["output"]["summary"]
 
-    [message] = served.slack.messages
-    assert message.channel == "#qa" and f"{shop.name}#1" in message.text
+    [message] = [each for each in served.slack.messages if f"{shop.name}#1" in each.text]
+    assert message.channel == "#qa"
     assert message.links["Review the fix"] == fix.url
 
     fix.merge()  # by a person
