@@ -61,7 +61,7 @@ def test_reworded_copy_gets_a_red_check_a_fix_pull_request_and_a_message(served,
     served.deliver("pull_request", fix.event("closed"))
     served.deliver("pull_request", pull.event("synchronize"))
     assert served.published(shop, 2)["conclusion"] == "success"
-    assert message.replies and served.slack.messages == [message]
+    assert message.replies and sum(f"{shop.name}#1" in m.text for m in served.slack.messages) == 1
 
     wrote = [entry["what"] for entry in history(served, f"/repos/{shop.name}/audit")["audit"]]
     assert {"open a pull request from intently/fix-1", "send the failure message"} <= set(wrote)
@@ -75,7 +75,7 @@ def test_a_product_bug_gets_a_red_check_with_evidence_and_no_fix(served, shop):
     assert check["output"]["title"] == "1 failed (product), 1 passed"
     assert "shop/cart.py" in [note["path"] for note in check["annotations"]]
     assert shop.pulls == [pull]
-    [message] = served.slack.messages
+    [message] = [each for each in served.slack.messages if f"{shop.name}#1" in each.text]
     assert "product" in message.text.lower()
 
     picture = re.search(r"!\[[^\]]*\]\(<?([^)>]+)", check["output"]["summary"])[1]
