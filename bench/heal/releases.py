@@ -117,8 +117,8 @@ async def measure(app, model, out):
         counts.update(
             [
                 "steps",
-                *["peer finds"] * (index in peer_finds),
-                *["peer has none"] * (index not in locators),
+                *(["peer finds"] if index in peer_finds else []),
+                *([] if index in locators else ["peer has none"]),
             ]
         )
         if broken:
