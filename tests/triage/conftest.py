@@ -26,6 +26,12 @@ class Kiosk(GitRepo):
         self.git("branch", "--force", "main")
         return commit
 
+    def drop(self, test):
+        """Remove one of the two tests from `main`, so that only the other runs."""
+        for file in self.path.glob(f"tests/intent/{test}.*"):
+            file.unlink()
+        self.land()
+
     def set(self, settings):
         self.edit("intently.yaml", "timeout:", f"{settings}\ntimeout:")
         self.land()

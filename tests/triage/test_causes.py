@@ -51,9 +51,10 @@ def test_an_app_that_no_longer_starts_in_a_bare_repository(kiosk, tmp_path):
 
 
 def test_a_wrong_number_behind_new_copy_is_not_excused(kiosk):
+    kiosk.drop("stock")
     kiosk.edit("pages.py", "Thank you for shopping", "Enjoy your fruit")
     kiosk.edit("till.py", "PRICE * count", "PRICE + count")
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check()
     [finding] = result.findings
     assert (finding.cause, first_suspect(finding)) == ("product", ("till.py", 10))
     assert any("also out of date" in reason for reason in finding.reasons)
@@ -61,8 +62,9 @@ def test_a_wrong_number_behind_new_copy_is_not_excused(kiosk):
 
 
 def test_a_missing_seed_row_is_data(kiosk):
+    kiosk.drop("buy")
     kiosk.edit("stock.csv", "Pears\n", "")
-    [finding] = kiosk.check(shard="2/2").findings
+    [finding] = kiosk.check().findings
     assert (finding.cause, first_suspect(finding)) == ("data", ("stock.csv", 2))
 
 
@@ -77,11 +79,12 @@ def test_one_tests_leftovers_break_another(kiosk):
 
 
 def test_a_third_party_that_is_down_is_not_the_authors_fault(kiosk, monkeypatch):
+    kiosk.drop("stock")
     kiosk.edit("till.py", "PRICE * count", "count * PRICE")
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         monkeypatch.setenv("BANK_PORT", str(unheard.getsockname()[1]))
-        result = kiosk.check(shard="1/2")
+        result = kiosk.check()
     [finding] = result.findings
     assert (finding.cause, finding.fails_on_base, result.conclusion) == ("infra", True, "failure")
 
@@ -108,29 +111,32 @@ def unreliable(kiosk, tmp_path, fails):
 
 
 def test_a_race_that_the_change_brought_fails_the_check(kiosk, tmp_path):
+    kiosk.drop("stock")
     kiosk.write({BUY: "steps: [{call: POST /buy, text: Total 30}]"})
     kiosk.land()
     unreliable(kiosk, tmp_path, "n % 2 == 0")
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check()
     assert (result.tests[0].status, result.tests[0].cause) == ("failed", "product")
     assert result.findings[0].reasons[0].startswith("fails 3/5 on this branch, passes")
 
 
 def test_a_failure_that_never_comes_back_is_flaky(kiosk, tmp_path):
+    kiosk.drop("stock")
     kiosk.write({BUY: "steps: [{call: POST /buy, text: Total 30}]"})
     unreliable(kiosk, tmp_path, "n == 0")
     kiosk.land()
-    result = kiosk.check(shard="1/2", run_all=True)
+    result = kiosk.check(run_all=True)
     assert (result.tests[0].status, result.conclusion) == ("flaky", "success")
     assert result.tests[0].cause and any(a.passed for a in result.tests[0].attempts)
 
 
 def test_a_fault_on_first_use_is_not_flaky_since_no_rerun_inherits_files(kiosk):
+    kiosk.drop("stock")
     kiosk.write({BUY: "steps: [{call: POST /buy, text: Total 30}]"})
     kiosk.land()
     first = "new = not os.path.exists('used'); open('used', 'w').close()"
     kiosk.edit("till.py", "    return PRICE", f"    {first}\n    return 0 if new else PRICE")
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check()
     assert (result.conclusion, result.tests[0].cause) == ("failure", "product")
     assert result.findings[0].reasons[0].startswith("fails 3/3 on this branch")
 

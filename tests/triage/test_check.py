@@ -125,6 +125,7 @@ def test_a_wrong_ref_is_one_message(kiosk):
 
 
 def test_a_preview_is_judged_by_history(kiosk):
+    kiosk.drop("stock")
     kiosk.write({BUY: "steps: [{call: POST /buy, text: Total 30}]"})
     kiosk.land()
     kiosk.edit("till.py", "PRICE * count", "PRICE + count")
@@ -133,9 +134,7 @@ def test_a_preview_is_judged_by_history(kiosk):
     env = os.environ | {"PORT": str(port)}
     with subprocess.Popen([sys.executable, "-B", "serve.py"], cwd=kiosk.path, env=env) as preview:
         try:
-            result = kiosk.check(
-                shard="1/2", url=f"http://127.0.0.1:{port}", history={BUY: "passed"}
-            )
+            result = kiosk.check(url=f"http://127.0.0.1:{port}", history={BUY: "passed"})
         finally:
             preview.terminate()
     [finding] = result.findings
@@ -145,6 +144,7 @@ def test_a_preview_is_judged_by_history(kiosk):
 
 
 def test_a_project_below_the_root_is_built_again_for_each_revert(kiosk):
+    kiosk.drop("stock")
     kiosk.write({BUY: "steps: [{call: POST /buy, text: Total 30}]", ".gitignore": "till.py\n*.pyc"})
     kiosk.edit("intently.yaml", "  start:", "  install: cp ../lib/till.src till.py\n  start:")
     files = [path.name for path in kiosk.path.iterdir() if path.name not in (".git", "till.py")]
@@ -155,7 +155,7 @@ def test_a_project_below_the_root_is_built_again_for_each_revert(kiosk):
     kiosk.land()
     kiosk.edit("lib/till.src", "PRICE = 15", "PRICE = 16")
     kiosk.commit(message="Raise the price to 16")
-    result = kiosk.check(Change(kiosk.path, "web/intently.yaml", base="main"), shard="1/2")
+    result = kiosk.check(Change(kiosk.path, "web/intently.yaml", base="main"))
     [finding] = result.findings
     assert (finding.cause, finding.suspects[0].file) == ("test", "../lib/till.src")
     assert "15 to 16" in finding.reasons[-1] and result.fix is None

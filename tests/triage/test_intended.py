@@ -4,20 +4,22 @@ MENU = "<details><summary>More</summary><button>Pay</button></details>"
 
 
 def test_a_control_that_moved_into_a_menu_and_new_copy_are_followed_together(kiosk):
+    kiosk.drop("stock")
     kiosk.edit("pages.py", "<button>Buy</button>", MENU)
     kiosk.edit("pages.py", "Total {", "Due: {")
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check()
     assert [(f.cause, f.answer) for f in result.findings] == [("test", "outdated")]
     assert [edit.new for edit in result.fix.edits] == ["click: More", "Pay", "Due: 30"]
 
 
 def test_a_menu_whose_button_buys_another_thing_gets_no_fix(kiosk):
+    kiosk.drop("stock")
     kiosk.edit("pages.py", 'action="/buy"', 'action="/buy" id="till"')
     kiosk.edit("pages.py", "</p>{form}", "</p>{form}<input form=till type=hidden name=n value=2>")
     kiosk.land()
     kiosk.edit("pages.py", "<button>Buy</button>", MENU)
     kiosk.edit("pages.py", "value=2", "value=3")
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check()
     [finding] = result.findings
     assert (finding.cause, finding.answer, result.fix) == ("product", "broke", None)
     assert "`POST /buy` sends n = 3 (was 2)" in finding.reasons
@@ -25,8 +27,9 @@ def test_a_menu_whose_button_buys_another_thing_gets_no_fix(kiosk):
 
 
 def test_a_new_price_is_shown_as_an_edit_and_is_no_fix(kiosk):
+    kiosk.drop("stock")
     kiosk.edit("till.py", "PRICE = 15", "PRICE = 16")
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check()
     [finding] = result.findings
     assert (finding.answer, finding.confidence, result.fix) == ("altered", "medium", None)
     assert "-    text: Total 30\n+    text: Total 32" in finding.proposal.diff
@@ -35,9 +38,10 @@ def test_a_new_price_is_shown_as_an_edit_and_is_no_fix(kiosk):
 
 
 def test_a_test_that_is_out_of_date_on_base_gets_a_fix_too(kiosk):
+    kiosk.drop("stock")
     kiosk.edit("pages.py", "Thank you for shopping", "Enjoy your fruit")
     kiosk.land("Say it better")
     kiosk.edit("till.py", "PRICE * count", "count * PRICE")
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check()
     assert [(f.cause, f.fails_on_base) for f in result.findings] == [("test", True)]
     assert [edit.new for edit in result.fix.edits] == ["Enjoy your fruit"]

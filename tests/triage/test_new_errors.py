@@ -10,11 +10,12 @@ def throw(kiosk, name):
 
 
 def test_a_new_exception_beside_an_old_one_fails_and_is_traced(kiosk):
+    kiosk.drop("stock")
     throw(kiosk, "older")
     kiosk.land()
     kiosk.edit("pages.py", "<p>Thank", "<script>newer()</script><p>Thank")
     kiosk.edit(BUY, "steps:", "errors: warn\nsteps:")
-    result = kiosk.check(shard="1/2")
+    result = kiosk.check()
     [finding] = result.findings
     assert (result.conclusion, result.tests[0].failure.kind) == ("failure", "error")
     assert (finding.cause, finding.suspects[0].file) == ("product", "pages.py")
@@ -22,13 +23,14 @@ def test_a_new_exception_beside_an_old_one_fails_and_is_traced(kiosk):
 
 
 def test_an_old_exception_warns_at_one_run_of_base_whatever_the_budget(kiosk):
+    kiosk.drop("stock")
     throw(kiosk, "older")
     kiosk.set("triage: {budget: 0}")
     kiosk.edit("pages.py", "<script>", "<br>\\n\\n<script>")
     result = kiosk.check()
     assert (result.conclusion, result.findings, len(kiosk.experiments)) == ("success", [], 1)
     assert "older is not defined" in result.all_warnings[0]
-    assert kiosk.check(Change(kiosk.path, head=kiosk.commit()), shard="1/2").conclusion == "success"
+    assert kiosk.check(Change(kiosk.path, head=kiosk.commit())).conclusion == "success"
 
 
 def test_an_error_that_base_has_only_after_another_test_is_old(kiosk):

@@ -282,3 +282,13 @@ def test_new_words_round_a_wrong_count_are_followed_before_the_count(written, ne
     )
     edit = next(rewordings(found))
     assert (edit.record().new, edit.doubt) == (new, doubt)
+
+
+@pytest.mark.parametrize("step", ["{expect: Refused, text: For staff only}", "click: Export"])
+def test_no_click_is_added_on_a_page_that_a_fault_led_to(step):
+    controls = [
+        Control(role="button", name="Add book"),
+        Control(role="tab", name="All", opens=True),
+    ]
+    found = site(step, "require_staff()", "", {"kind": "missing"}, new=controls, saved=False)
+    assert list(additions(found, refused=False)) == []

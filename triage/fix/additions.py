@@ -11,10 +11,11 @@ from runner.suite.steps import Action, Click, Fill, Press, Targeted
 from runner.vocabulary import AGAIN, BACKS_OUT
 from triage.fix.candidates import Doubt, NewStep, ProposedEdit, Rewrite
 from triage.fix.retargeting import CLICKABLE, FIELDS, LISTS, TOGGLES
-from triage.fix.site import FailureSite, Located, called, distinct, target
+from triage.fix.site import FailureSite, Located, called, distinct, label, target
 from triage.fix.source import has_label
 from triage.observed.requests import key, writes
 from triage.observed.signals import failed_after_acting, normalize
+from triage.vcs.source import SourceHunk
 
 _ANY_VALUE = {
     "email": "someone@example.com",
@@ -51,7 +52,7 @@ def _accept_dialog(site: FailureSite) -> Iterator[ProposedEdit]:
 
 def _clicks(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
     """A click that answers a new question, or that opens the menu, tab or page of the target."""
-    step, source = failed.step, site.source
+    step = failed.step
     asks_in_the_page = site.failure.key == "dialog"
     has_acted = asks_in_the_page or failed_after_acting(site.attempt)
     out_of_reach = isinstance(step, Targeted) and not has_acted and site.failure.key != "in"
@@ -61,14 +62,16 @@ def _clicks(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
     for control in distinct(site.controls):
         if control.role not in CLICKABLE or control.disabled or AGAIN.search(control.name):
             continue
-        passage, is_new = source.adding(control.name), site.is_new(control)
+        passage = _hunk_behind(site, control)
+        # A fault that leads to the wrong page shows controls that base did not, but adds none.
+        is_new = passage is not None and site.is_new(control)
         asked = is_new and (site.comes_late(control) or asks_in_the_page)
         if is_new and (out_of_reach or waiting or asked or control.opens):
             likely = control.opens or control.region == "dialog" or (asked and waiting)
             cost = (0 if likely else 1) + (0 if passage else 1)
         elif out_of_reach and _is_near_the_target(site, failed, control):
             cost = 1
-        elif out_of_reach and control.opens:
+        elif out_of_reach and control.opens and _has_moved(site, failed):
             cost = 3
         else:
             continue
@@ -80,6 +83,19 @@ def _clicks(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
             rewrite = Rewrite(step, {("dialog",): None}, after=click)
         where = f"`{passage}`" if passage else "the change"
         yield ProposedEdit(rewrite, f"{where} puts the {called(control)} in the way", passage, cost)
+
+
+def _hunk_behind(site: FailureSite, control: Control) -> SourceHunk | None:
+    """The hunk that adds the control, or the title of the dialog that holds it."""
+    names = [control.name or control.attributes.get("class", ""), label(control)]
+    names += [control.section] if control.region == "dialog" else []
+    return next(filter(None, map(site.source.adding, names)), None)
+
+
+def _has_moved(site: FailureSite, failed: Located) -> bool:
+    """Whether the change writes the step's target anew. If not, only a fault can have hidden it."""
+    name = site.name_of(failed.step, failed.step.words)
+    return any(has_label(passage.added, name) for passage in site.source.diff)
 
 
 def _is_near_the_target(site: FailureSite, failed: Located, control: Control) -> bool:

@@ -48,14 +48,16 @@ def _successors(site: FailureSite, failed: Located, step: Targeted) -> Iterator[
     for control in distinct(site.controls):
         passage = find_swap(old, label(control), site.source.diff)
         same_name = words(old) == words(control.name)
-        kept = _keeps_attributes(locked, control) or (control.role, control.name) in guessed
+        is_guessed = (control.role, control.name) in guessed and not control.opens
+        kept = _keeps_attributes(locked, control) or is_guessed
         added = site.source.adding(control.name or control.attributes.get("class", ""))
         is_new = site.is_new(control) and bool(passage or added or same_name)
         if not _takes(step, control) or not (
             kept or is_new or _is_the_only_heir(site, locked, control)
         ):
             continue
-        if not kept and not same_name and _is_another_steps(site, failed, control):
+        is_its_own = same_name or _keeps_attributes(locked, control)
+        if not is_its_own and _is_another_steps(site, failed, control):
             continue
         keys = _new_keys(step, target(site, control, step.verb, step.within), old, control)
         if not keys:
@@ -79,6 +81,8 @@ def _successors(site: FailureSite, failed: Located, step: Targeted) -> Iterator[
 
 def _is_the_only_heir(site: FailureSite, locked: Fingerprint | None, control: Control) -> bool:
     """Whether it is the one new control of the old one's role. Its label may be in no hunk."""
+    if site.base_step and not site.is_on_the_same_page:
+        return False  # on a wrong page, every control is new
     if site.base_step:
         newcomers = filter(site.is_new, site.controls)
     else:  # without base, only a field's value can show that it is the right one

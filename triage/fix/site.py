@@ -95,6 +95,14 @@ class FailureSite:
         return identity(control) not in self._seen_on_base
 
     @property
+    def is_on_the_same_page(self) -> bool:
+        """Whether head is at the address at which base took the failing step."""
+        if not self.base or not self.base_step or not self.failed:
+            return False
+        before = self.base.steps[max(self.base_step.number - 2, 0)]
+        return normalize(before.url or "") == normalize(self.failed.record.url or "")
+
+    @property
     def owes_a_write(self) -> bool:
         """Whether the last action wrote when it was locked, and nothing has been sent since."""
         since = self.action.record.number if self.action else 0
