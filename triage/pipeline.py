@@ -27,8 +27,6 @@ from triage.selection.untested import MeasuredRun, run_measured
 from triage.vcs.checkout import open_checkouts
 from triage.vcs.git import Repo
 
-__all__ = ["Change", "CheckOptions", "check"]
-
 
 async def check(change: Change, out: Path, options: CheckOptions) -> Result:
     """Judge a change. Evidence and any `fix.patch` go into `out`; nothing else is written."""

@@ -25,7 +25,7 @@ from runner.runner import open_runner
 from runner.steps.actions import TARGETED
 from runner.steps.attempt import begin, play_section
 from runner.steps.context import AttemptPlan, Options
-from runner.steps.effects import conclude
+from runner.steps.effects import close_action
 from runner.steps.targets import Search
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Loader
@@ -47,7 +47,7 @@ async def walk(runner, project, test, at_element):
         session = await begin(stack, run_context, test, AttemptPlan("walk"))
         for index, step in enumerate(counted(test)):
             if isinstance(step, Targeted):
-                await conclude(session)
+                await close_action(session)
                 query = Query(step.words, TARGETED[step.verb][0], step.within, step.selector)
                 async for found in Search(session, query, session.normalizer(step)).sightings():
                     element = session.inspector.locator(found.candidate.frame, found.candidate.ref)

@@ -25,7 +25,8 @@ import intently
 from bench.selection.subjects import SUBJECTS
 from runner.app.local import LocalHost
 from runner.result import Finding, Result, TestResult
-from triage.pipeline import Change, CheckOptions, check
+from triage.change import Change, CheckOptions
+from triage.pipeline import check
 
 HERE = Path(__file__).parent
 CAUSES = ("product", "test", "data", "infra")

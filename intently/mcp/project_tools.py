@@ -15,7 +15,8 @@ from runner.runner import Options
 from runner.suite.files import lock_file
 from runner.suite.lint import lint
 from runner.suite.loader import load_tests
-from triage.pipeline import Change, CheckOptions, check
+from triage.change import Change, CheckOptions
+from triage.pipeline import check
 from triage.selection import kept_map
 
 MOST_LINES = 40

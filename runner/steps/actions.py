@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
+from typing import Any, assert_never
 
 from playwright.async_api import Error
 from playwright.async_api import TimeoutError as BrowserTimeout
@@ -18,7 +18,7 @@ from runner.steps.context import StepId
 from runner.steps.controls import fields
 from runner.steps.controls.dragging import drag
 from runner.steps.controls.handle import Handle
-from runner.steps.effects import conclude
+from runner.steps.effects import close_action
 from runner.steps.session import Session, StepFailed
 from runner.steps.targets import Search, act_on_target, query_for
 from runner.steps.write_guard import start_guard
@@ -27,8 +27,10 @@ from runner.suite.loader import beside
 from runner.suite.lock import LockEntry
 
 
-async def act(session: Session, step: steps.Action, name: StepId, locked: LockEntry | None) -> None:
-    await conclude(session)
+async def act(
+    session: Session, step: steps.AnyAction, name: StepId, locked: LockEntry | None
+) -> None:
+    await close_action(session)
     if session.plan.guarded and session.plan.omit:
         await start_guard(session)
     session.tabs.events = ActionEvents(step.dialog, session.expand(step.answer))
@@ -40,14 +42,16 @@ async def act(session: Session, step: steps.Action, name: StepId, locked: LockEn
             await navigation.go(session, step)
         case steps.Tab():
             await navigation.switch_tab(session, step)
-        case _:
+        case steps.Targeted() | steps.Press():
             await _act_and_record(session, step, name, locked)
+        case _:
+            assert_never(step)
     if step.dialog and session.record.status != "skipped":
         await _await_dialog(session)
 
 
 async def _act_and_record(
-    session: Session, step: steps.Action, name: StepId, locked: LockEntry | None
+    session: Session, step: steps.Targeted | steps.Press, name: StepId, locked: LockEntry | None
 ) -> None:
     general, url = session.normalizer(step), session.page.url
     action = ActionRecord(name, session.record, general, url, locked, session.timeout)

@@ -14,7 +14,7 @@ from runner.requests import is_own
 from runner.result import AppError, Attempt, Failure, StepRecord
 from runner.steps import evidence
 from runner.steps.context import AttemptPlan, LoginState, Outcome, RunContext
-from runner.steps.effects import conclude
+from runner.steps.effects import close_action
 from runner.steps.player import describe, observe, play
 from runner.steps.session import Session, StepFailed
 from runner.steps.users import record_reused, sign_in
@@ -120,7 +120,7 @@ async def _play_to_the_end(session: Session, steps: Sequence[Verb]) -> None:
     current = session.user
     for user in [current, *(user for user in session.users if user is not current)]:
         session.user = user
-        await conclude(session, last=True)
+        await close_action(session, last=True)
     session.user = current
     await observe(session)
 
@@ -132,7 +132,7 @@ async def _until_failure(session: Session, playing: Awaitable[None]) -> None:
         cause = failed
         if session.action and session.action.heal and failed.failure.kind != "browser":
             try:  # a veto says more than the check that failed after it
-                await conclude(session)
+                await close_action(session)
             except StepFailed as veto:
                 cause = veto
         session.action = None
@@ -224,6 +224,6 @@ async def _teardown(session: Session) -> None:
             session.record.status = "failed"
             session.warn(f"the teardown failed too: {failed}")
     with suppress(StepFailed):
-        await conclude(session)
+        await close_action(session)
     session.outcome.wants_a_try = wanted
     return None

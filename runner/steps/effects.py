@@ -28,7 +28,7 @@ ANSWER_FACTOR = 3
 """A locked write that has started gets this many step timeouts to be answered."""
 
 
-async def conclude(session: Session, *, last: bool = False) -> None:
+async def close_action(session: Session, *, last: bool = False) -> None:
     """Let the last action's requests finish, then record or judge its effect.
 
     A locked write may come with a later step, so it is only missed after the `last` one.

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from runner.app.outgoing import LARGEST_MESSAGE, SMTP_PORT, Message
 from runner.evidence.secrets import WORDS, tokens_in
-from runner.steps.effects import conclude
+from runner.steps.effects import close_action
 from runner.steps.mail_page import HEADERS, header, links_in, page_of
 from runner.steps.matching import wildcard
 from runner.steps.session import Session, StepFailed, unmet
@@ -99,7 +99,7 @@ async def leave_mail(session: Session, step: Action) -> bool:
     back = isinstance(step, Go) and step.words == "back"
     if not _is_showing(session) or not (back or step.sets_field or isinstance(step, Open)):
         return False
-    await conclude(session)
+    await close_action(session)
     if not _is_showing(session):  # the last click has led to the app by now
         return False
     await session.page.close()

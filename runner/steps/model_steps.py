@@ -8,7 +8,7 @@ from runner import model as questions
 from runner.browser.inspector import Candidate, Query
 from runner.model import KEY, Model, ModelError, Move
 from runner.steps.context import Pin, StepId
-from runner.steps.effects import conclude
+from runner.steps.effects import close_action
 from runner.steps.expectations import answered
 from runner.steps.session import Session, StepFailed
 from runner.steps.targets import MAX_CANDIDATES, Search, no_scope
@@ -47,7 +47,7 @@ async def _compile(session: Session, step: Do, name: StepId, play: Play) -> None
     entries: dict[StepId, LockEntry] = {}
     session.record.model_judged = True
     for index in range(1, MOST_MOVES + 1):
-        await conclude(session)
+        await close_action(session)
         query = Query(step.words, everything=MAX_CANDIDATES)
         survey = await session.look(session.inspector.survey(query))
         page = (await session.look(session.inspector.read(most=WHOLE_PAGE))).text

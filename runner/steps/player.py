@@ -16,7 +16,7 @@ from runner.evidence.redact import MASK
 from runner.model import ModelError
 from runner.steps import actions, clock, evidence, expectations, mail, model_steps, probes, stubs
 from runner.steps.context import StepId
-from runner.steps.effects import conclude
+from runner.steps.effects import close_action
 from runner.steps.session import Session, StepFailed, unmet
 from runner.steps.users import switch_user
 from runner.suite import steps as verbs
@@ -78,7 +78,7 @@ async def _perform(session: Session, step: Direct | Indirect, name: StepId) -> N
 
 async def _perform_when_settled(session: Session, step: Indirect) -> None:
     """Let the last action's requests finish, then hand the step to the handler of its verb."""
-    await conclude(session)
+    await close_action(session)
     if "no_text" in step.checks and (doubt := await expectations.answered(session)):
         raise doubt
     match step:
@@ -138,7 +138,7 @@ async def _block(session: Session, step: verbs.Block) -> None:
 async def _user(session: Session, step: verbs.User) -> None:
     """Switch users between two records, since a login's steps have records of their own."""
     async with _recorded(session, step, (step.place.file, step.key)):
-        await conclude(session)
+        await close_action(session)
         session.record.user = name = session.variables.expand(step.words)
     with _as_failures(step.place), session.deadline(step.timeout):
         await switch_user(session, name, play)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 
 from runner.steps.context import Login
-from runner.steps.effects import conclude
+from runner.steps.effects import close_action
 from runner.steps.session import Session
 from runner.steps.write_guard import start_guard
 from runner.suite.files import Flow
@@ -50,7 +50,7 @@ async def sign_in(session: Session, flow: Flow, login: Login, play: Play) -> Non
     earlier_mail, stubs = set(session.outbox.messages), list(session.outbox.stubs)
     try:
         await play(session, flow.steps)
-        await conclude(session, last=True)
+        await close_action(session, last=True)
     finally:
         session.observed = observed
     if not session.clock_offset:  # a session from another time may not be valid now

@@ -3,6 +3,7 @@
 import pytest
 
 from runner.errors import UserError
+from runner.steps.actions import TARGETED
 from runner.suite import files, steps
 
 
@@ -18,6 +19,11 @@ def test_every_class_with_a_verb_can_be_written():
     assert with_verb == set(steps.VERBS.values())
     for verb, kind in steps.VERBS.items():
         assert kind.model_fields["words"].alias == verb
+
+
+def test_every_verb_with_a_target_has_a_handler():
+    targeted = {verb for verb, kind in steps.VERBS.items() if issubclass(kind, steps.Targeted)}
+    assert targeted == TARGETED.keys()
 
 
 def test_no_key_is_also_a_verb():

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.repo import GitRepo
-from triage.pipeline import Change, CheckOptions, check
+from triage.change import Change, CheckOptions
+from triage.pipeline import check
 
 
 class Kiosk(GitRepo):

@@ -2,7 +2,7 @@
 
 import socket
 
-from triage.pipeline import Change
+from triage.change import Change
 
 BUY, STOCK = "tests/intent/buy.yaml", "tests/intent/stock.yaml"
 HARMLESS = ("pages.py", "On sale:", "For sale:")

@@ -14,7 +14,8 @@ import pytest
 
 from runner.errors import UserError
 from tests.support.repo import GitRepo
-from triage.pipeline import Change, CheckOptions, check
+from triage.change import Change, CheckOptions
+from triage.pipeline import check
 
 BUY = "tests/intent/buy.yaml"
 TOTAL = "  - expect: Two cost twice as much\n    text: Total 30\n"

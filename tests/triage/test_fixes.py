@@ -1,6 +1,6 @@
 """Stale tests, and the fixes that a check offers for them."""
 
-from triage.pipeline import Change
+from triage.change import Change
 from triage.policy.guard import guard_commit
 
 BUY = "tests/intent/buy.yaml"

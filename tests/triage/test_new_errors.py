@@ -1,6 +1,6 @@
 """An error of the app fails a check unless base has it too."""
 
-from triage.pipeline import Change
+from triage.change import Change
 
 BUY, STOCK = "tests/intent/buy.yaml", "tests/intent/stock.yaml"
 
