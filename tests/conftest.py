@@ -14,6 +14,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOW_FOLDERS = ("service", "triage", "gaps", "action", "authoring", "docs")
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slow files first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
+
 
 @pytest.fixture(autouse=True)
 def no_real_model(monkeypatch):
