@@ -31,11 +31,13 @@ T = TypeVar("T")
 VERSION = "1"
 """Raise it when a job's steps change. A job of another version starts again from its first."""
 EVENTS, RUNS = "events", "runs"
-ACTIVE = ["ENQUEUED", "PENDING", "DELAYED"]
+ACTIVE = ["ENQUEUED", "PENDING", "DELAYED", "CANCELLED"]
+"""A job is cancelled only on its way to another version, so it has not ended."""
 POLL_SECONDS = 0.3
 
 _service: Service
 _sqlite_writer = threading.Lock()
+_adopting = threading.Lock()
 
 
 def start(service: Service) -> None:
@@ -100,15 +102,16 @@ def adopt_other_versions() -> None:
     """
     # Nothing else cancels a job, so one that is cancelled was left here by a crash.
     waiting = ["ENQUEUED", "CANCELLED"]
-    for job in DBOS.list_workflows(status=waiting, load_input=False, load_output=False):
-        if job.app_version != VERSION:
-            DBOS.cancel_workflow(job.workflow_id)
-            DBOS.rewind_workflow(
-                job.workflow_id,
-                application_version=VERSION,
-                queue_name=RUNS if job.name == "run" else EVENTS,
-                queue_partition_key=job.queue_partition_key or "adopted",
-            )
+    with _adopting:  # a second thread would cancel a job that the first has just started again
+        for job in DBOS.list_workflows(status=waiting, load_input=False, load_output=False):
+            if job.app_version != VERSION or job.status == "CANCELLED":
+                DBOS.cancel_workflow(job.workflow_id)
+                DBOS.rewind_workflow(
+                    job.workflow_id,
+                    application_version=VERSION,
+                    queue_name=RUNS if job.name == "run" else EVENTS,
+                    queue_partition_key=job.queue_partition_key or "adopted",
+                )
 
 
 def recover(worker: str) -> None:
