@@ -68,12 +68,17 @@ async def photograph(
     try:
         async with asyncio.timeout(SECONDS):
             clip = await _surroundings(around) if around else None
-            mask = await inspector.showing(redact.find) if redact.secrets or redact.tokens else []
+            mask = await elements_to_mask(inspector, redact)
             return await page.screenshot(
                 type="jpeg", quality=70, scale="css", caret="initial", clip=clip, mask=mask
             )
     except (Error, TimeoutError):
         return None
+
+
+async def elements_to_mask(inspector: PageInspector, redact: Redactor) -> list[Locator]:
+    """The elements that spell out a secret, which every screenshot paints over."""
+    return await inspector.showing(redact.find) if redact.secrets or redact.tokens else []
 
 
 async def _surroundings(element: Locator) -> FloatRect | None:

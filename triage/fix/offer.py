@@ -58,7 +58,7 @@ class FixMaker:
         self._guard(self._files(fix, locks))
         # Every test that the fix touches and that is not failing for a reason of its own.
         tests = [
-            edited(replace(test, locks={**test.locks, **_of(test, locks)}), fix.documents)
+            edited(test.with_locks(_of(test, locks)), fix.documents)
             for test, result in ran
             if files & test.inputs
             if result.status in ("passed", "healed") or any(test is other for other in mended)

@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl
 from playwright.async_api import Error
 
 from runner.browser.traffic import CALLS, Exchange
+from runner.evidence.pictures import elements_to_mask
 from runner.requests import is_own, is_write
 from runner.result import StepRecord
 from runner.steps.session import Session, StepFailed
@@ -92,8 +93,7 @@ class Snapshots(dict[Moment, Snapshot]):
 
 async def _photograph(session: Session, file: Path) -> None:
     """A lossless picture, with animations and the caret stopped and secrets painted over."""
-    redact = session.run_context.redact
-    mask = await session.inspector.showing(redact.find) if redact.secrets or redact.tokens else []
+    mask = await elements_to_mask(session.inspector, session.run_context.redact)
     await session.page.screenshot(path=file, scale="css", animations="disabled", mask=mask)
 
 
