@@ -1,5 +1,6 @@
 """The command line: the one boundary at which users' errors and our bugs are told apart."""
 
+import gc
 import io
 import pkgutil
 import sys
@@ -44,6 +45,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the default of 700, collecting takes a tenth of our time
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal has ✓, or a test's script
         sys.stdout.reconfigure(errors="replace")
     try:

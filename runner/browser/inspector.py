@@ -337,7 +337,8 @@ class PageInspector:
             return {"visible": False}
         return gate
 
-    def _world_of(self, frame: Frame) -> TopWorld | None:
+    def world_of(self, frame: Frame) -> TopWorld | None:
+        """Our own connection to a frame, which only the top frame of a Chromium tab has."""
         page, browser = frame.page, frame.page.context.browser
         if frame != page.main_frame or not browser or browser.browser_type.name != "chromium":
             return None
@@ -348,7 +349,7 @@ class PageInspector:
     async def _ask(self, frame: Frame, question: str, details: dict[str, Any]) -> dict[str, Any]:
         if details.get("within"):
             details = details | {"within": _readings(details["within"])}
-        text, world = json.dumps(details | {"question": question}), self._world_of(frame)
+        text, world = json.dumps(details | {"question": question}), self.world_of(frame)
         reply = await (world.ask(text) if world else ask_through_playwright(frame, text))
         answer: dict[str, Any] = json.loads(reply)
         if "bad_selector" in answer:

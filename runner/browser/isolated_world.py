@@ -35,6 +35,8 @@ _PARTS = (*_FIRST, *sorted(_ALL.difference(_FIRST, _APART)))
 SOURCE = _source(*_PARTS)
 _START = f"() => {{ {SOURCE}\n return {{ ask, askLater }}; }}"
 _INSTALLED = 'globalThis[Symbol.for("intently")]'
+_INSTALL = f'{_INSTALLED} ??= ({_START})(); ""'
+"""Its text never varies, so Chromium compiles it once for all the documents of a tab."""
 
 SELECTOR_ENGINE = f"({_source('engine')})({_START}, {json.dumps(STALE)})"
 PAGE_SCRIPT = _source("properties")
@@ -63,7 +65,7 @@ class TopWorld:
     def __init__(self, page: Page) -> None:
         self._page = page
         self._connecting = asyncio.Lock()
-        self._connection: tuple[CDPSession, str] | None = None
+        self._connection: tuple[CDPSession, dict[str, str]] | None = None
         self._context: int | None = None
         self._crashed = asyncio.get_running_loop().create_future()
         page.on("domcontentloaded", self._forget)
@@ -79,17 +81,29 @@ class TopWorld:
                     return answer
             except DocumentGone:
                 pass
-        world = {"frameId": (await self._connect())[1], "worldName": "intently"}
+        world = {"frameId": (await self._connect())[1]["targetId"], "worldName": "intently"}
         context = (await self._send("Page.createIsolatedWorld", world))["executionContextId"]
-        answer = await self._evaluate(f"({_INSTALLED} ??= ({_START})()).{call}", context)
+        await self._evaluate(_INSTALL, context)
+        if not (answer := await self._evaluate(f"{_INSTALLED}?.{call}", context)):
+            raise DocumentGone
         self._context = context
         return answer
+
+    async def allow_copying(self) -> None:
+        """Let pages write to the clipboard, as they may in Chromium unless it is headless.
+
+        Playwright's own `permissions` would deny all others, which a page can see.
+        """
+        session, target = await self._connect()
+        allowed = {"permission": {"name": "clipboard-write"}, "setting": "granted"}
+        context = {"browserContextId": target["browserContextId"]}
+        await session.send("Browser.setPermission", allowed | context)
 
     def _forget(self, _: Page) -> None:
         self._context = None
 
-    async def _connect(self) -> tuple[CDPSession, str]:
-        """The tab's DevTools session, and the id of its top frame."""
+    async def _connect(self) -> tuple[CDPSession, dict[str, str]]:
+        """The tab's DevTools session, and the ids of the tab and its browser context."""
         async with self._connecting:
             if self._connection is None:
                 try:
@@ -99,7 +113,7 @@ class TopWorld:
                     if self._page.is_closed():
                         raise DocumentGone from None
                     raise
-                self._connection = session, target["targetInfo"]["targetId"]
+                self._connection = session, target["targetInfo"]
             return self._connection
 
     async def _evaluate(self, expression: str, context: int) -> str:

@@ -95,7 +95,8 @@ async def open_browser(
             if problem := bad_browser_setting(error):
                 raise UserError(f"{test.file}: `browser` is not valid: {problem}") from None
             raise
-        await _allow_copying(page)
+        if world := browser.inspector.world_of(page.main_frame):
+            await world.allow_copying()
         if login and login.session_storage:
             await _restore_session_storage(page, login)
             traffic.exchanges.clear()
@@ -137,19 +138,6 @@ async def _prepare(
         await context.add_init_script(_SEEDED_RANDOM.replace("SEED", str(screen.random_seed)))
     if screen.blocked_hosts:
         await _block(context, screen.blocked_hosts)
-
-
-async def _allow_copying(page: Page) -> None:
-    """Let pages write to the clipboard, as a person's Chromium does and a headless one does not.
-
-    Playwright's own `permissions` would deny all others, which a page can see.
-    """
-    browser = page.context.browser
-    if browser and browser.browser_type.name == "chromium":
-        devtools = await page.context.new_cdp_session(page)
-        context_id = (await devtools.send("Target.getTargetInfo"))["targetInfo"]["browserContextId"]
-        allowed = {"permission": {"name": "clipboard-write"}, "setting": "granted"}
-        await devtools.send("Browser.setPermission", {**allowed, "browserContextId": context_id})
 
 
 async def _block(context: BrowserContext, hosts: Sequence[str]) -> None:
