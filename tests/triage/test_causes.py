@@ -2,6 +2,7 @@
 
 import socket
 
+from runner.runner import Runner
 from triage.change import Change
 
 BUY, STOCK = "tests/intent/buy.yaml", "tests/intent/stock.yaml"
@@ -38,6 +39,27 @@ def test_an_exception_is_traced_to_its_line_and_its_twins_cost_nothing(kiosk, mo
     assert [a.trace is not None for a in result.tests[0].attempts] == [False, True, True]
     assert result.fix is None and "hush-hush" not in result.model_dump_json()
     assert kiosk.git("status", "--porcelain", "--ignored") == status
+
+
+def test_base_is_counted_beside_the_rerun_where_copies_are_independent(kiosk, monkeypatch):
+    kiosk.edit("intently.yaml", "app:", "app:\n  independent: true")
+    kiosk.drop("stock")
+    kiosk.edit("till.py", "PRICE * count", "PRICE * {}[0]")
+    running, together, run = [], set(), Runner.run
+
+    async def watched(self, project, tests, options):
+        running.append(options.purpose)
+        together.add(frozenset(running))
+        try:
+            return await run(self, project, tests, options)
+        finally:
+            running.remove(options.purpose)
+
+    monkeypatch.setattr(Runner, "run", watched)
+    [finding] = kiosk.check().findings
+    assert {"rerun", "base"} in together
+    assert finding.reasons[0] == "fails 2/2 on this branch, passes 3/3 on main"
+    assert first_suspect(finding) == ("till.py", 10)
 
 
 def test_an_app_that_no_longer_starts_in_a_bare_repository(kiosk, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from runner.result import Attempt, Failure, StepRecord, TestResult
 from runner.runner import Options, SuiteRun
 from runner.suite.settings import Settings
-from triage.diagnose.experiments import Experiments, _Turns
+from triage.diagnose.experiments import CannotRun, Experiments, _Turns, together
 
 TESTS = [SimpleNamespace(file="a.yaml")]
 
@@ -97,3 +97,18 @@ def test_a_revert_has_its_checkout_to_itself():
 
     asyncio.run(queue())
     assert "rerun" not in seen["revert"] and "revert" not in seen["later"]
+
+
+def test_an_experiment_that_cannot_run_leaves_no_other_running():
+    ended = []
+
+    async def refused():
+        raise CannotRun("no time")
+
+    async def slow():
+        await asyncio.sleep(0.01)
+        ended.append(True)
+
+    with pytest.raises(CannotRun):
+        asyncio.run(together(refused(), slow()))
+    assert ended

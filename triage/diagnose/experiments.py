@@ -7,10 +7,11 @@ side, and how long a step waits for something that is expected not to come.
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from runner.errors import UserError
 from runner.result import Attempt
@@ -24,6 +25,8 @@ from triage.observed.signals import decisive, fail_on, fails_alike
 from triage.vcs.checkout import Checkout
 from triage.vcs.comparison import Comparison
 
+T = TypeVar("T")
+
 SIDE_BY_SIDE = max(2, min(os.cpu_count() or 1, 4))
 """How many experiments run at once with `app.independent`."""
 MARGIN, MARGIN_SECONDS = 3, 0.75
@@ -32,6 +35,17 @@ MARGIN, MARGIN_SECONDS = 3, 0.75
 
 class CannotRun(Exception):
     """An experiment, and why it did not run."""
+
+
+async def together(*experiments: Awaitable[T]) -> list[T]:
+    """Await them all, so that none is left running when one cannot run."""
+    outcomes = await asyncio.gather(*experiments, return_exceptions=True)
+    results = []
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
 
 
 class _Turns:
@@ -61,7 +75,7 @@ class _Turns:
 
 @dataclass
 class Experiments:
-    """Each call starts a fresh app. Calls may be gathered: they wait for their turn."""
+    """Each call starts a fresh app. Calls may be made `together`: they wait for their turn."""
 
     runner: Runner
     url: str | None
@@ -152,7 +166,10 @@ class Experiments:
         self._require_time(what)
         if self.note:
             self.note(self.runner.redact(what))
-        options = replace(options, url=self.url, linger=LINGER)
+        # A run that is only counted does not wait for late errors, unless one could fail it.
+        is_counted = options.purpose in ("base", "revert") and not (options.trace or options.linger)
+        linger = 0 if is_counted and not any(self.forbidden.values()) else LINGER
+        options = replace(options, url=self.url, linger=linger)
         if like and all(test.file in self._slowest for test in tests):
             measured = MARGIN * max(self._slowest[test.file] for test in tests) + MARGIN_SECONDS
             if measured < (options.timeout or project.settings.timeout):

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from runner.result import Attempt, Heal
 from runner.runner import Options
 from runner.suite.loader import Test
 from triage.diagnose.blame import Blame
-from triage.diagnose.experiments import CannotRun, Experiments
+from triage.diagnose.experiments import CannotRun, Experiments, together
 from triage.diagnose.facts import RERUNS, Facts, Scope
 from triage.diagnose.search import narrow
 from triage.diagnose.units import RevertUnit
@@ -99,11 +100,20 @@ class Investigation:
                 on_base = await self._on_base([], trace=True)
             except CannotRun as why:
                 self.not_run.append(str(why))
-        await self._reproduce()
-        if on_base:
-            if self.preceding_tests:
-                on_base = await self._on_base(self.preceding_tests, trace=True)
+        more_on_base: list[Attempt] = []
+
+        async def count_base_meanwhile() -> None:
+            if on_base and on_base.passed and self._at_once > 1:
+                with suppress(CannotRun):
+                    for number in range(2, STEADY_RUNS + 1):
+                        more_on_base.append(await self._on_base([], number))
+
+        await together(self._reproduce(), count_base_meanwhile())
+        if on_base and self.preceding_tests:
+            await self._compare(await self._on_base(self.preceding_tests, trace=True))
+        elif on_base:
             await self._compare(on_base)
+            facts.base += more_on_base
 
     async def _reproduce(self) -> None:
         facts = self.facts
@@ -181,16 +191,23 @@ class Investigation:
     async def _count_head(self) -> None:
         """Rerun until the counts tell a fault from bad luck."""
         facts = self.facts
-        while len(facts.head) < self._head_runs():
+        while numbers := self._next_runs(facts.head, self._head_runs()):
             # A fault that never shows alone may need other tests to have run, or to be running.
             if facts.head_failures == 1 and len(facts.head) > RERUNS - STEADY_RUNS:
                 self.preceding_tests = list(self.earlier[-NEIGHBOURS:])
-            facts.head.append(await self._on_head(self.preceding_tests))
+            facts.head += await together(*(self._on_head(self.preceding_tests, n) for n in numbers))
 
     async def _count_base(self, steady_runs: int) -> None:
         """`steady_runs` are enough where head always fails and base always passes."""
-        while self.comparison.base and len(self.facts.base) < self._base_runs(steady_runs):
-            self.facts.base.append(await self._on_base(self.preceding_tests))
+        facts = self.facts
+        while self.comparison.base and (
+            numbers := self._next_runs(facts.base, self._base_runs(steady_runs))
+        ):
+            facts.base += await together(*(self._on_base(self.preceding_tests, n) for n in numbers))
+
+    def _next_runs(self, done: Sequence[Attempt], wanted: int) -> range:
+        """The numbers of the runs to make now. Their results may change how many are wanted."""
+        return range(len(done) + 1, min(len(done) + self._at_once, wanted) + 1)
 
     def _head_runs(self) -> int:
         facts = self.facts
@@ -309,24 +326,32 @@ class Investigation:
     # The runs
 
     @property
+    def _at_once(self) -> int:
+        return self.experiments.at_once(self.comparison.head.project)
+
+    @property
     def _base_healed(self) -> bool:
         return any(map(_has_healed, self.facts.base))
 
-    async def _on_head(self, before: Sequence[Test], *, trace: bool = False) -> Attempt:
+    async def _on_head(
+        self, before: Sequence[Test], number: int = 2, *, trace: bool = False
+    ) -> Attempt:
         what = f"Rerunning {self.test.file}" + (" after the tests before it" if before else "")
-        what += f", run {len(self.facts.head) + 1}"
+        what += f", run {number}"
         first, project = self.facts.first, self.comparison.head.project
         options = Options("rerun", guess=_has_healed(first), trace=trace)
         return await self.experiments.attempt(
             what, project, [*before, self.test], options, like=first
         )
 
-    async def _on_base(self, before: Sequence[Test], *, trace: bool = False) -> Attempt:
+    async def _on_base(
+        self, before: Sequence[Test], number: int = 1, *, trace: bool = False
+    ) -> Attempt:
         """Base may heal, as it does when it is checked itself."""
         assert self.comparison.base
         base = await self.experiments.checkout(self.comparison, self.comparison.base)
         test = self.reference or self.test
-        count = f", run {len(self.facts.base) + 1}" if self.facts.base else ""
+        count = f", run {number}" if number > 1 else ""
         what = f"Running {test.file} on {self.comparison.base_name}{count}"
         # A test that was updated for this change must not be healed back to base's controls.
         guess = self.reference is not None or not self.comparison.edits(self.test)

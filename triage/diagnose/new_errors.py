@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from runner.result import TestResult
 from runner.runner import Options
+from runner.steps.attempt import LINGER
 from runner.suite.loader import Test
 from runner.suite.settings import ErrorPolicy, stricter
 from triage.diagnose.experiments import CannotRun, Experiments
@@ -101,9 +102,8 @@ class NewErrors:
             with self.experiments.off_the_clock():
                 base = await experiments.checkout(comparison, comparison.base)
                 tests = [await self._on_base(o.test) or o.test for o in errors if o in chosen]
-                suite = await experiments.run(
-                    what, base.project, tests, Options("base", guess=False)
-                )
+                options = Options("base", guess=False, linger=LINGER)
+                suite = await experiments.run(what, base.project, tests, options)
         except CannotRun as why:
             self.not_run.append(str(why))
         else:
