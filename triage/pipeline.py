@@ -18,7 +18,7 @@ from triage.diagnose.experiments import CannotRun, Experiments
 from triage.diagnose.findings import Triage
 from triage.diagnose.originals import try_originals
 from triage.diagnose.same_signature import TestRun
-from triage.gaps.compare import Comparer, open_comparer
+from triage.gaps.compare import Compared, Comparer, open_comparer
 from triage.gaps.new_tests import try_new_tests
 from triage.plan import CheckPlan, make_plan
 from triage.policy.guard import FixRefused
@@ -75,10 +75,11 @@ async def _judge(
         raise UserError(runner.redact(f"this change was not tested: {doubt}"))
     await _picture_old_elements(experiments, plan, outcomes)
     weak = await try_new_tests(experiments, comparison, outcomes, warnings)
-    differences = await comparer.differences(outcomes, locks, warnings) if comparer else []
+    compared = await comparer.compare(outcomes, locks) if comparer else Compared()
+    warnings += compared.warnings
 
     result = runner.result(results)
-    result.weak, result.differences, result.untested = weak, differences, first.untested
+    result.weak, result.differences, result.untested = weak, compared.differences, first.untested
     try:
         if doubt:
             raise FixRefused(doubt)

@@ -5,7 +5,7 @@ async function walk(page, actions, mask = []) {
   for (const action of actions) {
     await action();
     await page.waitForLoadState("load");
-    await expect.soft(page).toHaveScreenshot({ mask, timeout: 1500 });
+    await expect.soft(page).toHaveScreenshot({ mask });
   }
 }
 

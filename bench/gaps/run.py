@@ -19,7 +19,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench.gaps.edits import EDITS, TESTS
-from bench.selection.subjects import SUBJECTS
+from bench.selection.subjects import SUBJECTS, use_this_environment
 from runner.app.local import free_port
 from runner.browser.launch import find_browser
 from runner.result import Result
@@ -130,6 +130,7 @@ def main():
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--record", type=Path)
     args = parser.parse_args()
+    use_this_environment()
     rows = json.loads(args.record.read_bytes()) if args.record and args.record.exists() else {}
     for app in EDITS:
         left = [

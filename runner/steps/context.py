@@ -45,6 +45,8 @@ class Options:
     """Seconds after the last action for which an attempt still listens for the app's errors."""
     env: Mapping[str, str] = field(default_factory=dict)
     """More variables for the app's commands."""
+    uniques: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """By a test's file and name, what its `${unique}` is to be in place of a new value."""
     around: Callable[[Test, BrowserContext], AbstractAsyncContextManager[None]] | None = None
     """Wraps each user's browser, from when its first page is open and still blank."""
     observe: Callable[[Any], Awaitable[None]] | None = None

@@ -24,7 +24,7 @@ from runner.steps.user_browser import UserBrowser, open_browser
 from runner.suite.loader import Test
 from runner.suite.lock import LockEntry
 from runner.suite.steps import VERBS, Action, Probe, Step
-from runner.suite.variables import Variables
+from runner.suite.variables import Variables, new_unique
 
 T = TypeVar("T")
 
@@ -67,7 +67,8 @@ class Session:
         self.attempt = Attempt(purpose=plan.purpose)
         self.outcome = Outcome(self.attempt)
         self.folder = EvidenceFolder.for_attempt(run_context.out, test.file)
-        self.variables = Variables(run_context.outside)
+        unique = run_context.options.uniques.get((test.file, test.name)) or new_unique()
+        self.variables = Variables(run_context.outside, {"unique": unique})
         self.users: list[UserBrowser] = []
         self.failed_user: UserBrowser | None = None
         """The browser in which the attempt failed. A teardown may go on in another."""

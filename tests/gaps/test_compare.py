@@ -56,6 +56,17 @@ def test_a_refactoring_shows_nothing(notebook):
     assert (result.headline(), result.differences, result.warnings) == ("1 passed", [], [])
 
 
+def test_a_token_and_a_unique_value_cost_no_further_run(notebook):
+    notebook.tests(add=ADD)
+    notebook.edit("page.html", "{noise}", "")
+    notebook.edit("page.html", "Math.random()", "crypto.randomUUID()")
+    notebook.release()
+    notebook.edit("page.html", "<ul>", "<ul class=notes>")
+    notes = []
+    result = notebook.check(compare=True, note=notes.append)
+    assert (notes, result.differences) == (["Comparing with base"], [])
+
+
 @pytest.fixture
 def snapshot(tmp_path):
     step = StepRecord(number=1, verb="open", words="/", title="open: /", file="a.yaml", line=2)

@@ -96,10 +96,15 @@ def text_changes(base: str, head: str) -> Iterator[Change]:
 
 
 def request_changes(base: Sequence[str], head: Sequence[str]) -> Iterator[Change]:
-    """Each request or field that is sent more or less often than on base."""
+    """Each request that is sent more or less often than on base, and each field of the others."""
     old, new = Counter(base), Counter(head)
+    sent = [
+        Counter(line.partition(" → ")[0] for line in side if " with " not in line)
+        for side in (base, head)
+    ]
     for line in sorted(old | new):
-        if old[line] != new[line]:
+        route, is_field, _ = line.partition(" with ")
+        if old[line] != new[line] and not (is_field and sent[0][route] != sent[1][route]):
             was, now = _times(line, old[line]), _times(line, new[line])
             identity = _without_digits(line.partition("=")[0]), old[line] < new[line]
             yield Change("request", was, now, identity, was, now)

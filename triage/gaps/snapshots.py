@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import re
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from playwright.async_api import Error
 
 from runner.browser.traffic import CALLS, Exchange
 from runner.evidence.pictures import elements_to_mask
+from runner.evidence.secrets import RANDOM, UUID
 from runner.requests import is_own, is_write
 from runner.result import StepRecord
 from runner.steps.session import Session, StepFailed
@@ -26,6 +28,8 @@ RESTLESS = 1
 """Seconds for which a page that keeps changing, as one with a clock does, is waited for."""
 POLL_SECONDS = 0.25
 """A read that comes again this much later, with no action between, is the round of a poll."""
+_TOKEN = re.compile(rf"(?i:{UUID.pattern})|(?<![\w+/.-])[\w+/.-]{{0,99}}?{RANDOM.pattern}[\w+/.-]*")
+"""A random id or token differs in every run, so only its presence is compared."""
 
 
 @dataclass(frozen=True)
@@ -57,21 +61,32 @@ class Moment:
     line: int
     earlier_runs: int
 
+    @property
+    def test(self) -> tuple[str, str]:
+        return self.test_file, self.test_name
+
 
 class Snapshots(dict[Moment, Snapshot]):
     """The snapshots of one run of a suite. Give `take` to the runner as `observe`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, only: Container[Moment] | None = None) -> None:
+        self._folder, self._only = folder, only
+        self.uniques: dict[tuple[str, str], str] = {}
+        """By a test's file and name, its value of `${unique}`."""
 
     async def take(self, session: Session) -> None:
         """Keep a snapshot of the session's page. Whatever goes wrong here never fails the test."""
         step = session.last_action
         if step is None or session.plan.omit:
             return
+        moment = _moment(session, step)
+        self.uniques[moment.test] = session.variables.value("unique")
         with suppress(Error, StepFailed, TimeoutError):
             async with asyncio.timeout(SECONDS):
-                self[_moment(session, step)] = await self._snapshot(session, step)
+                if self._only is None or moment in self._only:
+                    self[moment] = await self._snapshot(session, step)
+                else:  # its requests must not be taken for the next action's
+                    await session.traffic.settle(session.timeout)
 
     async def _snapshot(self, session: Session, step: StepRecord) -> Snapshot:
         inspector, redact = session.inspector, session.run_context.redact
@@ -115,7 +130,8 @@ def _describe_requests(session: Session, first_step: int) -> Iterator[str]:
             route = f"{request.method} {route_of(request.url)}"
             yield f"{route} → {exchange.status}" if exchange.status else route
             for name, value in body_fields(exchange.body).items():
-                yield f"{route} with {name}={json.dumps(value, ensure_ascii=False)}"
+                written = json.dumps(value, ensure_ascii=False)
+                yield f"{route} with {name}={_TOKEN.sub('…', written)}"
 
 
 def _is_poll(exchange: Exchange, exchanges: Sequence[Exchange]) -> bool:
