@@ -73,7 +73,8 @@ ROLE_NAMES = {
 
 MEANING_MARKERS = {
     "a negation": (
-        r"\b(no|not|never|without|\w+n't|nicht|kein\w*|ohne|pas|sans|sin|não|не)\b|[不别勿无]"
+        r"\b(no|not|none|nobody|nothing|never|without|\w+n't|nicht|kein\w*|ohne|pas|sans|sin|não"
+        r"|не)\b|[不别勿无]"
     ),
     "how much it applies to": r"\b(all|every\w*|alle[ns]?|tou[st]|todos?|все)\b|全部|所有|すべて",
     "whether it destroys something": (

@@ -90,6 +90,19 @@ def test_a_missing_seed_row_is_data(kiosk):
     assert (finding.cause, first_suspect(finding)) == ("data", ("stock.csv", 2))
 
 
+def test_a_changed_password_is_data(kiosk, monkeypatch):
+    monkeypatch.setenv("PIN", "open-sesame")
+    kiosk.drop("stock")
+    lock = "<input type=password aria-label=PIN oninput=\"buy.hidden = value != 'open-sesame'\">"
+    kiosk.edit("pages.py", "<button>", "<button id=buy hidden>")
+    kiosk.edit("pages.py", "def home():", f"LOCK = '''{lock}'''\n\n\ndef home():")
+    kiosk.edit("pages.py", "</p>{form}", "</p>{LOCK}{form}")
+    kiosk.edit(BUY, "  - click", "  - fill: PIN\n    with: ${secrets.PIN}\n  - click")
+    kiosk.land()
+    kiosk.edit("pages.py", "open-sesame", "close-sesame")
+    assert [finding.cause for finding in kiosk.check().findings] == ["data"]
+
+
 def test_one_tests_leftovers_break_another(kiosk):
     kiosk.write({"tests/intent/greedy.yaml": "steps: [call: POST /buy, call: POST /buy]"})
     kiosk.write({STOCK: "steps: [{call: GET /, text: Pears}]"})

@@ -223,3 +223,24 @@ def test_the_publisher_checks_against_commits_and_bases_tests_folder(tmp_path):
         push("web/src/a.yaml")
     with pytest.raises(FixRefused, match="same swap"):
         push(f"web/{TEST}", onto=base)
+
+
+@pytest.mark.parametrize(
+    ("field", "key", "code", "allowed"),
+    [
+        ("New task", "Enter", "e.key === 'Enter'", True),
+        ("New task", "Enter", "", False),
+        ("New task", "Escape", "e.key === 'Enter'", False),
+        ("Title", "Enter", "e.key === 'Enter'", False),
+    ],
+)
+def test_enter_replaces_a_button_only_in_a_new_field_that_handles_it(field, key, code, allowed):
+    check = {"expect": "It is listed", "text": "Tea"}
+    old = blob([{"fill": "Title", "with": "Tea"}, {"click": "Save"}, check])
+    new = blob([{"fill": field, "with": "Tea"}, {"press": key}, check])
+    diff = [swap("", "New task"), swap("", code)]
+    if allowed:
+        assert guard({TEST: old}, {TEST: new}, FOLDER, diff) is True
+    else:
+        with pytest.raises(FixRefused):
+            guard({TEST: old}, {TEST: new}, FOLDER, diff)

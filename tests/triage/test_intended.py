@@ -45,3 +45,14 @@ def test_a_test_that_is_out_of_date_on_base_gets_a_fix_too(kiosk):
     result = kiosk.check()
     assert [(f.cause, f.fails_on_base) for f in result.findings] == [("test", True)]
     assert [edit.new for edit in result.fix.edits] == ["Enjoy your fruit"]
+
+
+def test_a_step_that_is_stale_on_base_does_not_hide_a_fault_of_the_change(kiosk):
+    kiosk.drop("stock")
+    kiosk.edit("pages.py", "<button>Buy</button>", MENU)
+    kiosk.land("Tidy the page")
+    kiosk.edit("till.py", "PRICE * count", "PRICE + count")
+    result = kiosk.check()
+    [finding] = result.findings
+    assert (finding.cause, finding.fails_on_base, result.fix) == ("product", False, None)
+    assert finding.suspects[0].file == "till.py"

@@ -7,6 +7,7 @@ import pytest
 from runner.result import Attempt, Control, Failure, Request, StepRecord
 from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Test
+from runner.suite.lock import Fingerprint, Lock, LockEntry
 from triage.fix.additions import additions
 from triage.fix.retargeting import retargetings
 from triage.fix.rewording import moved_routes, rewordings
@@ -25,6 +26,7 @@ def site(
     added,
     failure,
     *,
+    action="click: Save",
     page="",
     was="",
     source="",
@@ -34,7 +36,7 @@ def site(
     old=(),
 ):
     """`new` are the controls that only head has at the last step, and `old` those of both."""
-    text = f"steps:\n- open: /start\n- click: Save\n- {last}\n- {{expect: Fine, text: Fine}}\n"
+    text = f"steps:\n- open: /start\n- {action}\n- {last}\n- {{expect: Fine, text: Fine}}\n"
     script = parse_script(TestFile, text.encode(), "t.yaml")
 
     def attempt(shown, controls, **more):
@@ -215,6 +217,14 @@ def test_a_rows_menu_is_opened_in_the_row_that_the_step_names():
     assert first(additions(found, refused=False)) == "click: Menu of *, in: B"
 
 
+def test_an_icon_follows_a_label_right_after_the_home_page_opens():
+    icon = [Control(role="button", name="", css="button.bin", attributes={"class": "bin"})]
+    change = "<b>Remove</b>", '<b class="bin">'
+    found = site("click: Remove", *change, {"kind": "missing"}, action="open: /", new=icon)
+    successors = (edit for edit in retargetings(found) if not edit.rewrite.removed)
+    assert first(successors) == "selector: button.bin"
+
+
 def test_a_neighbour_is_no_successor():
     fax = [Control(role="button", name="Send by fax")]
     old, new = "<b>Send by mail</b><b>Send by fax</b>", "<b>Send by fax</b>"
@@ -239,9 +249,10 @@ def test_a_choice_follows_its_control_to_another_kind(step, control, new):
     assert first(retargetings(found)) == new
 
 
+@pytest.mark.parametrize("route", ["route('{}')", 'mux.Handle("GET {}", page)'])
 @pytest.mark.parametrize(("source", "new"), [("", "/begin"), ('<a href="/start">', None)])
-def test_a_route_is_followed_unless_the_app_still_links_to_the_old_one(source, new):
-    found = site("click: Go", "route('/start')", "route('/begin')", {}, source=source)
+def test_a_route_is_followed_unless_the_app_still_links_to_the_old_one(route, source, new):
+    found = site("click: Go", route.format("/start"), route.format("/begin"), {}, source=source)
     assert first(moved_routes(found)) == new
 
 
@@ -292,3 +303,14 @@ def test_no_click_is_added_on_a_page_that_a_fault_led_to(step):
     ]
     found = site(step, "require_staff()", "", {"kind": "missing"}, new=controls, saved=False)
     assert list(additions(found, refused=False)) == []
+
+
+@pytest.mark.parametrize(("removed", "new"), [("{{ form.kind }}", "click: More"), ("", None)])
+def test_a_field_that_a_template_moves_by_its_name_gets_its_section_opened(removed, new):
+    more = [Control(role="button", name="More", opens=True)]
+    found = site("{select: Type, option: Loan}", removed, "", {"kind": "missing"}, old=more)
+    moved = SourceHunk("app.js", Hunk(9, 9, (), ("{{ form.kind }}",)))
+    found.source.comparison.passages.append(moved)
+    field = Fingerprint(role="combobox", name="Type", attributes={"name": "kind"})
+    found.test.locks["t.yaml"] = Lock(steps={found.failed.step.key: LockEntry(element=field)})
+    assert first(additions(found, refused=False)) == new

@@ -289,3 +289,14 @@ def test_without_a_sign_of_a_fault_confidence_is_not_high():
 def test_a_missing_script_that_base_lacks_too_is_no_refusal_of_data():
     script = Request(step=2, method="GET", url="/extra.js", kind="script", status=404)
     assert verdict([run(script)] * 2, [run(script)]).confidence == "low"
+
+
+@pytest.mark.parametrize(("attempt", "cause"), [(run(post()), "test"), (TIMEOUT, "infra")])
+def test_words_that_an_earlier_commit_removed_make_a_stale_test_and_not_wrong_data(attempt, cause):
+    found = verdict([attempt] * 2, [attempt], failed_at_last_good="abcdef0", removed_by="1234567")
+    assert (found.cause, found.fails_on_base) == (cause, True)
+
+
+def test_an_address_in_the_browsers_own_complaint_is_no_outage():
+    noisy = run(post(), console="Refused to execute script from 'http://localhost/extra.js'")
+    assert verdict([noisy] * 2, [noisy], failed_at_last_good="abcdef0").cause == "data"

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from runner.result import Attempt, Suspect
 from runner.vocabulary import readings
+from triage.diagnose.credentials import swaps_only
 from triage.diagnose.facts import Culprit, Facts
 from triage.diagnose.frames import Frame, Locator
 from triage.diagnose.search import narrow
@@ -31,7 +32,6 @@ _CALLS_OUT = re.compile(
     r"|\bhttps?\.(?:get|request)\b|\.(?:open|get|post|request)\((?:url|endpoint)\b",
     re.IGNORECASE,
 )
-_VALUE = re.compile(r""""[^"\n]*"|'[^'\n]*'|(?m:(?:^\w+=|: )\S+$)""")
 
 Trial = Callable[[list[RevertUnit]], Awaitable[bool]]
 """Runs the test with some units reverted, and tells whether that helped."""
@@ -47,13 +47,21 @@ class Blame:
     """Those of the errors that are new."""
     unused: Collection[str] = ()
     """Changed files that the app was seen not to read."""
+    credentials: Collection[str] = field(default=(), repr=False)
+    """What the test types to sign in."""
 
     @classmethod
-    def of(cls, comparison: Comparison, facts: Facts, unused: Collection[str] = ()) -> "Blame":
+    def of(
+        cls,
+        comparison: Comparison,
+        facts: Facts,
+        unused: Collection[str],
+        credentials: Collection[str],
+    ) -> "Blame":
         frames = Locator(comparison.head).frames(_error_text(facts))
         clues = " ".join([*facts.repair.faults, *map(str, facts.differences)])
         units = rank(cut(comparison.app_changes), facts.furthest, frames, clues, unused)
-        return cls(comparison, facts, units, frames, unused)
+        return cls(comparison, facts, units, frames, unused, credentials)
 
     @property
     def frame_in_change(self) -> bool:
@@ -157,22 +165,11 @@ class Blame:
         head, started = self.comparison.head, self.facts.failure.kind != "app"
         if likely and all(changes_records(unit, head, started=started) for unit in likely):
             return "records"
-        if guilty and all(map(self._changes_a_password, guilty)):
+        if guilty and all(swaps_only(self.credentials, u.removed, u.added) for u in guilty):
             return "records"
         if guilty and all(unit.only_wording for unit in guilty):
             return "wording"
         return "figures" if changed_figures(guilty) else "code"
-
-    def _changes_a_password(self, unit: RevertUnit) -> bool:
-        """Whether the unit swaps a value that the test types into a form with a password."""
-        steps = self.facts.failing[0].steps
-        asks = [s for s in steps if any(c.attributes.get("type") == "password" for c in s.controls)]
-        head = self.comparison.head
-        typed = [step.values["with"] for step in asks if step.values.get("with")]
-        typed += [v for v in head.project.settings.vars.values() if asks]
-        swapped = any(says(unit.removed, v) != says(unit.added, v) for v in typed if len(v) > 3)
-        same_code = _VALUE.sub("", unit.removed) == _VALUE.sub("", unit.added)
-        return swapped and (same_code or unit.file == head.project.document.file)
 
     def _removed_words(self) -> str | None:
         """What the failing step looks for, if the change took that out of the app's source."""

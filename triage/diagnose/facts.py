@@ -79,6 +79,8 @@ class Facts:
     origin: Origin | None = None
     failed_at_last_good: str | None = None
     """The commit at which its lock was recorded. It passed there once, and fails there now."""
+    removed_by: str | None = None
+    """An earlier commit that took what the failing step looks for out of the app's code."""
 
     @property
     def compared(self) -> bool:

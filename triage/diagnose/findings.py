@@ -9,10 +9,10 @@ from runner.evidence import contrast
 from runner.evidence.pictures import EvidenceFolder
 from runner.result import Attempt, Finding, Proposal, Status, Suspect, TestResult
 from runner.suite.steps import VERBS
-from triage.diagnose.bisect import find_origin
 from triage.diagnose.divergence import diverge
 from triage.diagnose.experiments import Experiments
 from triage.diagnose.facts import Facts
+from triage.diagnose.history import look_back
 from triage.diagnose.investigation import Investigation
 from triage.diagnose.new_errors import NewErrors
 from triage.diagnose.opinion import consult
@@ -142,15 +142,9 @@ class Triage:
             case.not_run += [] if facts.errors_always_fail else self.errors.not_run
             self.errors.forbid(outcome.test, {error})
         await case.study()
-        broken = comparison.base if facts.base_shares else None
-        if not facts.compared and len(facts.head) > 1:
-            broken = comparison.head.commit
-        if broken and facts.steady and not (deployed or facts.after or facts.test_edit == "added"):
-            await find_origin(case, broken)
-        is_explained = facts.base_passes or facts.origin or facts.after or deployed
-        is_old = facts.test_edit in (None, "edited")
-        if facts.steady and facts.head[1:] and is_old and not is_explained:
-            await case.search_for_fix(case.fix_search())  # it may have been out of date for long
+        is_explained = facts.base_passes or facts.after or deployed or facts.test_edit == "added"
+        if facts.steady and facts.head[1:] and not is_explained:
+            await look_back(case)
         return case
 
     def _proposal(self, case: Investigation, twins: list[TestRun]) -> Proposal | None:

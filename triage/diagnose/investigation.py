@@ -9,6 +9,7 @@ from runner.result import Attempt, Heal
 from runner.runner import Options
 from runner.suite.loader import Test
 from triage.diagnose.blame import Blame
+from triage.diagnose.credentials import typed_credentials
 from triage.diagnose.experiments import CannotRun, Experiments, together
 from triage.diagnose.facts import RERUNS, Facts, Scope
 from triage.diagnose.search import narrow
@@ -48,10 +49,12 @@ class Investigation:
     preceding_tests: list[Test] = field(default_factory=list)
     """The tests that have to run before it, for it to behave as it did."""
     reference: Test | None = None
-    """Base's version of a test that the change edited, which base is then judged by."""
+    """What base runs in the test's place: its own version, or one that was brought up to date."""
     culprits: list[RevertUnit] = field(default_factory=list)
     not_run: list[str] = field(default_factory=list)
     """The experiments that could not run, and why."""
+    has_searched: bool = False
+    """Whether the search for a fix has been made."""
     _redesign: list[RevertUnit] = field(default_factory=list)
     """The units that the updated test needs, to get as far as it does."""
     _unopened: set[str] = field(default_factory=set)
@@ -277,17 +280,41 @@ class Investigation:
         )
 
     async def search_for_fix(self, search: FixSearch) -> None:
+        self.has_searched = True
         try:
             await search.search(self.facts.failing[0], self.facts.repair)
         except CannotRun as why:
             self.not_run.append(str(why))
 
+    async def search_since(self, source: Source, passed: Sequence[Attempt] = ()) -> None:
+        """Look for a fix for a test that fails on base too. `passed` are older runs that did not.
+
+        A stale step can hide a fault of this change. So if the edits get the test further but not
+        to its end, base runs it with them, and a pass there makes the failure the change's.
+        """
+        facts, repair, search = self.facts, self.facts.repair, self.fix_search(source, passed)
+        await self.search_for_fix(search)
+        if repair.fix or not repair.partial.edits or facts.scope != "app":
+            return
+        own, self.reference = self.reference, edited(self.test, repair.partial.documents)
+        attempt = await self._on_base(self.preceding_tests, trace=True)
+        if not attempt.passed or search.faults(repair.partial, attempt):
+            self.reference = own
+            return
+        facts.base, facts.origin = [attempt], None
+        try:
+            await self._count_base(2)
+            await self._confirm(await self._blame())
+        finally:
+            facts.culprit = (await self._blame()).culprit(self.culprits, self._redesign)
+
     # Which lines are behind it?
 
     async def _blame(self) -> Blame:
-        return await asyncio.to_thread(
-            Blame.of, self.comparison, self.facts, {*self.unused, *self._unopened}
-        )
+        shared, host = self.comparison.head.project.settings.vars, self.experiments.runner.host
+        credentials = typed_credentials(self.test, self.facts.failing[0], shared, host.variables)
+        unused = {*self.unused, *self._unopened}
+        return await asyncio.to_thread(Blame.of, self.comparison, self.facts, unused, credentials)
 
     async def _confirm(self, blame: Blame) -> None:
         """Revert parts of the change. Where the test is also stale, the updated one goes first."""

@@ -287,7 +287,11 @@ def _by_an_earlier_commit(facts: Facts) -> Verdict:
 def _by_the_world(facts: Facts) -> Verdict:
     """Judge a failure that no commit brought: something outside git has changed."""
     verdict = from_signals(facts)
-    if facts.culprit.removes_it and (verdict is None or verdict.confidence == "low"):
+    is_gone = facts.removed_by or facts.culprit.removes_it
+    if is_gone and (verdict is None or verdict.confidence == "low"):
+        if facts.removed_by and facts.first.failure:
+            reason = f'{facts.removed_by[:7]} took "{facts.first.failure.expected}" out of the app'
+            return Verdict("test", "medium", (reason, *evidence_of(facts)))
         reason = f'the app\'s source no longer has "{facts.failure.expected}"'
         return Verdict("test", "low", (*evidence_of(facts), reason))
     if verdict is None:
@@ -308,8 +312,8 @@ def _uncompared(facts: Facts) -> Verdict:
     how = odd.message.partition("\n")[0][:120] if odd else ""
     notes = (f"{facts.base_name} fails in another way, so it is no guide: {how}",) if odd else ()
     verdict = from_signals(facts)
-    unchanged = facts.failed_at_last_good or facts.history == "failed" or not facts.app_changed
-    if unchanged and not facts.culprit.frame:
+    is_old = facts.failed_at_last_good or facts.removed_by or facts.history == "failed"
+    if (is_old or not facts.app_changed) and not facts.culprit.frame:
         verdict = _by_the_world(facts)
     elif facts.culprit.changes == "records":
         verdict = Verdict("data", "low", ("the change edits only records", *evidence_of(facts)))

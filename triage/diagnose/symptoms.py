@@ -88,9 +88,9 @@ def _from(facts: Facts, found: list[Signal]) -> Verdict | None:
     if facts.culprit.calls_out:
         reason = "that is raised just after a call to another service"
         return Verdict("infra", "medium", (*said(crashes), reason))
-    if any(_A_SERVICE.search(s.text) or _APOLOGY.search(s.text) for s in crashes) or _apology(
-        facts
-    ):
+    # The browser's own complaints name addresses too, and a call that failed there is a request.
+    names_one = any(_A_SERVICE.search(s.text) for s in crashes if s.source != "console")
+    if names_one or any(_APOLOGY.search(s.text) for s in crashes) or _apology(facts):
         return Verdict("infra", "low", (*said(crashes), *_apology(facts)))
     cause: Cause = "data" if facts.failed_at_last_good else "product"
     return Verdict(cause, "low" if facts.steady else "medium", said(crashes))

@@ -12,7 +12,7 @@ from runner.vocabulary import AGAIN, BACKS_OUT
 from triage.fix.candidates import Doubt, NewStep, ProposedEdit, Rewrite
 from triage.fix.retargeting import CLICKABLE, FIELDS, LISTS, TOGGLES
 from triage.fix.site import FailureSite, Located, called, distinct, label, target
-from triage.fix.source import has_label
+from triage.fix.source import has_label, has_whole
 from triage.observed.requests import key, writes
 from triage.observed.signals import failed_after_acting, normalize
 from triage.vcs.source import SourceHunk
@@ -58,7 +58,7 @@ def _clicks(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
     out_of_reach = isinstance(step, Targeted) and not has_acted and site.failure.key != "in"
     backs_out = asks_in_the_page and step.written().get("dialog") == "dismiss"
     row = step.written().get("in") or (site.action and site.action.step.written().get("in"))
-    waiting = _is_waiting(site)
+    waiting, moves = _is_waiting(site), _moves(site, failed) if out_of_reach else []
     for control in distinct(site.controls):
         if control.role not in CLICKABLE or control.disabled or AGAIN.search(control.name):
             continue
@@ -69,9 +69,9 @@ def _clicks(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
         if is_new and (out_of_reach or waiting or asked or control.opens):
             likely = control.opens or control.region == "dialog" or (asked and waiting)
             cost = (0 if likely else 1) + (0 if passage else 1)
-        elif out_of_reach and _is_near_the_target(site, failed, control):
+        elif _is_just_above(site, moves, control):
             cost = 1
-        elif out_of_reach and control.opens and _has_moved(site, failed):
+        elif moves and control.opens:
             cost = 3
         else:
             continue
@@ -92,20 +92,29 @@ def _hunk_behind(site: FailureSite, control: Control) -> SourceHunk | None:
     return next(filter(None, map(site.source.adding, names)), None)
 
 
-def _has_moved(site: FailureSite, failed: Located) -> bool:
-    """Whether the change writes the step's target anew. If not, only a fault can have hidden it."""
-    name = site.name_of(failed.step, failed.step.words)
-    return any(has_label(passage.added, name) for passage in site.source.diff)
+def _moves(site: FailureSite, failed: Located) -> list[SourceHunk]:
+    """The hunks that write the step's target anew. Without one, only a fault can have hidden it.
+
+    A template may place a field by its name in the code, and leave the label to a form's class.
+    """
+    name, locked = site.name_of(failed.step, failed.step.words), site.locked(failed.step)
+    diff, attributes = site.source.diff, locked.attributes if locked else {}
+    codes = [attributes[key] for key in ("id", "name") if key in attributes]
+    moved = [code for code in codes if any(has_whole(p.removed, code) for p in diff)]
+    return [
+        passage
+        for passage in diff
+        if has_label(passage.added, name)
+        or any(has_whole(passage.added, c) and not has_whole(passage.removed, c) for c in moved)
+    ]
 
 
-def _is_near_the_target(site: FailureSite, failed: Located, control: Control) -> bool:
+def _is_just_above(site: FailureSite, moves: Sequence[SourceHunk], control: Control) -> bool:
     """Whether the change moved the target, in the source, to just below the control."""
-    name = site.name_of(failed.step, failed.step.words)
-    for passage in site.source.diff:
-        if control.name and has_label(passage.added, name):
-            lines, start = site.source.text(passage.file).splitlines(), passage.hunk.new_start
-            if has_label("\n".join(lines[max(start - NEARBY_LINES, 0) : start]), control.name):
-                return True
+    for passage in moves if control.name else ():
+        lines, start = site.source.text(passage.file).splitlines(), passage.hunk.new_start
+        if has_label("\n".join(lines[max(start - NEARBY_LINES, 0) : start]), control.name):
+            return True
     return False
 
 

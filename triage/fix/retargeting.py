@@ -93,8 +93,8 @@ def _is_the_only_heir(site: FailureSite, locked: Fingerprint | None, control: Co
 
 def _is_another_steps(site: FailureSite, failed: Located, control: Control) -> bool:
     """Whether the last action has just used the control, or another step is locked to it."""
-    action = site.action
-    if action and words(action.step.words) == words(label(control)):
+    action, name = site.action, words(label(control))
+    if action and name and words(action.step.words) == name:
         return not site.comes_late(control)
     others = (step for step in failed.script.all_steps() if step.words != failed.step.words)
     return any(_keeps_attributes(site.locked(step), control) for step in others)
@@ -247,9 +247,10 @@ def _sent_by_enter(site: FailureSite, step: Targeted) -> Iterator[ProposedEdit]:
     """Press Enter where a form has become a single field with no button.
 
     Enter also sends a form whose button was lost by mistake, so the field has to be a new one.
+    The guard lets it be a fix only if the change also handles that key.
     """
     field = site.action and site.action.step
     is_new_field = isinstance(field, Fill) and site.locked(field) is None and site.locked(step)
     if is_new_field and isinstance(step, Click) and site.wrote_on_base:
         rewrite = Rewrite(step, after=[{"press": "Enter"}], removed=True)
-        yield ProposedEdit(rewrite, "the new field has no button to send it", doubt="unproven")
+        yield ProposedEdit(rewrite, "the new field has no button to send it", cost=1)

@@ -153,8 +153,20 @@ class FixSearch:
         options = [option for each in keys if (option := each.get(("option",)))]
         entries = (entry for lock in self.test.locks.values() for entry in lock.steps.values())
         locked = {write.request for entry in entries for write in entry.effect.accepted}
-        saving = Saving([run for run in self.base if run.passed], self.source.has, sorted(locked))
+        passed = [run for run in self.base if run.passed]
+        saving = Saving(passed, self.source.has, sorted(locked), list(self._dropped(candidate)))
         return [*saving.faults(attempt, options), *errors]
+
+    def _dropped(self, candidate: FixCandidate) -> Iterator[str]:
+        """The name and value of each field that an edit leaves out. Such an edit is never a fix."""
+        for edit in candidate.edits:
+            step = edit.rewrite.step
+            if edit.doubt and edit.rewrite.growth < 0 and step.sets_field:
+                lock = self.test.locks.get(step.place.file)
+                entry = lock.steps.get(step.key) if lock else None
+                if entry and entry.element:
+                    yield entry.element.attributes.get("name", "")
+                yield str(step.written().get("option", step.written().get("with", "")))
 
     def is_better(self, attempt: Attempt, repair: Repair) -> bool:
         """Whether a run of the test with `repair.partial` gets past what stopped it on head."""

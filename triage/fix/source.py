@@ -13,7 +13,7 @@ from triage.vcs.source import SourceHunk, is_prose
 
 _LITERAL = re.compile(r"""(?=(?<=")([^"<>\n]+)"|(?<=')([^'<>\n]+)'|(?<=[`>])([^`<>]+)[`<])""")
 _HOLE = re.compile(r"\{\{.*?\}\}|[$#%]?\{[^{}]*\}|%(?:\(\w+\))?[sd]")
-_QUOTED_PATH = re.compile(r"""["'`]\^?([^\s"'`]*/[^\s"'`]*?)\$?(?=["'`])""")
+_QUOTED_PATH = re.compile(r"""["'`](?:[A-Z]+ )?\^?([^\s"'`]*/[^\s"'`]*?)\$?(?=["'`])""")
 _PARAMETER = re.compile(r"\{\{.*?\}\}|[$#]?\{[^{}]*\}|\(\?P.*?\)|<[^<>]*>|(?<=/):\w+|%[sd]")
 MAX_HUNK = 20_000
 MAX_HOLES = 3
@@ -40,10 +40,10 @@ class Source:
     def text(self, file: str) -> str:
         return self.comparison.head.text(file)
 
-    def has(self, text: str) -> bool:
-        """Whether head's code has `text` anywhere, and not just as the start of a longer word."""
-        pattern = re.compile(rf"(?<![^\W_](?=\w)){re.escape(text)}(?![\w-])")
-        return any(text in code and pattern.search(code) for code in self._code)
+    def has(self, text: str, suffix: str = "") -> bool:
+        """Whether head's code has `text`, in a file whose name ends in `suffix`."""
+        texts = (code for file, code in self._code.items() if file.endswith(suffix))
+        return any(has_whole(code, text) for code in texts)
 
     def spells(self, text: str) -> bool:
         """Whether head's code has the words of `text`, apart from its numbers and variables."""
@@ -64,10 +64,11 @@ class Source:
         return next((p for p in found if _count(p.added, label) > _count(p.removed, label)), None)
 
     def removing(self, phrase: str) -> SourceHunk | None:
-        """The hunk that takes out these words."""
-        return next(
-            (p for p in self.diff if says(p.removed, phrase) and not says(p.added, phrase)), None
-        )
+        """The first hunk that takes out these words."""
+        return next(self.removals(phrase), None)
+
+    def removals(self, phrase: str) -> Iterator[SourceHunk]:
+        return (p for p in self.diff if says(p.removed, phrase) and not says(p.added, phrase))
 
     def gained(self, phrase: str) -> int:
         """How many more times the code has these words than it had."""
@@ -79,11 +80,17 @@ class Source:
         return not is_data and not is_unread
 
     @cached_property
-    def _code(self) -> list[str]:
+    def _code(self) -> dict[str, str]:
         head, tests = self.comparison.head, f"{self.comparison.tests_folder}/"
         named = (f for f in head.files if not f.startswith(tests) and not may_be_unread(f))
         files = (file for file in named if not is_records(file, head))
-        return [text for text in map(self.text, files) if len(text) < MAX_FILE]
+        return {file: text for file in files if len(text := self.text(file)) < MAX_FILE}
+
+
+def has_whole(source: str, text: str) -> bool:
+    """Whether `source` has `text`, and not just as a part of a longer word."""
+    pattern = rf"(?<![^\W_](?=\w)){re.escape(text)}(?![\w-])"
+    return text in source and re.search(pattern, source) is not None
 
 
 def _count(source: str, label: str) -> int:

@@ -21,6 +21,7 @@ from runner.suite.steps import (
     Hover,
     Mock,
     Open,
+    Press,
     Remember,
     Step,
     Stub,
@@ -39,6 +40,7 @@ from triage.policy.step_diff import (
     Nested,
     Recast,
     Removed,
+    StepEdit,
     as_written,
     diff_steps,
 )
@@ -46,6 +48,9 @@ from triage.policy.wording import count_label, find_swap, gained, numbers, says,
 from triage.vcs.diff import changed_files
 from triage.vcs.git import FILE, LINK, SUBMODULE, Repo
 from triage.vcs.source import SourceHunk, passages
+
+_ENTER = re.compile(r"""["'`]Enter["'`]|\bkey(?:up|down|press)\.enter\b|(?:keyCode|which)\W+13\b""")
+"""How a page's code tests for the Enter key."""
 
 
 class FixRefused(Exception):
@@ -65,8 +70,9 @@ def compare_scripts(old: StepFile, new: StepFile, diff: Sequence[SourceHunk]) ->
     edits = diff_steps(before, after).edits
     added = [edit.new for edit in edits if isinstance(edit, Added)]
     targets: list[Targeted] = [step for step in old.all_steps() if isinstance(step, Targeted)]
-    draft = False
-    for edit in edits:
+    by_enter = _sent_by_enter(edits, before, after, diff)
+    draft = bool(by_enter)
+    for edit in (edit for edit in edits if edit not in by_enter):
         match edit:
             case Removed():
                 _allow_removed(edit.old, before, diff)
@@ -86,6 +92,30 @@ def compare_scripts(old: StepFile, new: StepFile, diff: Sequence[SourceHunk]) ->
                 assert_never(edit)
         draft = True
     return draft
+
+
+def _sent_by_enter(
+    edits: Sequence[StepEdit],
+    before: list[FlatStep],
+    after: list[FlatStep],
+    diff: Sequence[SourceHunk],
+) -> list[StepEdit]:
+    """The two edits by which Enter, in a field that is new, replaces the click that sent a form.
+
+    Enter also sends a form whose button was lost by mistake, so the diff has to handle that key.
+    """
+    if sum(len(_ENTER.findall(p.added)) - len(_ENTER.findall(p.removed)) for p in diff) <= 0:
+        return []
+    removed = {edit.old: edit for edit in edits if isinstance(edit, Removed)}
+    added = {edit.new: edit for edit in edits if isinstance(edit, Added)}
+    for field in (edit for edit in edits if isinstance(edit, KeyChanged) and _is_target(edit)):
+        old, new = before[before.index(field.old) + 1 :], after[after.index(field.new) + 1 :]
+        is_new_field = isinstance(field.new.step, Fill) and gained(_name(field.new.step), diff) > 0
+        if is_new_field and any(step.judges and not step.in_teardown for step in new[1:]):
+            was_click = old[0] in removed and isinstance(old[0].step, Click) if old else False
+            if was_click and new[0] in added and new[0].keys == {Press.verb: "Enter"}:
+                return [removed[old[0]], added[new[0]]]
+    return []
 
 
 def _is_target(edit: KeyChanged) -> bool:
