@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ghapp.probe import Probe
 from runner.app.lifecycle import AppDidNotStart
+from runner.app.log import tail
 from runner.app.scratch import temporary_folder
 from runner.browser.launch import Browsers, open_browsers
 from runner.errors import UserError
@@ -17,8 +18,6 @@ from runner.suite.loader import Test, load_tests
 from runner.suite.lock import NO_LOCK
 from runner.suite.project import Project, load_project
 from runner.suite.variables import OUTSIDE, references
-
-LOG_LINES = 8
 
 
 async def examine(config: Path | None, *, needs_project: bool) -> list[Probe]:
@@ -79,7 +78,7 @@ async def _app(runner: Runner, project: Project) -> Probe:
         async with runner.start(project, [], Options()):
             return Probe("app", True, "it answers" if project.settings.app.url else "it starts")
     except AppDidNotStart as problem:
-        lines = [str(problem), *problem.log.splitlines()[-LOG_LINES:]]
+        lines = [str(problem), *tail(problem.log)]
         return Probe("app", False, runner.redact("\n".join(lines)))
     except UserError as error:
         return Probe("app", False, str(error))

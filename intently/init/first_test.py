@@ -6,13 +6,13 @@ from intently.authoring.naming import literal
 from intently.authoring.save import file_for, save_draft
 from intently.authoring.walk import Draft, Walk, Written, open_walk
 from runner.app.lifecycle import AppDidNotStart
+from runner.app.log import tail
 from runner.app.scratch import temporary_folder
 from runner.browser.inspector import Query
 from runner.runner import open_runner
 from runner.steps.settle import settle
 from runner.suite.project import Project
 
-LOG_LINES = 15
 MOST_WORDS = 8
 
 
@@ -33,7 +33,7 @@ async def write_first_test(project: Project, pages: Sequence[str], preface: str)
                 async with open_walk(runner, project, draft) as walk:
                     draft.steps = await _steps(walk, pages)
             except AppDidNotStart as error:
-                log = runner.redact(error.log).splitlines()[-LOG_LINES:]
+                log = tail(runner.redact(error.log))
                 raise AppNotStarted("\n    ".join([runner.redact(str(error)), *log])) from None
             if failure := (await save_draft(runner, project, draft, preface=preface)).failure:
                 raise NoFirstTest(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from intently.authoring.walk import Written
 from intently.authoring.yaml_text import one_line
+from runner.app.log import tail
 from runner.browser.traffic import CALLS
 from runner.report import view
 from runner.report.commands import Commands
@@ -13,7 +14,6 @@ from runner.result import Attempt, Failure, FixEdit, Result, TestResult
 
 MOST_DETAILED = 5
 MOST_LISTED = 20
-LOG_LINES = 15
 
 
 def numbered(steps: Sequence[Written]) -> str:
@@ -47,7 +47,7 @@ def warning_lines(warnings: Iterable[str]) -> list[str]:
 
 
 def log_tail(log: str) -> str:
-    return "\n".join(f"  log: {line[:300]}" for line in log.splitlines()[-LOG_LINES:])
+    return "\n".join(f"  log: {line[:300]}" for line in tail(log))
 
 
 def result_text(result: Result, out: Path, config: Path | None) -> str:

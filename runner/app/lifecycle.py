@@ -15,6 +15,7 @@ from runner.app.files import forget_reads, read_since
 from runner.app.host import Box, Host, Process
 from runner.app.install import InstallCommand
 from runner.app.local import LocalBox, free_port
+from runner.app.log import COLOUR, Log
 from runner.app.scratch import temporary_folder
 from runner.browser.headers import origin_of
 from runner.suite.settings import AppSettings
@@ -31,43 +32,16 @@ OPEN_INPUT = (
     '&& rm "$INTENTLY_DATA/.input"; '
 )
 """Gives a command an input that never ends, in any box. Some dev servers exit when theirs does."""
-LOG_LIMIT = 40_000
 LARGEST_OUTPUT = 20_000_000
 """The most bytes that a step reads of a command's output, an answer or a download."""
 LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
 _SELF_SIGNED = "If it has a certificate of its own making, set `app.self_signed: true`"
-COLOUR = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class AppDidNotStart(Exception):
     def __init__(self, message: str, log: str) -> None:
         super().__init__(message)
         self.log = log
-
-
-@dataclass(frozen=True)
-class Log:
-    path: Path
-
-    def size(self) -> int:
-        return self.path.stat().st_size
-
-    def line_start(self, size: int) -> int:
-        """Where the line begins that was being written at this size. A cut could halve a secret."""
-        with self.path.open("rb") as file:
-            start = file.seek(max(size - LOG_LIMIT, 0))
-            return start + file.read(size - start).rfind(b"\n") + 1
-
-    def read(self, start: int = 0, end: int | None = None) -> str:
-        """The stretch between two sizes; of a long one, its last whole lines."""
-        end = self.size() if end is None else end
-        with self.path.open("rb") as file:
-            if end - start > LOG_LIMIT:
-                file.seek(end - LOG_LIMIT)
-                file.readline()
-            else:
-                file.seek(start)
-            return COLOUR.sub(b"", file.read(max(end - file.tell(), 0))).decode(errors="replace")
 
 
 @dataclass(frozen=True)

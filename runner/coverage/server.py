@@ -12,7 +12,7 @@ from string import Template
 
 from runner.app.files import COVERAGE
 from runner.app.host import Host
-from runner.app.lifecycle import Log
+from runner.app.log import Log
 from runner.coverage.sources import Coverage, Sources
 from runner.errors import UserError
 from runner.suite.project import Project

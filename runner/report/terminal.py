@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from runner.app.log import tail
 from runner.report.commands import Commands
 from runner.report.diffs import file_diffs
 from runner.report.folder import REPORT
@@ -37,7 +38,6 @@ MARKS: dict[State, tuple[str, str]] = {
     "skipped": ("-", "dim"),
 }
 MOST_DETAILED = 10
-LOG_LINES = 12
 DIFF_LINES = 20
 _DIFF_STYLES = {"added": "green", "removed": "red", "hunk": "dim", "context": ""}
 
@@ -74,7 +74,10 @@ def print_result(
 
 
 def _tests(view: View, commands: Commands) -> Iterator[Text]:
-    """Tests that fail with the same message at the same step of a shared flow are shown once."""
+    """Yield the details of the tests that failed or healed.
+
+    Tests that fail with the same message at the same step of a shared flow are shown once.
+    """
     troubled = [test for test in view.tests if test.failure or test.test.heals]
     distinct: dict[object, TestView] = {}
     for test in troubled:
@@ -96,7 +99,7 @@ def _test(test: TestView, commands: Commands) -> Iterator[Text]:
     yield from (_fact(*fact) for fact in test.facts)
     if attempt := test.attempt:
         if attempt.failure and attempt.app_log:
-            yield _fact("app log", "\n".join(attempt.app_log.splitlines()[-LOG_LINES:]))
+            yield _fact("app log", "\n".join(tail(attempt.app_log)))
         if attempt.failure and attempt.screenshot:
             yield _fact("picture", commands.file(attempt.screenshot))
         yield from (_fact(label, commands.trace(file)) for label, file in traces(attempt))

@@ -10,6 +10,7 @@ import pytest
 from runner.app.copy import open_copy
 from runner.app.lifecycle import running
 from runner.app.local import LocalHost
+from runner.app.log import tail
 from runner.app.scratch import PREFIX, sweep, temporary_folder
 from runner.suite.settings import AppSettings
 
@@ -23,6 +24,12 @@ def with_app(root, look, host=None, **settings):
             return await look(app)
 
     return asyncio.run(go())
+
+
+def test_a_long_stack_does_not_push_its_error_out_of_the_logs_tail():
+    frames = [f"    at load (node:internal/loader:{line}:1)" for line in range(30)]
+    log = "\n".join(["Error: Cannot find module 'dotenv'", *frames, "Node.js v20"])
+    assert tail(log) == ["Error: Cannot find module 'dotenv'", *frames[:3], "Node.js v20"]
 
 
 def test_an_app_that_is_killed_has_died(tmp_path):

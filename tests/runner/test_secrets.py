@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runner.app.lifecycle import Log
+from runner.app.log import Log
 from runner.evidence.redact import MASK, Redactor
 from runner.evidence.secrets import dotenv_secrets, stored_tokens
 from runner.evidence.trace import scrub_trace
@@ -134,7 +134,7 @@ def test_a_log_is_cut_only_where_no_secret_is_halved(tmp_path, monkeypatch):
     key = "\n".join(letter * 40 for letter in "XYZ")
     (log := Log(tmp_path / "log")).path.write_text(f"up\nkey {key}\nend\n")
     assert log.line_start(len("up\nkey XXX")) == len("up\n")
-    monkeypatch.setattr("runner.app.lifecycle.LOG_LIMIT", 60)
+    monkeypatch.setattr("runner.app.log.LOG_LIMIT", 60)
     assert Redactor([key])(log.read()) == f"{MASK}\nend\n"
 
 
