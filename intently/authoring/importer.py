@@ -62,7 +62,7 @@ def sources_in(path: Path) -> list[Path]:
     """The file itself, or the traces below a folder."""
     if not path.is_dir():
         return [path]
-    if traces := sorted(path.rglob("*.zip")):
+    if traces := sorted(path.rglob("[!.]*.zip")):  # macOS leaves a hidden `._` file beside each
         return traces
     raise UserError(f"there is no trace below {path}. {HOW_TO_RECORD}")
 

@@ -63,6 +63,9 @@ def read_trace(path: Path) -> Trace:
     try:
         with ZipFile(path) as archive:
             parts = [part for part in archive.infolist() if part.filename.endswith(".trace")]
+            if not parts and any(name.endswith(".zip") for name in archive.namelist()):
+                problem = "this is an archive of traces. Unpack it, and import the folder"
+                raise UserError(problem, Place(str(path)))
             if sum(part.file_size for part in parts) > MAX_BYTES:
                 raise UserError(f"it is over the limit of {MAX_BYTES:,} bytes", Place(str(path)))
             events = {

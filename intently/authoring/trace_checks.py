@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -46,6 +47,8 @@ STATES = {
 _PARTS = re.compile(r'((?:"(?:\\.|[^"\\])*"|[^"])+?) >> ')
 _QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
 _NOT_CSS = re.compile(r"^[\w:-]+=|^[(/.][/.]|:(?:has-text|text|text-is|visible|nth-match)\b")
+_WHOLE_TEXT = "(el) => el.textContent.replace(/\\s+/g, ' ').trim()"
+_IS_VISIBLE = "(el) => el.checkVisibility({visibilityProperty: true})"
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,13 @@ class Expected:
     """A text as Playwright expects it: whole, as a part, or by a regular expression."""
 
     spec: dict[str, Any]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether more words before or after the expected text can break the expectation."""
+        if "regexSource" in self.spec:
+            return bool({"^", "$"} & set(self.spec["regexSource"]))
+        return not self.spec.get("matchSubstring")
 
     def found_in(self, text: str) -> str | None:
         """The part of `text` that meets the expectation."""
@@ -143,11 +153,39 @@ class TraceChecks:
             return await self._function(call)
         if call.method in ("waitForEventInfo", "__waitInfo__"):
             return await self._arrival(call)
+        assertion = Assertion.of(call)
         try:
-            wordings = await self._wordings(Assertion.of(call))
+            await self._transcript.check(map(_as_step, await self._wordings(assertion)))
         except Stuck as problem:  # the steps after a check can go on without it
             raise LeftOut(str(problem)) from None
-        return await self._transcript.check(map(_as_step, wordings))
+        is_of_text = assertion.matcher.split(".")[2] == "text" and not assertion.negated
+        if is_of_text and any(text.is_whole for text in assertion.texts):
+            await self._transcript.check([await self._whole_text(assertion)])
+        return None
+
+    async def _whole_text(self, assertion: Assertion) -> Written:
+        """A script that fails if an element gains words, which `text`, `shows` and `items` allow.
+
+        A script does not wait, so it follows one of those. Where CSS cannot say which elements
+        were meant, it counts all that have their tags and their texts.
+        """
+        locator = self._locator(assertion)
+        texts = await locator.evaluate_all(f"(all) => all.map({_WHOLE_TEXT})")
+        if elements := _elements_js(assertion.selector):
+            js = f"{elements}.map({_WHOLE_TEXT})"
+        else:
+            tags = await locator.evaluate_all("(all) => all.map((el) => el.localName)")
+            wanted = json.dumps(texts, ensure_ascii=False)
+            js = f"{_elements_js(', '.join(dict.fromkeys(tags)))}.map({_WHOLE_TEXT})"
+            js += f".filter((text) => {wanted}.includes(text))"
+        return await self._script("That is the whole text", js, texts)
+
+    async def _script(self, words: str, js: str, meant: list[Any]) -> Written:
+        """A step that expects what `js` gives now, which must include all the `meant` values."""
+        values = await self._transcript.session.page.evaluate(js)
+        if any(value not in values for value in meant):
+            raise LeftOut("a script cannot reach its element, which may be in a shadow root")
+        return {"script": literal(words), "js": literal(js), "json": self._transcript.data(values)}
 
     async def _function(self, call: Call) -> None:
         try:
@@ -188,23 +226,31 @@ class TraceChecks:
 
     async def _by_script(self, assertion: Assertion) -> list[Written]:
         """For what no key can say: a script that reads the values which the page has now."""
-        reader, (*parts, last) = assertion.reader, _parts(assertion.selector)
-        nth = re.fullmatch(r"nth=(\d+)", last)
-        css = _css(parts if nth else [*parts, last])
-        if not reader or not css:
+        reader, elements = assertion.reader, _elements_js(assertion.selector)
+        if not reader or not elements:
             return []
         await self._read(assertion)
-        chosen = f".slice({nth[1]}, {int(nth[1]) + 1})" if nth else ""
-        js = f"[...document.querySelectorAll({json.dumps(css)})]{chosen}.map({reader})"
-        values = await self._transcript.session.page.evaluate(js)
-        words = f"The {assertion.attribute or assertion.matcher.split('.')[2]} of {css} is right"
-        return [{"script": literal(words), "js": literal(js), "json": list(map(literal, values))}]
+        meant = await self._locator(assertion).evaluate_all(f"(all) => all.map({reader})")
+        what = assertion.attribute or assertion.matcher.split(".")[2]
+        words = f"The {what} of {assertion.selector or 'the page'} is right"
+        return [await self._script(words, f"{elements}.map({reader})", meant)]
+
+    async def _hidden_by_script(self, assertion: Assertion) -> list[Written]:
+        """For a selector with a position in it, such as the checkbox of the second row."""
+        elements, session = _elements_js(assertion.selector), self._transcript.session
+        await settle(session)
+        count = await self._locator(assertion).count()
+        if not elements or await session.page.evaluate(f"{elements}.length") != count:
+            return []
+        words, js = f"{assertion.selector} is hidden", f"{elements}.some({_IS_VISIBLE})"
+        return [{"script": literal(words), "js": literal(js), "json": False}]
 
     async def _state(self, assertion: Assertion, state: str | None) -> list[Written]:
         if state is None:
             return []
         if state == "hidden":
-            return _by_selector(assertion.selector, {"state": state})
+            worded = _by_selector(assertion.selector, {"state": state})
+            return worded or await self._hidden_by_script(assertion)
         named = await self._named("element", assertion)
         return [named if state == "visible" else named | {"state": state}]
 
@@ -246,7 +292,7 @@ class TraceChecks:
         raise LeftOut("the page's address does not match")
 
     async def _text(self, assertion: Assertion) -> list[Written]:
-        """`text` is as strict as the element's own text only where nothing else shows it."""
+        """`text` stands for the element's own text only where nothing else shows the phrase."""
         [phrase] = await self._read(assertion)
         element, session = await self._element(assertion), self._transcript.session
         if not phrase:
@@ -323,6 +369,21 @@ def _name_in(part: str) -> str | None:
 def _css(parts: Sequence[str]) -> str | None:
     plain = [re.sub(r'^internal:testid=(.*")s\]$', r"\1]", p).removeprefix("css=") for p in parts]
     return None if any(map(_NOT_CSS.search, plain)) else " ".join(plain)
+
+
+def _elements_js(selector: str) -> str | None:
+    """JavaScript for the list of a selector's elements, if it has only CSS and positions."""
+    js = ""
+    for is_position, group in groupby(_parts(selector), lambda part: part.startswith("nth=")):
+        if is_position and js:
+            for index in (int(part.removeprefix("nth=")) for part in group):
+                js += f".slice({index}, {index + 1})" if index != -1 else ".slice(-1)"
+        elif css := _css(list(group)):
+            query = f"querySelectorAll({css!r})"
+            js = f"{js}.flatMap((el) => [...el.{query}])" if js else f"[...document.{query}]"
+        else:
+            return None
+    return js
 
 
 def _as_step(keys: Written) -> Written:

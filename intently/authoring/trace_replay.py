@@ -14,6 +14,7 @@ from intently.authoring.trace_checks import READINGS, TraceChecks, locate, scrip
 from intently.authoring.transcript import LeftOut, Stuck, Transcript
 from intently.authoring.walk import Written
 from runner.browser.inspector import Candidate
+from runner.browser.playwright_errors import reason_of
 
 POINTING = {
     **{verb: verb for verb in ("click", "hover", "check", "uncheck")},
@@ -56,7 +57,7 @@ class TraceReplay:
         try:
             await self._carry(call)
         except Error as error:
-            raise Stuck(error.message.splitlines()[0]) from None
+            raise Stuck(reason_of(error)) from None
 
     async def _carry(self, call: Call) -> None:
         method, params = call.method, call.params

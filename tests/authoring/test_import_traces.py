@@ -15,7 +15,7 @@ FORM = """<title>Join</title><form action=/team method=post>
 <label>Email <input id=email></label> <label>Password <input type=password></label>
 <label>Plan <select><option value=f>Free<option value=p>Pro</select></label>
 <label><input type=checkbox> I agree</label><button>Join</button></form>"""
-ROW = """<li class=member><b>{}</b>
+ROW = """<li class=member><b>{}</b><i hidden>Away</i>
 <button onclick="confirm('Sure?') && this.parentNode.remove()">Delete</button>"""
 TEAM = f"<title>Team</title><h1>The team</h1><ul>{ROW.format('Alice')}{ROW.format('Bob')}</ul>"
 
@@ -29,7 +29,8 @@ def joins(page):
     expect(page.get_by_role("checkbox")).to_be_checked()
     page.get_by_role("button", name="Join").click()
     expect(page).to_have_url("/team")
-    expect(page.locator("h1")).to_have_text("The team")
+    expect(page.get_by_role("heading")).to_have_text("The team")
+    expect(page.locator("li").last.locator("i")).to_be_hidden()
     expect(page.locator("li b")).to_have_text(["Alice", "Bob"])
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("listitem").filter(has_text="Bob").get_by_role("button").click()
@@ -63,13 +64,15 @@ def test_a_folder_of_traces_becomes_tests_and_none_is_weaker(project, site):
         fetch = call("a", "APIRequestContext", "fetch", 1e9, f', "params": {params}')
         archive.writestr("1-trace.trace", fetch)
     project.write("results/cut/trace.zip", b"PK\x03\x04")
+    project.write("results/joins/._trace.zip", b"Finder's notes")
 
     done = project.intently("import", "results")
     assert done.code == 1 and "1 of 3 traces became tests that pass" in done.output
     text = (project.tests / "joins.yaml").read_text()
     assert "Fig-tree" not in text + done.output
     steps = yaml.load(text, yaml.BaseLoader)["steps"]
-    assert [{k: v for k, v in step.items() if k not in ("expect", "script")} for step in steps] == [
+    words = ("expect", "script", "js")
+    assert [{k: v for k, v in step.items() if k not in words} for step in steps] == [
         {"open": "/join"},
         {"fill": "Email", "with": "ada$${x}@example.com"},
         {"fill": "Password", "with": "${secrets.PASSWORD}"},
@@ -79,11 +82,14 @@ def test_a_folder_of_traces_becomes_tests_and_none_is_weaker(project, site):
         {"click": "Join"},
         {"url": "/team"},
         {"text": "The team"},
+        {"json": ["The team"]},
+        {"json": "false"},
         {"items": ["Alice", "Bob"]},
+        {"json": ["Alice", "Bob"]},
         {"click": "Delete", "in": "Bob", "dialog": "accept"},
         {"no_text": "Bob"},
         {"element": "li", "selector": "li", "count": "1"},
-        {"js": steps[-2]["js"], "json": ["member"]},
+        {"json": ["member"]},
         {"title": "Team"},
     ]
     text = (project.tests / "looks.yaml").read_text()
@@ -91,6 +97,10 @@ def test_a_folder_of_traces_becomes_tests_and_none_is_weaker(project, site):
     weaker = yaml.safe_load(text)
     assert "may hold a secret" in weaker["skip"] and len(weaker["steps"]) == 3
     assert weaker["steps"][2]["body"] == {"user": "ada", "password": "${secrets.PASSWORD}"}
+
+    site.pages["/team"] = TEAM.replace("The team", "The team is gone")
+    done = project.intently("run", "tests/intent/joins.yaml", env={"PASSWORD": "Fig-tree-42"})
+    assert done.code == 1 and "That is the whole text" in done.output
 
 
 def write_trace(path, **parts):
@@ -117,3 +127,10 @@ def test_only_an_assertion_that_never_asked_the_page_is_kept_from_the_test_runne
 def test_what_is_no_trace_is_refused_with_the_way_to_make_one(tmp_path, lines):
     with pytest.raises(UserError, match="--tracing on"):
         read_trace(write_trace(tmp_path / "t.zip", trace=lines))
+
+
+def test_an_archive_of_traces_is_refused_with_the_advice_to_unpack_it(tmp_path):
+    with zipfile.ZipFile(tmp_path / "artifact.zip", "w") as archive:
+        archive.writestr("joins/trace.zip", "")
+    with pytest.raises(UserError, match="Unpack it"):
+        read_trace(tmp_path / "artifact.zip")
