@@ -65,8 +65,8 @@ class Saving:
         """Replay the walk twice from a clean start and, only if both pass, write the test and its
         lock. This ends the walk. If a replay fails, you can call it again with other arguments.
 
-        Where the app's data is disposable, it then breaks each step on purpose, and names those
-        whose loss the test does not notice. Add the checks that it proposes.
+        Where the app's data is disposable, it then spends up to a minute breaking each step on
+        purpose, and names those whose loss the test does not notice. Add the checks it proposes.
         """
         sessions = self._sessions
         if sessions.draft is None:
@@ -104,11 +104,7 @@ class Saving:
             w for w in lint(project, [project.root / target]).warnings if w.startswith(target)
         ]
         if is_flow(target):
-            flow = target.removeprefix(f"{project.settings.tests}/")
-            lines.append(
-                f'Use it with {{"use": "{flow}"}}. If it signs in, add `logins: {{NAME: {flow}}}` '
-                f"to {project.document.file}, and give `start` that `login`."
-            )
+            lines.append(_how_to_use(project, draft))
         elif project.settings.app.may_be_damaged(sessions.url):
             lines += await _audit(runner, project, target, sessions.url)
         return "\n".join(lines)
@@ -129,6 +125,17 @@ class Saving:
                 )
                 refuse_unfit(so_far.load(project).script.steps[-1])
         return places
+
+
+def _how_to_use(project: Project, flow: Draft) -> str:
+    name = flow.file.removeprefix(f"{project.settings.tests}/")
+    use = f'Use it with {{"use": "{name}"}}.'
+    if login := flow.heading.get("login"):
+        return f"{use} A flow keeps no login, so `start` each such test with `login: {login}`."
+    return (
+        f"{use} If it signs in, add `logins: {{NAME: {name}}}` to {project.document.file}, "
+        "and give `start` that `login`."
+    )
 
 
 async def _audit(runner: Runner, project: Project, file: str, url: str | None) -> list[str]:

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from intently.authoring.walk import Draft
+from intently.mcp.save_tool import _how_to_use
+from runner.suite.project import load_project
 from tests.support.processes import descendants
 from tests.support.repo import GitRepo
 from tests.support.site import Reply
@@ -186,6 +189,12 @@ async def test_every_data_row_must_pass_before_a_walk_is_saved(project, site, co
         assert "Saved" in await agent("save", name="Numbers", tags=["smoke"])
     saved = yaml.safe_load((project.tests / "numbers.yaml").read_text())
     assert (saved["data"], saved["tags"]) == (rows, ["smoke"])
+
+
+def test_a_flow_that_was_walked_signed_in_tells_its_users_to_sign_in(project):
+    project.settings(app={"url": "http://localhost:1"})
+    flow = Draft("tests/intent/_users.yaml", {"login": "ada"})
+    assert "with `login: ada`" in _how_to_use(load_project(project.root), flow)
 
 
 async def test_a_walk_reads_mail_as_another_user_before_any_test_does(project, connect):
