@@ -14,7 +14,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from runner.errors import Place, UserError
 from runner.evidence.pictures import EVIDENCE, PORTRAITS
-from runner.report import RESULT
+from runner.report.folder import read_result
 from runner.result import ModelUsage, Result, Selection, TestResult
 from runner.suite.loader import Test
 from runner.suite.project import Project
@@ -95,7 +95,7 @@ def _read_times(project: Project) -> dict[str, float]:
 
 def merge(folders: Sequence[Path], out: Path) -> Result:
     """One result, with its evidence copied to `out`. A shard that is missing is an error."""
-    parts = [_read(folder) for folder in folders]
+    parts = [read_result(folder, "Give each shard's --out") for folder in folders]
     _require_all(parts)
     for folder in folders:
         for name in (EVIDENCE, PORTRAITS):
@@ -141,13 +141,6 @@ def _merge_fixes(whole: Result, parts: list[tuple[Path, Result]], out: Path) -> 
             whole.fix.draft |= fix.draft
     if whole.fix:
         (out / whole.fix.patch).write_bytes(b"".join(patch.values()))
-
-
-def _read(folder: Path) -> Result:
-    try:
-        return Result.model_validate_json((folder / RESULT).read_bytes())
-    except (OSError, ValidationError):
-        raise UserError(f"{folder}: there is no result here. Give each shard's --out") from None
 
 
 def _require_all(parts: list[Result]) -> None:

@@ -10,14 +10,16 @@ from runner import shards
 from runner.errors import UserError, did_you_mean
 from runner.locking import write_locks
 from runner.repeat import run_repeatedly
-from runner.report import DEFAULT_OUT, RESULT, prepare_out, write_reports
+from runner.report import DEFAULT_OUT, prepare_out, write_reports
 from runner.report.commands import Commands
+from runner.report.folder import read_result
 from runner.report.plain_text import printable
 from runner.result import Commits, Failure, Result, TestResult
 from runner.runner import Options, open_runner
 from runner.suite.files import lock_file
 from runner.suite.loader import Test, load_tests
 from runner.suite.project import Project, load_project
+from runner.text import tidy
 from triage.change import Change
 from triage.vcs.git import Repo
 
@@ -101,7 +103,7 @@ def choose_tests(
         test
         for test in tests
         if (not tags or set(tags) & set(test.script.tags))
-        and (name or "").casefold() in test.name.casefold()
+        and tidy(name or "").casefold() in tidy(test.name).casefold()
     ]
     if not chosen:
         raise UserError(f"no test's name has `{name}`")
@@ -110,10 +112,7 @@ def choose_tests(
 
 def _failed_last_time(tests: list[Test], out: Path) -> list[Test]:
     """Those that failed or were flaky in the result that lies in `out`."""
-    try:
-        last = Result.model_validate_json((out / RESULT).read_bytes())
-    except (OSError, ValueError):
-        raise UserError(f"--last-failed: {out} has no result of an earlier run") from None
+    last = read_result(out, "Run the tests once without --last-failed")
     failed = {(test.file, test.name) for test in last.having("failed") + last.having("flaky")}
     # Where the name has changed since, the file's rows cannot be told apart.
     renamed = {file for file, _ in failed - {(test.file, test.name) for test in tests}}

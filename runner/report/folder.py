@@ -11,8 +11,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from runner.errors import UserError
 from runner.evidence.pictures import EVIDENCE, MARKER
+from runner.result import Result
 from runner.suite.project import load_project
 
 DEFAULT_OUT = ".intently"
@@ -84,6 +87,25 @@ def output_file(given: Path | None, name: str, config: Path | None) -> Path:
     if given is None:
         return find_root(config) / DEFAULT_OUT / name
     return given / name if given.is_dir() else given
+
+
+def read_result(folder: Path, if_missing: str) -> Result:
+    """Read an output folder's result. `if_missing` tells the user what to do if it has none."""
+    file = folder / RESULT
+    try:
+        return Result.model_validate(json.loads(file.read_bytes()))
+    except FileNotFoundError:
+        raise UserError(f"{folder}: there is no result here. {if_missing}") from None
+    except OSError as error:
+        raise UserError(f"{file}: it cannot be read: {error.strerror}") from None
+    except ValidationError as invalid:
+        where = ".".join(map(str, invalid.errors()[0]["loc"]))
+        if where == "version":
+            raise UserError(f"{file}: a later release wrote it. Upgrade intently") from None
+        problem = f"it is damaged at `{where}`" if where else "it is not a result"
+    except (ValueError, RecursionError):
+        problem = "it is not valid JSON"
+    raise UserError(f"{file}: {problem}. Run the tests again")
 
 
 def _take(folder: Path) -> bool:

@@ -15,12 +15,10 @@ from threading import Thread
 from urllib.parse import urlencode, urlsplit
 
 import playwright
-from pydantic import ValidationError
 
 from runner.errors import UserError
-from runner.report.folder import RESULT, output_file
+from runner.report.folder import RESULT, output_file, read_result
 from runner.report.view import View
-from runner.result import Result
 
 VIEWER = Path(playwright.__file__).parent / "driver/package/lib/vite/traceViewer"
 
@@ -31,16 +29,13 @@ def find_trace(given: Path | None, config: Path | None) -> Path:
         if not zipfile.is_zipfile(given):
             raise UserError(f"{given}: there is no trace here. A later run may have replaced it")
         return given
-    file = output_file(given, RESULT, config)
-    try:
-        view = View(Result.model_validate_json(file.read_bytes()))
-    except (OSError, ValidationError):
-        raise UserError(f"{file.parent}: there is no result here. Run the tests first") from None
+    out = output_file(given, RESULT, config).parent
+    view = View(read_result(out, "Run the tests first"))
     # A passing test's trace must not be taken for that of a failure.
     tests = [test for test in view.tests if test.failure] or view.tests
     for test in tests:
         if test.attempt and test.attempt.trace:
-            return find_trace(file.parent / test.attempt.trace, config)
+            return find_trace(out / test.attempt.trace, config)
     raise UserError("the last run kept no trace. `intently run --trace` records one")
 
 

@@ -111,8 +111,12 @@ def parse_lock(data: bytes, file: str) -> Lock:
     except ValidationError as invalid:
         first = invalid.errors()[0]
         if first["loc"] == ("version",) and isinstance(first["input"], int):
-            mend = "A later release wrote it: upgrade intently"
-        raise UserError(f"this is not a lock of version 1. {mend}", Place(file)) from None
+            problem = "this is not a lock of version 1. A later release wrote it: upgrade intently"
+        elif where := ".".join(map(str, first["loc"])):
+            problem = f"the lock is damaged at `{where}`. {mend}"
+        else:
+            problem = f"this is not a lock. {mend}"
+        raise UserError(problem, Place(file)) from None
     except (ValueError, RecursionError) as error:
         place = Place(file, getattr(error, "lineno", 1))
         raise UserError(f"the lock is not valid JSON. {mend}", place) from None

@@ -85,6 +85,11 @@ def test_any_bytes_give_a_file_or_an_error_with_a_place(data):
             assert error.place.file == "a"
 
 
+def test_a_damaged_lock_is_refused_with_the_entry_that_is_wrong():
+    with pytest.raises(UserError, match=r"damaged at `steps\.click: Save\.element\.role`"):
+        parse_lock(b'{"steps": {"click: Save": {"element": {}}}}', "a")
+
+
 MISTAKES = {
     "steps:\n  - expect: a\n    txet: b\n": (
         "a.yaml:3: unknown key `txet` for `expect`. Did you mean `text`?"

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import intently
+from intently.api.running import choose_tests
 from runner.errors import UserError
 from runner.report import RESULT, write_json
 from runner.result import Commits, Result, Selection, TestResult, Weakening
@@ -87,9 +88,30 @@ def test_last_failed_runs_the_last_runs_failures_and_all_tests_if_it_had_none(pr
         result = asyncio.run(intently.run(config=project.root, **options))
         return {Path(test.file).stem: test.status for test in result.tests}
 
-    with pytest.raises(UserError, match="no result of an earlier run"):
+    with pytest.raises(UserError, match="once without --last-failed"):
         run(last_failed=True)
     assert run() == {"bad": "failed", "good": "passed"}
     (project.root / "mended").touch()
     assert run(last_failed=True) == {"bad": "passed"}
     assert run(last_failed=True) == {"bad": "passed", "good": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"version": 2}', "a later release wrote it"),
+        ('{"tests": [{"name": "a"}]}', "damaged at `tests.0.file`"),
+        ('{"tests": [', "not valid JSON"),
+    ],
+)
+def test_a_result_that_cannot_be_used_is_refused_with_the_cause(tmp_path, content, cause):
+    (tmp_path / RESULT).write_text(content, "utf-8-sig")
+    with pytest.raises(UserError, match=cause):
+        merge([tmp_path], tmp_path / "out")
+
+
+def test_a_name_that_was_pasted_from_a_web_page_is_found_as_it_is_typed(project):
+    project.settings(app={"url": "http://localhost:1"})
+    project.test("a", "name: Cafe\u0301\xa0order\nsteps: [open: /]")
+    loaded = load_project(project.root)
+    assert choose_tests(loaded, load_tests(loaded), name="caf\xe9 order")
