@@ -51,7 +51,7 @@ class TrialMerge:
 
     @classmethod
     def unmerged(cls, change: Change) -> Self:
-        """For a commit that is tested as it is, such as one that a preview serves."""
+        """Test a commit as it is, with no merge, such as one that a preview serves."""
         return cls(change, change.head)
 
     @classmethod

@@ -14,6 +14,7 @@ from pathlib import Path
 from playwright.sync_api import Error, sync_playwright
 
 from runner.browser.launch import ON_PATH, SETTING
+from runner.browser.playwright_errors import reason_of
 
 HEADLESS_SHELLS = ("chrome-headless-shell", "headless_shell")
 RELEASES = ("chromium-headless-shell", "google-chrome-stable", "google-chrome")
@@ -51,7 +52,10 @@ def _on_path() -> Iterator[Path]:
 
 
 def _is_snap(program: Path) -> bool:
-    """A snap has a `/tmp` of its own, so it cannot see the files that a test uploads."""
+    """Whether a browser is a snap.
+
+    A snap has a `/tmp` of its own, so it cannot see the files that a test uploads.
+    """
     with program.open("rb") as file:
         start = file.read(8192)
     return program.resolve().name == "snap" or (start.startswith(b"#!") and b"/snap/" in start)
@@ -62,7 +66,7 @@ def _starts(program: Path) -> bool:
         with sync_playwright() as playwright:
             playwright.chromium.launch(executable_path=program).close()
     except Error as error:
-        print(f"{program} does not start: {error.message.splitlines()[0]}", flush=True)
+        print(f"{program} does not start: {reason_of(error)}", flush=True)
         return False
     return True
 

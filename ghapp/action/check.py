@@ -181,7 +181,10 @@ class CheckJob:
         return trusted_settings(change, own)[0]
 
     def _may_cache_installs(self) -> bool:
-        """An install may hold private packages, and any fork's job can read a branch's cache."""
+        """Whether this job may save an install in the cache.
+
+        An install may hold private packages, and any fork's job can read a branch's cache.
+        """
         is_private = self.workflow.event().get("repository", {}).get("private", False)
         return self.workflow.event_name == "pull_request" or (self.subject.default and is_private)
 

@@ -201,7 +201,10 @@ def _subject_with(task: Task, **facts: Any) -> Subject:
 
 
 def _of_pull(task: Task, pull: Pull) -> Task:
-    """Its base is the branch as it is now. The event's `base.sha` is as old as the last push."""
+    """Return the task of testing a pull request.
+
+    Its base is the branch as it is now. The event's `base.sha` is as old as the last push.
+    """
     subject = _subject_with(task, pull=pull, sha=pull.sha, branch=pull.branch, default=False)
     return Task(subject, f"refs/heads/{pull.base}", pull.base, run_all=False)
 

@@ -48,7 +48,7 @@ def _find_checkout(workflow: Workflow, config: Path | None) -> Path:
 
 @dataclass(frozen=True)
 class Fetcher:
-    """Adds objects only: no branch moves, and the working tree stays as it is."""
+    """Fetches commits. No branch moves, and the working tree stays as it is."""
 
     repo: Repo
     workflow: Workflow
@@ -72,7 +72,10 @@ class Fetcher:
         self.repo.merge_base(base, head)
 
     def past(self, head: str) -> None:
-        """With no base, triage looks through recent commits for the one that broke a test."""
+        """Fetch the recent history of `head`.
+
+        With no base, triage looks through recent commits for the one that broke a test.
+        """
         if self._is_shallow():
             self._fetch(RECENT, head)
 

@@ -67,7 +67,10 @@ class App:
         return dict(next(iter(reply.get("repositories", [])), {}))
 
     async def _token(self, installation: int, name: str, purpose: Purpose) -> str:
-        """We ask for tokens ourselves: githubkit fails on a reply that its models do not fit."""
+        """Return a token for one repository and purpose, which is reused until it expires.
+
+        We ask for tokens ourselves: githubkit fails on a reply that its models do not fit.
+        """
         key, now = (installation, name, purpose), datetime.now(UTC)
         if key not in self._tokens or self._tokens[key][1] < now:
             reply = await self._new_token(
@@ -85,7 +88,10 @@ class App:
         return await self.api.write("POST", path, narrowed, "get a token")
 
     async def _wait_until_known(self, token: str, name: str) -> None:
-        """For some seconds GitHub may refuse a new token, even with a 404 that looks final."""
+        """Wait until GitHub accepts a token.
+
+        For some seconds GitHub may refuse a new token, even with a 404 that looks final.
+        """
         api = replace(self._unsigned, kit=self._unsigned.kit.with_auth(TokenAuthStrategy(token)))
 
         async def try_it() -> None:

@@ -121,7 +121,7 @@ class Api:
         timeouts: Timeouts | None = None,
         audit: Audit | None = None,
     ) -> Self:
-        """`auth` is a token, or one of githubkit's strategies."""
+        """Make a client. `auth` is a token, or one of githubkit's strategies."""
         timeouts = timeouts or Timeouts()
         kit = GitHub(
             TokenAuthStrategy(auth) if isinstance(auth, str) else auth,

@@ -63,7 +63,10 @@ async def forget(service: Service, event: Event) -> None:
 
 
 async def _is_allowed(service: Service, source: Source, served_before: bool) -> bool:
-    """Anyone can install a public App, and would then have their code run on our machines."""
+    """Whether the service works for the repository's account.
+
+    Anyone can install a public App, and would then have their code run on our machines.
+    """
     account = source.name.partition("/")[0].lower()
     if accounts := service.config.accounts:
         return account in map(str.lower, accounts)

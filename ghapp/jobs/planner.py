@@ -111,7 +111,9 @@ class Planner:
         return bool(previews.to_test(self.service, self.repository, run.sha, settings))
 
     async def _why_approval_is_needed(self, run: Run) -> str | None:
-        """Code that no person with write access has chosen must not get the repository's secrets.
+        """Return why a maintainer must approve the run, or None if it may start.
+
+        Code that no person with write access has chosen must not get the repository's secrets.
 
         Our own pull requests need no approval: they add only guarded edits of tests to a commit
         that has already run.

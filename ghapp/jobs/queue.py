@@ -149,7 +149,10 @@ def _options(name: str, queue: str, job: str, partition: str) -> EnqueueOptions:
 
 
 async def _submit_from_job(event: Event, delay: float) -> None:
-    """An executor's thread does not inherit the job's context, in which a step may not enqueue."""
+    """Store an event as a job, from inside another job.
+
+    An executor's thread does not inherit the job's context, in which a step may not enqueue.
+    """
     await asyncio.get_running_loop().run_in_executor(None, submit, event, delay)
 
 

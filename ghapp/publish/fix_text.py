@@ -8,7 +8,10 @@ from runner.result import Fix, FixEdit
 
 
 def title(fix: Fix, subject: Subject) -> str:
-    """The title has only our own words: as a commit message, others' could close an issue."""
+    """Return the title of a fix pull request.
+
+    The title has only our own words: as a commit message, others' could close an issue.
+    """
     what = "steps" if fix.draft else "targets"
     if all(file.path.endswith(".lock.json") for file in fix.files) and not fix.draft:
         what = "locks"

@@ -73,7 +73,10 @@ class SandboxHost:
                 yield box
 
     def _tenant(self, checkout: Path) -> _Tenant:
-        """Read the settings before the first command runs, since it could rewrite them."""
+        """Return what the boxes of a checkout share, and make it on the first call.
+
+        Read the settings before the first command runs, since it could rewrite them.
+        """
         if checkout not in self._tenants:
             tests = None
             with suppress(UserError):

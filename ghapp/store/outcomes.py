@@ -64,7 +64,7 @@ class TestRow(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def median_seconds(self) -> float:
-        """Of `outcomes`."""
+        """The median time of `outcomes`."""
         return median([point.seconds for point in self.outcomes] or [0])
 
 

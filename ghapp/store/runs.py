@@ -37,7 +37,7 @@ class Runs:
         return next(iter(self.find(*conditions, limit=1)), None)
 
     def find(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Run]:
-        """Newest first."""
+        """Return the runs that meet the conditions, newest first."""
         query = select(Run).where(*conditions).order_by(Run.id.desc()).limit(limit)
         with self._database() as session:
             return list(session.scalars(query))

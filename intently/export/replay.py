@@ -37,7 +37,10 @@ class Used:
 
 
 class Replay:
-    """Its two methods are the run's `on_target` and `after_step`. Tests must run one at a time."""
+    """Collects the locators that each step of a run uses.
+
+    Its two methods are the run's `on_target` and `after_step`. Tests must run one at a time.
+    """
 
     def __init__(self) -> None:
         self.steps: defaultdict[StepId, Used] = defaultdict(Used)

@@ -37,7 +37,7 @@ class Files:
         with self._trying(path, f"Add this to it:\n{text}"):
             old = path.read_bytes().decode() if path.exists() else ""
             if not present(old):
-                gap = "\n" * (2 - old.endswith("\n")) if old else ""
+                gap = "" if not old else "\n" if old.endswith("\n") else "\n\n"
                 self._write(path, old + _as_in(old, gap + text), "added to" if old else "wrote")
 
     def add_json(self, path: Path, key: str, entries: dict[str, Any]) -> None:

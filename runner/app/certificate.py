@@ -15,7 +15,10 @@ _running: list[App] = []
 
 @asynccontextmanager
 async def accepting_certificate(browser: Browser, app: App) -> AsyncIterator[None]:
-    """Playwright's own switch accepts any site's certificate, so this goes through DevTools."""
+    """Have the browser accept the app's certificate while the block runs.
+
+    Playwright's own switch accepts any site's certificate, so this goes through DevTools.
+    """
     if not app.self_signed:
         yield
         return

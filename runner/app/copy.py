@@ -78,7 +78,7 @@ class Copy:
 
     @property
     def warnings(self) -> list[str]:
-        """What it lacks of the working tree, and its own commands have not made either."""
+        """Warnings of the working tree's files that the copy lacks, and has not made since."""
         return [text for text, path in self.left_out.items() if not (path and path.exists())]
 
     @property
@@ -192,7 +192,10 @@ def touch(path: Path, after: float | None = None) -> None:
 def open_copy(
     closing: threading.Event | None = None, installs: InstallStore | None = None
 ) -> Iterator[Copy]:
-    """An empty copy. Only files in one are ever restored, so a working tree cannot be."""
+    """Make an empty copy, and remove it afterwards.
+
+    Only files in one are ever restored, so a working tree cannot be.
+    """
     with temporary_folder() as top, temporary_folder() as outside, temporary_folder() as backup:
         installation = Installation(top, installs)
         copy = _open[top] = Copy(top, outside, backup, installation, closing or threading.Event())

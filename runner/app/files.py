@@ -20,7 +20,7 @@ COVERAGE = ".intently-coverage-"
 
 
 class State(NamedTuple):
-    """What changes whenever a file does. For a folder, only its mode."""
+    """A file's mode, size and times, which show that it changed. A folder has only its mode."""
 
     mode: int
     size: int = 0

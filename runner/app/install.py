@@ -106,7 +106,9 @@ class Inputs(BaseModel):
     """
 
     def match(self, command: InstallCommand, sources: Sources, *, in_place: bool = False) -> bool:
-        """For a revert `in_place`, a listed folder may have lost files that were never read.
+        """Whether the command and the sources are the same as when these inputs were recorded.
+
+        For a revert `in_place`, a listed folder may have lost files that were never read.
 
         Python lists the folder it starts in, and reverting a new module is no cause to install.
         """
@@ -148,7 +150,10 @@ class InstallStore:
                     )
 
     def add(self, top: Path, made: Collection[Path], inputs: Inputs) -> None:
-        """A store that is full or cannot be written to only costs a later install."""
+        """Keep the files that an install made.
+
+        A store that is full or cannot be written to only costs a later install.
+        """
         place = self.folders[0] / f"{int(time.time())}-{uuid.uuid4().hex}"
         try:
             for entry in (entry for entry in walk(top) if entry.path in made):
@@ -232,7 +237,7 @@ class Installation:
         self.inputs, self.unproven, self._may_borrow = None, False, False
 
     def begin(self) -> None:
-        """Call this before the command runs, and `finish` after it."""
+        """Note the files as they are before the command runs. Call `finish` after it."""
         self.inputs = None
         if self.store:
             self.store.latest = self

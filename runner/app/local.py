@@ -114,7 +114,10 @@ def free_port() -> int:
 
 
 def _connect(host: str, port: int, seconds: float) -> socket.socket:
-    """Like a browser, this takes `localhost` to be `::1` too, whatever /etc/hosts says."""
+    """Connect to a port.
+
+    Like a browser, this takes `localhost` to be `::1` too, whatever /etc/hosts says.
+    """
     if host != "localhost":
         return socket.create_connection((host, port), seconds)
     try:

@@ -166,5 +166,8 @@ def _digest(text: str) -> str:
 
 
 def _note_of(picture: Path) -> Path:
-    """A name that starts with a dot keeps a working file out of uploads."""
+    """Return the file that holds the layout of a picture's page.
+
+    A name that starts with a dot keeps a working file out of uploads.
+    """
     return picture.with_name(f".{picture.stem}.json")

@@ -150,7 +150,7 @@ def _piece(piece: str) -> str:
 
 
 def _ways(char: str) -> list[str]:
-    """One character: in an escape, in percent coding, as an entity, and as itself."""
+    """Patterns for one character: as an escape, in percent coding, as an entity and as itself."""
     code = ord(char)
     utf8 = char.encode(errors="surrogateescape")
     utf16 = char.encode("utf-16-be", "surrogatepass").hex()

@@ -53,7 +53,10 @@ def counterparts(lines: list[tuple[Kind, str]]) -> dict[int, str]:
 
 
 def _unquoted(path: str) -> str:
-    """Git writes each byte of a name that is not ASCII as a backslash and three octal digits."""
+    """Decode a path from a patch.
+
+    Git writes each byte of a name that is not ASCII as a backslash and three octal digits.
+    """
     data = path.encode(errors="replace")
     data = re.sub(rb"\\([0-3][0-7]{2})", lambda digits: bytes([int(digits[1], 8)]), data)
     return data.decode(errors="replace")

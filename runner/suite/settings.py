@@ -201,7 +201,7 @@ class Route(Written):
 
     @property
     def name(self) -> str:
-        """The same from run to run, and safe to show."""
+        """The channel's name, which is the same from run to run and safe to show."""
         target = secret_name(self.slack or self.feishu) or self.slack
         return f"{'Slack' if self.slack else 'Feishu'} {target}"
 
