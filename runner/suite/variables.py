@@ -16,6 +16,8 @@ REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")
 OUTSIDE = re.compile(r"(env|secrets|totp)\.([A-Za-z_]\w*)")
 SHELL_QUOTED = re.compile(r"""^(?:[^'"\\]|\\.?|'[^']*'|"(?:[^"\\]|\\.)*")*""", re.DOTALL)
 """A command up to a quote that is still open."""
+_UNIQUE = re.compile("qz[a-z]{6}", re.IGNORECASE)
+"""A value of `${unique}`. No word has those first two letters."""
 SHELL_NAMES = {"PORT", "INTENTLY_DATA"}
 """In a `run` step, these are left to the shell."""
 
@@ -54,7 +56,12 @@ def substitute(text: str, value_of: Callable[[str], str]) -> str:
 
 def new_unique() -> str:
     """A value for `${unique}`: only letters, so that it fits a name, a slug and an address."""
-    return "".join(secrets.choice(string.ascii_lowercase) for _ in range(8))
+    return "qz" + "".join(secrets.choice(string.ascii_lowercase) for _ in range(6))
+
+
+def without_uniques(text: str) -> str:
+    """Write `${unique}` in place of each of its values, so that two runs can be compared."""
+    return _UNIQUE.sub("${unique}", text)
 
 
 @dataclass(frozen=True)

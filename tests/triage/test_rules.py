@@ -300,3 +300,10 @@ def test_words_that_an_earlier_commit_removed_make_a_stale_test_and_not_wrong_da
 def test_an_address_in_the_browsers_own_complaint_is_no_outage():
     noisy = run(post(), console="Refused to execute script from 'http://localhost/extra.js'")
     assert verdict([noisy] * 2, [noisy], failed_at_last_good="abcdef0").cause == "data"
+
+
+def test_an_error_that_stays_when_the_culprit_is_reverted_is_no_sign_of_its_fault():
+    noisy, mended = (run(post(), console="No such font", fails=fails) for fails in (True, False))
+    assert verdict([noisy] * 3, [GOOD] * 3).confidence == "high"
+    found = verdict([noisy] * 3, [GOOD] * 3, reverted=[mended])
+    assert found.confidence == "medium" and "No such font" not in str(found.reasons)

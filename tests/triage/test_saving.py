@@ -3,6 +3,8 @@
 import pytest
 
 from runner.result import Attempt, Request
+from runner.suite.variables import new_unique
+from triage.observed.requests import sent_alike
 from triage.observed.saving import Saving
 
 SOURCE = "/add /archive /delete note"
@@ -53,3 +55,15 @@ def test_these_save_the_same(base, head):
 )
 def test_these_are_faults(base, head, says):
     assert says in " ".join(faults(base, head))
+
+
+def test_writes_that_hold_a_unique_value_are_compared_like_any_other():
+    def adds(name="Tea"):
+        return run(f"POST /trip{new_unique()}/add name={name}{new_unique()}")
+
+    saving = Saving([adds(), adds()], lambda text: True)
+    assert saving.faults(adds()) == []
+    assert "is no longer sent" in saving.faults(run())[0]
+    assert "sends name = Milk${unique} (was Tea${unique})" in saving.faults(adds("Milk"))[0]
+    assert Saving([], lambda text: True, ["POST /trip${unique}/add"]).faults(adds()) == []
+    assert sent_alike(adds(), adds())

@@ -74,6 +74,8 @@ class Facts:
     """What the copies that the app ran in lack of the working tree."""
     after: list[str] | None = field(default_factory=list)
     """It passes alone, and fails after these tests. None if there was no time to try that."""
+    reverted: list[Attempt] = field(default_factory=list)
+    """The runs with a part of the change reverted."""
     repair: Repair = field(default_factory=Repair)
     culprit: Culprit = field(default_factory=Culprit)
     origin: Origin | None = None
@@ -174,7 +176,7 @@ class Facts:
     @property
     def fresh(self) -> list[Signal]:
         """Signals that runs which pass do not have."""
-        passing = [attempt for attempt in (*self.base, *self.head) if attempt.passed]
+        passing = [run for run in (*self.base, *self.head, *self.reverted) if run.passed]
         elsewhere = [] if self.base_shares else self.base
         usual = {signal.key for attempt in (*passing, *elsewhere) for signal in signals(attempt)}
         if not self.base_passes:
@@ -194,7 +196,7 @@ class Facts:
         if passing:
             return differences(self.failing, passing)
         spoilt = self.base and not self.base_shares and fails_alike(self.base[0], self.first)
-        return differences([self.first], self.base) if spoilt else []
+        return differences(self.head, self.base) if spoilt else []
 
     @property
     def counts(self) -> str:

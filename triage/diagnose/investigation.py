@@ -330,7 +330,8 @@ class Investigation:
             suite = await self.experiments.without(
                 self.comparison, units, what, tests, options, like=like
             )
-            return decisive(suite.tests[-1])
+            facts.reverted.append(decisive(suite.tests[-1]))
+            return facts.reverted[-1]
 
         async def passes(units: list[RevertUnit]) -> bool:
             for _ in range(runs):

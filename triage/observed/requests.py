@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from runner.requests import is_write
 from runner.result import Attempt, Request
 from runner.suite.steps import VERBS
+from runner.suite.variables import without_uniques
 from triage.observed.signals import failed_after_acting, failing_step, normalize, route
 
 _DENIED = (401, 403)
@@ -115,12 +116,10 @@ def _side_effects(ours: list[Request], theirs: list[Request]) -> Iterator[Differ
 
 def _pair(ours: Request, theirs: Request, volatile: set[tuple[str, str]]) -> Iterator[Difference]:
     what = f"`{route(ours)}`"
-    steady_fields = {
-        n for n in sent_fields(ours) | sent_fields(theirs) if (key(ours), n) not in volatile
-    }
-    if changed := _changed(sent_fields(ours), sent_fields(theirs), steady_fields):
-        kept = sent_fields(theirs).keys() & steady_fields
-        is_fault = bool(_changed(sent_fields(ours), sent_fields(theirs), kept))
+    sends, sent = sent_fields(ours), sent_fields(theirs)
+    steady_fields = {name for name in sends | sent if (key(ours), name) not in volatile}
+    if changed := _changed(sends, sent, steady_fields):
+        is_fault = bool(_changed(sends, sent, sent.keys() & steady_fields))
         yield Difference(ours.step, f"the parameters differ: {what} sends {changed}", is_fault)
     if ours.status and theirs.status and ours.status != theirs.status:
         denied = (ours.status in _DENIED) != (theirs.status in _DENIED)
@@ -163,13 +162,13 @@ def volatile_fields(attempts: Sequence[Attempt]) -> set[tuple[str, str]]:
 
 def sent_fields(request: Request) -> dict[str, str]:
     """The values in a request's query, and in its JSON, form or multipart body."""
+    url, body = without_uniques(request.url), without_uniques(request.body or "")
     if request.kind == "mail":  # its subject is wording, and may change
-        return {"to": request.url}
-    body = request.body or ""
+        return {"to": url}
     form = dict(_PART.findall(body))
     if not body.lstrip().startswith(("{", "[", "--")):
         form = dict(parse_qsl(body, keep_blank_values=True))
-    return dict(parse_qsl(urlsplit(request.url).query)) | (_fields(body) or form)
+    return dict(parse_qsl(urlsplit(url).query)) | (_fields(body) or form)
 
 
 def _fields(text: str | None) -> dict[str, str]:

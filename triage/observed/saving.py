@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from runner.result import Attempt, Request
+from runner.suite.variables import without_uniques
 from triage.observed.requests import key, sent_fields, volatile_fields, writes
 from triage.observed.signals import normalize, route
 from triage.policy.wording import says
 
 _SEGMENT = re.compile(r"[^/]+")
+_HOLE = re.compile(r"\$?\{.*?\}")
 _PROTOCOL = re.compile(r"csrf|xsrf|token|nonce|^query$|^extensions\.", re.IGNORECASE)
 """Fields that carry nothing that the user gave."""
 
@@ -37,7 +39,7 @@ class Saving:
         ours = _succeeded(head)
         found = list(self._doubled(ours))
         for write in () if self.base else self.locked:
-            pattern = ".+".join(map(re.escape, re.split(r"\{.*?\}", " ".join(write.split()[:2]))))
+            pattern = ".+".join(map(re.escape, _HOLE.split(" ".join(write.split()[:2]))))
             if not any(re.fullmatch(pattern, f"{r.method} {urlsplit(r.url).path}") for r in ours):
                 found.append(f"`{write}` is no longer sent")
         spare = list(ours)
@@ -117,7 +119,7 @@ def _is_shown(value: str, attempt: Attempt, write: Request) -> bool:
     """Whether a page after the write shows a value that the test typed."""
     typed = any(_plain(step.values.get("with", "")) == value for step in attempt.steps)
     later = (step for step in attempt.steps if step.number > write.step)
-    return typed and any(says(step.text or "", value) for step in later)
+    return typed and any(says(without_uniques(step.text or ""), value) for step in later)
 
 
 def _plain(value: str) -> str:

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from runner.browser.errors import DIED, KEY, failure_of, fingerprint
 from runner.result import Attempt, Request, StepRecord, TestResult
 from runner.suite.steps import VERBS
+from runner.suite.variables import without_uniques
 
 Kind = Literal["outside", "crash", "refusal", "hang"]
 
@@ -60,7 +61,7 @@ class Signal:
 
 def normalize(text: str) -> str:
     """The text without the ports, times and ids that differ from run to run."""
-    return _VOLATILE.sub("#", text)
+    return _VOLATILE.sub("#", without_uniques(text))
 
 
 def route(request: Request) -> str:
