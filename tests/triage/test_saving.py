@@ -65,5 +65,5 @@ def test_writes_that_hold_a_unique_value_are_compared_like_any_other():
     assert saving.faults(adds()) == []
     assert "is no longer sent" in saving.faults(run())[0]
     assert "sends name = Milk${unique} (was Tea${unique})" in saving.faults(adds("Milk"))[0]
-    assert Saving([], lambda text: True, ["POST /trip${unique}/add"]).faults(adds()) == []
+    assert Saving([], lambda text: True, ["POST /{value}/add"]).faults(adds()) == []
     assert sent_alike(adds(), adds())

@@ -13,7 +13,7 @@ from triage.observed.signals import normalize, route
 from triage.policy.wording import says
 
 _SEGMENT = re.compile(r"[^/]+")
-_HOLE = re.compile(r"\$?\{.*?\}")
+
 _PROTOCOL = re.compile(r"csrf|xsrf|token|nonce|^query$|^extensions\.", re.IGNORECASE)
 """Fields that carry nothing that the user gave."""
 
@@ -39,7 +39,7 @@ class Saving:
         ours = _succeeded(head)
         found = list(self._doubled(ours))
         for write in () if self.base else self.locked:
-            pattern = ".+".join(map(re.escape, _HOLE.split(" ".join(write.split()[:2]))))
+            pattern = ".+".join(map(re.escape, re.split(r"\{.*?\}", " ".join(write.split()[:2]))))
             if not any(re.fullmatch(pattern, f"{r.method} {urlsplit(r.url).path}") for r in ours):
                 found.append(f"`{write}` is no longer sent")
         spare = list(ours)
