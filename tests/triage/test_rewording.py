@@ -314,3 +314,12 @@ def test_a_field_that_a_template_moves_by_its_name_gets_its_section_opened(remov
     field = Fingerprint(role="combobox", name="Type", attributes={"name": "kind"})
     found.test.locks["t.yaml"] = Lock(steps={found.failed.step.key: LockEntry(element=field)})
     assert first(additions(found, refused=False)) == new
+
+
+def test_a_new_field_is_new_although_an_earlier_page_has_its_namesake():
+    code = Control(role="textbox", name="Code", invalid=True)
+    found = site(
+        "expect: Gone\n  text: Gone", "", "<label>Code</label>", {}, new=[code], saved=False
+    )
+    found.base.steps[0].url, found.base.steps[0].controls = "/login", [code]
+    assert [edit.doubt for edit in additions(found, refused=False)][:1] == [None]

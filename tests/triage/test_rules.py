@@ -5,10 +5,10 @@ import pytest
 from runner.result import Attempt, ConsoleLine, Failure, Request, StepRecord
 from triage.diagnose.facts import Culprit, Facts, Origin
 from triage.diagnose.rules import judge
-from triage.diagnose.units import RevertUnit, announced_figure
+from triage.diagnose.units import RevertUnit, announced_figure, edit_in_moved_code
 from triage.fix.candidates import FixCandidate
 from triage.fix.search import Repair
-from triage.observed.signals import signals, signature
+from triage.observed.signals import normalize, signals, signature
 from triage.vcs.diff import FileChange, Hunk
 
 
@@ -307,3 +307,28 @@ def test_an_error_that_stays_when_the_culprit_is_reverted_is_no_sign_of_its_faul
     assert verdict([noisy] * 3, [GOOD] * 3).confidence == "high"
     found = verdict([noisy] * 3, [GOOD] * 3, reverted=[mended])
     assert found.confidence == "medium" and "No such font" not in str(found.reasons)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ("0f6nv1a4j", "p4fkgs9fo"),
+        ("V1StGXR8_Z5jdHi6B-myT", "xKQpLmZ-aBcdEfg_hiJkl"),
+        ("7", "123e4567-e89b-12d3-a456-426614174000"),
+    ],
+)
+def test_generated_ids_make_no_difference_to_a_route(ids):
+    assert {normalize(f"POST /tasks/{each}/moveToNextColumn") for each in ids} == {
+        "POST /tasks/#/moveToNextColumn"
+    }
+
+
+@pytest.mark.parametrize(
+    ("last", "line"), [("return total - tax", 4), ("return total + tax", None)]
+)
+def test_a_line_that_changed_while_its_code_moved_is_found(last, line):
+    body = ("def price(items):", "total = sum(items)", "tax = total // 5")
+    old = Hunk(9, 9, (*body, "return total + tax"), ("from prices import price",))
+    left = RevertUnit(FileChange("app.py", "app.py", hunks=(old,)), old)
+    came = RevertUnit(FileChange(None, "prices.py", hunks=(Hunk(0, 1, (), (*body, last)),)))
+    assert edit_in_moved_code([left, came], [left]) == (line and (came, line))

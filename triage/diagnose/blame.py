@@ -17,6 +17,7 @@ from triage.diagnose.units import (
     changed_figures,
     changes_records,
     cut,
+    edit_in_moved_code,
     rank,
 )
 from triage.fix.source import Source
@@ -126,6 +127,7 @@ class Blame:
         innermost = next(iter(hits.values()), None)
         suspects = [
             *framed[:1],
+            *self._in_moved_code(read, guilty),
             *(self._last_control(confirmed) if confirmed and not unexplained else ()),
             *(self._suspect(unit, proven) for unit in guilty if unit is not innermost),
             *framed[1:],
@@ -147,6 +149,13 @@ class Blame:
                 _CALLS_OUT.search(u.added) and not _CALLS_OUT.search(u.removed) for u in guilty
             ),
         )
+
+    def _in_moved_code(
+        self, units: Sequence[RevertUnit], guilty: Sequence[RevertUnit]
+    ) -> list[Suspect]:
+        moved = edit_in_moved_code(units, guilty)
+        reason = "the reverted code has moved here, and this line changed on the way"
+        return [self._suspect(moved[0], reason, moved[1])] if moved else []
 
     def _last_control(self, confirmed: Sequence[RevertUnit]) -> list[Suspect]:
         """For a fault inside a redesign: the hunk that adds the last control that was used."""

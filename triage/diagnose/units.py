@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import groupby
 
+from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import extractOne
+
 from runner.result import Attempt
 from triage.diagnose.frames import Frame
 from triage.observed.records import STRUCTURED, TABLES, is_records, may_be_unread
@@ -19,6 +22,8 @@ _INERT = re.compile(r"\s*(?:$|#|//|/?\*|<!--|(?:import|from|using|use)\s|.*= req
 _STYLES = (".css", ".scss", ".less", ".svg", ".png", ".jpg")
 DIFF_LINES = 40
 CONTEXT_LINES = 3
+MOVED_LINES = 2
+"""Code has moved if this many lines that one unit removes are added by another."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,31 @@ def _parts(hunk: Hunk) -> Iterator[Hunk]:
         lines = hunk.removed[start:end], hunk.added[start:end]
         yield Hunk(hunk.old_start + start, hunk.new_start + start, *lines)
         start = end
+
+
+def edit_in_moved_code(
+    units: Iterable[RevertUnit], guilty: Sequence[RevertUnit]
+) -> tuple[RevertUnit, int] | None:
+    """Find a line that changed while code moved out of the `guilty` units and into another.
+
+    Reverting confirms only the place that such code left, though the fault is where it went.
+    """
+    found = []
+    for unit in units:
+        left = {line.strip() for u in guilty if u is not unit for line in u.removed.split("\n")}
+        numbered = (pair for h in unit.hunks for pair in zip(h.new_lines, h.added, strict=True))
+        came = {number: line.strip() for number, line in numbered if _is_code(line)}
+        if len(left & {*came.values()}) < MOVED_LINES:
+            continue
+        lost = left - {*came.values()}
+        for number, line in came.items():
+            near = None if line in left else extractOne(line, lost, scorer=ratio, score_cutoff=70)
+            found += [(near[1], unit, number)] if near else []
+    return max(found, key=lambda each: each[0])[1:] if found else None
+
+
+def _is_code(line: str) -> bool:
+    return len(line.strip()) > 5 and not _INERT.match(line)
 
 
 def rank(

@@ -92,7 +92,17 @@ class FailureSite:
         if self._seen_on_base is None:
             asked = self.comes_late(control) and self.owes_a_write
             return asked or control.invalid or self.source.adding(control.name) is not None
-        return identity(control) not in self._seen_on_base
+        if identity(control) not in self._seen_on_base:
+            return True
+        # Another page may have a namesake, such as the password field of the login.
+        return self._is_missing_on_bases_page(control) and bool(self.source.adding(control.name))
+
+    def _is_missing_on_bases_page(self, control: Control) -> bool:
+        assert self.base and self.failed
+        page = normalize(self.failed.record.url or "")
+        steps = [step for step in self.base.steps if normalize(step.url or "") == page]
+        shown = {identity(other) for step in steps for other in step.controls}
+        return bool(shown) and identity(control) not in shown
 
     @property
     def is_on_the_same_page(self) -> bool:

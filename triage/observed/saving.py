@@ -143,4 +143,4 @@ def _ids(request: Request) -> list[str]:
 
 
 def _is_id(segment: str) -> bool:
-    return normalize(segment) != segment and not re.fullmatch(r"v\d", segment)
+    return normalize(f"/{segment}") != f"/{segment}" and not re.fullmatch(r"v\d", segment)

@@ -37,7 +37,15 @@ _NOT_A_MESSAGE = re.compile(r"\s|Traceback \(|During handling|The above exceptio
 _STOPPED = re.compile(r"ABORTED|BLOCKED_BY_CLIENT", re.IGNORECASE)
 """The page moved on, or we stopped a request of a guess."""
 _STACK_LINE = re.compile(r"\s+(?:at|from) \S.*:\d+")
-_VOLATILE = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\d+")
+_VOLATILE = re.compile(
+    r"""
+    (?<=/) (?=[\w-]{8}) (?=[\w-]*\d | (?:[a-z_-]*[A-Z]){6}) [\w-]+ (?![\w.-])  # an id in a path
+    | [0-9a-f]{8} (?:-[0-9a-f]{4}){3} -[0-9a-f]{12}
+    | (?<![A-Za-z0-9]) (?=[A-Za-z]*\d) [A-Za-z0-9]{8,}
+    | [0-9a-f]{8,} | \d+
+    """,
+    re.VERBOSE,
+)
 _EXPORT = re.compile(r"(?:file://)?(?:/[\w.-]+){0,8}/intently-\w{8}/")
 _GATEWAY = (429, 502, 503, 504)
 
