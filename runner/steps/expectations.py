@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.async_api import Error
 
 from runner.app.lifecycle import LARGEST_OUTPUT
-from runner.browser.inspector import Candidate, Match, SearchResult
+from runner.browser.inspector import Candidate, Match, SearchResult, Wants
 from runner.browser.traffic import CALLS, Exchange
 from runner.evidence.redact import well_formed
 from runner.heal.fingerprint import same_words
@@ -37,6 +37,14 @@ from runner.steps.stubs import sent_problem
 from runner.steps.targets import Search, no_scope, query_for
 from runner.suite.steps import Condition, Probe, Remember
 from runner.text import has_phrase, tidy
+
+_FIELD_STATES: dict[str, Wants] = {
+    "enabled": "field",
+    "disabled": "field",
+    "checked": "choice",
+    "unchecked": "choice",
+}
+"""The states that only a field has, and the kind of field."""
 
 
 def where(session: Session, step: Condition | Remember) -> str:
@@ -147,9 +155,17 @@ async def _detail_problem(
     if found is None:
         return await search.missing()
     element = found.candidate
+    if element.role == "text" and not element.control and state in _FIELD_STATES:
+        element = await _captioned(search, state) or element
     if not _states(element)[state]:
         return unmet("state", f"The {element} is not {state}", state, f"not {state}")
     return await _shows(session, step, element) or await _attributes(session, step, element)
+
+
+async def _captioned(search: Search, state: str) -> Candidate | None:
+    """The field after a caption that no markup ties to it. Plain text is always enabled."""
+    found = await replace(search, query=replace(search.query, wants=_FIELD_STATES[state])).glance()
+    return found.candidate if found else None
 
 
 def _labelled_one(tie: Tie) -> Found | Tie:

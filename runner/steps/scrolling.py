@@ -12,6 +12,8 @@ from runner.steps.session import Session
 
 DRAWING_SECONDS = 0.2
 """How long a list is given to draw the rows that it was scrolled to, or to add more at its end."""
+MOST_STALLS = 3
+"""A virtual list may put its position back while it redraws, so one scroll in vain is no end."""
 
 IsThere = Callable[[], Awaitable[bool]]
 
@@ -48,15 +50,15 @@ async def sweep(scroller: Handle, is_there: IsThere, seconds: float) -> bool:
         return False
     for direction in (1, -1):
         at: Position | None = start
-        while at and time.monotonic() < deadline:
+        stalls = 0
+        while at and stalls < MOST_STALLS and time.monotonic() < deadline:
             if not (at.top > 0 if direction < 0 else at.top < at.most - 1):
                 at = await _when_grown(scroller, at) if direction > 0 else None
                 continue
             before, at = at, await _scroll(scroller, at.top + direction * 0.9 * at.page)
             if at and await is_there():
                 return await _stay_if_needed(scroller, is_there, start, at)
-            if at and at.top == before.top:
-                break
+            stalls = stalls + 1 if at and at.top == before.top else 0
         await _scroll(scroller, start.top)
     return False
 

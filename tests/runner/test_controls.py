@@ -295,3 +295,64 @@ def test_how_a_value_is_shared_among_boxes(value, lengths, pieces):
         for length in lengths
     ]
     assert split_value(value, boxes) == pieces
+
+
+def test_a_hidden_select_and_what_is_drawn_for_it_are_one_control(play):
+    html = """<select id=own aria-hidden=true style="width: 1px; height: 1px; border: 0">
+    </select><label id=name for=own>Size</label>
+    <button id=box role=combobox aria-labelledby=name onclick="sizes.hidden = false">Any</button>
+    <ul id=sizes role=listbox hidden onclick="box.textContent = 'Big'; hidden = true">
+    <li role=option>Big</ul>
+    <label for=tags>Tags</label><div role=combobox style="position: relative"><div>
+    <select id=tags multiple style="position: absolute; opacity: 0; pointer-events: none">
+    <option selected>Red</select><input aria-label=Tags></div></div>"""
+    play.passes(
+        html,
+        *("select: Size, option: Big", "expect: a, field: Size, value: Big"),
+        "expect: b, field: Tags, value: Red",
+    )
+
+
+def test_a_tree_without_roles_is_opened_by_its_arrows_and_shows_its_choice(play):
+    arrow = "<i style='cursor: pointer; padding: 4px' onclick='kyoto.hidden = false'></i>"
+    html = f"""<label>Office</label>
+    <div style="border: 1px solid; width: 200px; height: 24px" onclick="tree.hidden = false">
+    <span id=held></span><input style="width: 0; opacity: 0"></div>
+    <div id=tree hidden style="position: absolute"><div>{arrow} <b>Asia</b></div>
+    <div id=kyoto hidden onclick="held.textContent = 'Kyoto'; tree.hidden = true">Kyoto</div>
+    </div>"""
+    play.passes(
+        html, "select: Office, option: Asia / Kyoto", "expect: a, field: Office, value: Kyoto"
+    )
+
+
+def test_a_submenu_that_opens_on_hover_is_not_closed_by_a_click(play):
+    html = """<button aria-haspopup=tree onclick="tree.hidden = false">City</button>
+    <div id=tree role=tree hidden><div id=asia role=treeitem aria-expanded=false
+    onmouseenter="flip()" onclick="flip()">Asia</div>
+    <div id=kyoto role=treeitem hidden style="margin-left: 30px" onclick="say('Went')">Kyoto</div>
+    </div><script>
+    const flip = () => asia.ariaExpanded = !(kyoto.hidden = !kyoto.hidden)</script>"""
+    play.passes(html, "select: City, option: Asia / Kyoto", "expect: a, text: Went")
+
+
+@pytest.mark.parametrize(
+    "star",
+    [
+        "<span role=radio style='font-family: Material Icons' onclick='rate(this)'>grade</span>",
+        """<span style="display: inline-block; width: 20px; height: 20px" onclick="rate(this)">
+        <span style="position: absolute; width: 1px; height: 1px; clip: rect(0 0 0 0)">
+        <input type=radio name=stars></span></span>""",
+    ],
+)
+def test_stars_that_are_drawn_by_a_font_or_around_a_hidden_input(play, star):
+    html = f"""<p>Comfort</p><div role=radiogroup>{star * 5}</div><script>function rate(star) {{
+    star.ariaChecked = (star.querySelector("input") ?? {{}}).checked = true;
+    say("Stars " + (1 + [...star.parentNode.children].indexOf(star))) }}</script>"""
+    play.passes(html, "fill: Comfort, with: 4", "expect: a, text: Stars 4")
+
+
+def test_the_state_of_a_loose_caption_is_that_of_its_field(play):
+    html = "<div><label>Country</label> <input disabled></div>"
+    play.passes(html, "expect: a, element: Country, state: disabled")
+    assert play.fails(html, "expect: a, element: Country, state: enabled").key == "state"

@@ -13,6 +13,13 @@ const isSegment = (el) => ariaRoleOf(el) === "spinbutton" && el.localName !== "i
 const isToggle = (el) => CHECKABLE.has(roleOf(el)) || el.ariaPressed !== null;
 const hasWords = (text) => /[\p{L}\p{N}]/u.test(text);
 
+// An icon font draws a word, such as `star`, as a picture.
+function showsWords(el, view) {
+  const { start, end } = view.boxes.get(el) ?? { start: 0, end: 0 };
+  const isWords = (piece) => hasWords(view.text.slice(piece.start, piece.end)) && !isIconFont(styleOf(piece.el));
+  return start < end && view.piecesBetween(start, end).some((piece) => holds(el, piece.el) && isWords(piece));
+}
+
 // Calls `question` with the element that `ref` names, if that is still there.
 const aboutElement = (question) => (details) => (resolve(details.ref) ? question(resolve(details.ref), details) : {});
 
@@ -71,13 +78,14 @@ function boxesIn(els, view) {
 
 // The longest row of like pictures without text that can be pressed.
 function iconsIn(els, view) {
-  const isIcon = (el) => view.sees(el) && hasSize(el, 8) && !hasWords(view.textOf(el));
+  const isIcon = (el) => view.sees(el) && hasSize(el, 8) && !showsWords(el, view);
   const isPressed = (el) => subtreeOf(el).some((part) => styleOf(part).cursor === "pointer");
   const rows = els.map((parent) => {
     const icons = childrenOf(parent).filter((el) => view.boxes.has(el) && isIcon(el));
-    const [first] = icons.map((el) => el.getBoundingClientRect());
-    const isAlike = (box) => Math.abs(box.top - first.top) < 4 && Math.abs(box.height - first.height) < 6;
-    const fits = icons.length >= 3 && icons.length <= 11 && icons.every((el) => isAlike(el.getBoundingClientRect()));
+    const boxes = icons.map((el) => el.getBoundingClientRect());
+    const isAlike = (box) => Math.abs(box.top - boxes[0].top) < 4 && Math.abs(box.height - boxes[0].height) < 6;
+    const standInRow = boxes.every(isAlike) && boxes.slice(1).some((box) => Math.abs(box.left - boxes[0].left) >= boxes[0].width / 2);
+    const fits = icons.length >= 3 && icons.length <= 11 && standInRow;
     return fits && icons.some(isPressed) ? icons : [];
   });
   return rows.reduce((longest, row) => (row.length > longest.length ? row : longest), []);
@@ -102,8 +110,17 @@ function widgetIn(root, wants, view) {
   if (fields.length) return only(fields.filter(isSlider)) ?? only(innermost(fields.filter(isDropDown))) ?? only(innermost(fields));
   const icons = iconsIn(els, view);
   if (icons.length) return parentOf(icons[0]);
+  return plainDropDownIn(els, wants, view);
+}
+
+// A drop-down without a role: the box around a hidden input, or else what can be pressed.
+function plainDropDownIn(els, wants, view) {
+  const frames = els.filter((el) => el.localName === "input" && takesText(el)).map((el) => frameOf(el, view));
+  const boxes = frames.filter((frame) => els.includes(frame) && frame.localName !== "input" && isDrawnAsBox(frame));
+  if (boxes.length === 1) return boxes[0];
   const pressed = els.filter((el) => view.sees(el) && isControl(el, view) && roleOf(el) !== "link" && !isToggle(el));
-  return wants === "list" && pressed.length ? commonAncestorOf(pressed) : null;
+  const takesFocus = pressed.some((el) => roleOf(el) === "text" && subtreeOf(el).some((part) => part.hasAttribute("tabindex")));
+  return (wants === "list" ? pressed.length : takesFocus) ? commonAncestorOf(pressed) : null;
 }
 
 function neighboursOf(el, way, view) {
@@ -184,7 +201,7 @@ function isDrawnAsBox(el) {
 }
 
 // The button beside a drop-down's text that opens it too.
-const isArrow = (el, view) => el.matches("button, [role=button]") && opensPopup(el) && !hasWords(view.textOf(el));
+const isArrow = (el, view) => el.matches("button, [role=button]") && opensPopup(el) && !showsWords(el, view);
 
 // The box that a person takes for a field. A drop-down's <input> is often a sliver inside it.
 const frameOf = remembered((el, view) => {
@@ -205,9 +222,12 @@ const frameOf = remembered((el, view) => {
   return first ?? el;
 });
 
+// A transparent <select> may lie over its picture, and still be what a person clicks.
+const takesClicks = (el) => hasSize(el, 12) && styleOf(el).visibility === "visible" && styleOf(el).pointerEvents !== "none";
+
 // The drop-down that a script shows in place of a <select> that it has hidden.
 function replacementOf(select, view) {
-  if (view.sees(select) ? hasSize(select) : hasSize(select, 12) && styleOf(select).visibility === "visible") return null;
+  if (view.sees(select) ? hasSize(select) : takesClicks(select)) return null;
   const isOne = (el) => el !== select && view.sees(el) && hasSize(el) && (isDropDown(el) || opensPopup(el) || el.matches("input, button"));
   const around = [parentOf(select), parentOf(parentOf(select))].find((el) => el && (isOne(el) || roleOf(el) === "listbox"));
   const next = shielded(select.nextElementSibling);
@@ -259,7 +279,7 @@ function textsShownBy(el, view) {
 function starsIn(root, view) {
   const els = subtreeOf(root);
   const radios = els.filter((el) => roleOf(el) === "radio");
-  const isLabelled = (radio) => [radio, ...labelsFor(radio)].some((el) => hasWords(view.textOf(el)));
+  const isLabelled = (radio) => [radio, ...labelsFor(radio)].some((el) => showsWords(el, view));
   if (radios.some(isLabelled)) return [];
   if (radios.length > 2) return radios;
   // Before five or ten stars there may be one more picture, which clears the rating.
@@ -276,7 +296,8 @@ function worthOf(star, stars) {
 
 // What a custom drop-down, a slider or a compound control holds. Null for any other element.
 function choiceShownBy(el, view) {
-  if (el.localName === "select" || (el.localName === "input" && el.value)) return null;
+  const isBehindChips = isDropDown(el) && !view.sees(el) && textsShownBy(el, view).length > 0;
+  if (el.localName === "select" || (el.localName === "input" && el.value && !isBehindChips)) return null;
   if (isSlider(el)) return el.ariaValueNow === null ? null : String(Number(el.ariaValueNow));
   if (isDropDown(el)) return el.localName.includes("-") && propertiesOf(el).value ? null : textsShownBy(el, view).join(", ");
   if (!["group", "radiogroup", "text", "list"].includes(roleOf(el)) || el.querySelectorAll("*").length > 200) return null;
@@ -287,6 +308,6 @@ function choiceShownBy(el, view) {
   if (boxes.length) return boxes.map((box) => box.value).join("");
   const stars = starsIn(el, view);
   const chosen = els.findLast((part) => roleOf(part) === "radio" && isChecked(part));
-  if (!chosen) return roleOf(el) === "radiogroup" ? "" : null;
+  if (!chosen) return roleOf(el) === "radiogroup" ? "" : els.some((part) => part.matches("input, [tabindex]")) ? textsShownBy(el, view).join(", ") : null;
   return stars.length ? String(worthOf(chosen, stars)) : namesOf(chosen, view).called;
 }

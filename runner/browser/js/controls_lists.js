@@ -28,7 +28,7 @@ Object.assign(QUESTIONS, {
   // any other control, this notes what the page shows before the list opens.
   choose: aboutElement((target, { name, patient }) => {
     if (patient && awaitsHandler(target)) return { early: true };
-    const isPlain = target.localName === "select" && hasSize(target, 12) && styleOf(target).visibility === "visible";
+    const isPlain = target.localName === "select" && takesClicks(target);
     const view = isPlain ? null : new View();
     const el = target.localName === "select" ? !isPlain && replacementOf(target, view) : target;
     if (!el) return chooseNative(target, name);
@@ -38,9 +38,11 @@ Object.assign(QUESTIONS, {
     if (mayBeRating && starsIn(el, view).length) return { way: "rating" };
     const group = isGroupOfOptions(el, view);
     const frame = group ? el : frameOf(el, view);
-    const expanded = expansionOf(el, frame) === "true";
+    const wasLeftOpen = openList?.frame === frame && view.pieces.some((piece) => holds(openList.popup, piece.el));
+    const expanded = (expansionOf(el, frame) ?? String(wasLeftOpen)) === "true";
     const before = new WeakSet([...view.boxes.keys()].filter((node) => view.sees(node)));
-    openList = { el, frame, group, before, wasOpen: expanded || el.matches(":focus") };
+    const leftOpen = wasLeftOpen ? [openList.popup] : [];
+    openList = { el, frame, group, before, leftOpen, wasOpen: expanded || el.matches(":focus") };
     const { left, top, width, height } = el.getBoundingClientRect();
     const isExposed = view.sees(el) && hasSize(el, 12) && hitAt(left + width / 2, top + height / 2) === el;
     return {
@@ -80,6 +82,8 @@ Object.assign(QUESTIONS, {
     };
   },
 
+  expansion: aboutElement((option) => ({ open: option.ariaExpanded === "true" })),
+
   // The control and its list, after a click on the option `ref`.
   chosen({ ref }) {
     if (!openList?.el.isConnected) return {};
@@ -104,9 +108,13 @@ Object.assign(QUESTIONS, {
 
   // In a dialog, Escape might close that too, so the list is closed by taking the focus from it.
   leaveList() {
-    const { el, frame } = openList ?? {};
-    const focused = el?.getRootNode().activeElement;
-    if (!focused || !holds(frame, shielded(focused)) || !closest(el, (node) => node.matches(DIALOGS))) return {};
+    if (!openList) return {};
+    const { el, frame, popup } = openList;
+    const focused = el.getRootNode().activeElement;
+    const isInDialog = closest(el, (node) => node.matches(DIALOGS));
+    // An option's checkbox may have taken the focus from the field that listens for Escape.
+    if (!isInDialog && focused && isToggle(focused) && holds(popup, focused)) el.focus();
+    if (!isInDialog || !focused || !holds(frame, shielded(focused))) return {};
     focused.blur();
     return { left: true };
   },

@@ -32,12 +32,12 @@ const [OWNED, NEW_OPTION, NEW_TEXT, NEARBY] = [0, 1, 2, 3];
 
 // Returns a function that gives an element's sign, or null if it is not in the list.
 function listMembership(view) {
-  const { el, frame, group, before, wasOpen } = openList;
+  const { el, frame, group, before, leftOpen, wasOpen } = openList;
   if (group) return (node) => (holds(el, node) ? OWNED : null);
-  const owned = partsWithState(el, frame).flatMap((part) => elementsNamedBy(part, "aria-controls", "aria-owns"));
+  const owned = [...leftOpen, ...partsWithState(el, frame).flatMap((part) => elementsNamedBy(part, "aria-controls", "aria-owns"))];
   const listAround = (node) => closest(node, (up) => up.matches(OPTION_LISTS));
   const isOtherField = (other) => isField(other) && view.sees(other) && !holds(frame, other) && !listAround(other);
-  const home = closest(frame, (node) => node === document.body || subtreeOf(parentOf(node)).some(isOtherField));
+  const home = closest(frame, (node) => node === document.body || !parentOf(node) || subtreeOf(parentOf(node)).some(isOtherField));
   return (node) => {
     if (owned.some((list) => holds(list, node) && !holds(list, el))) return OWNED;
     const option = closest(node, (up) => up === frame || isOption(up));
@@ -136,8 +136,12 @@ function isMarked(option) {
 function describeOption({ option, anchor }, view) {
   const isNode = roleOf(option) === "treeitem";
   const surface = !view.sees(option) || isNode || option.querySelector("ul, ol") ? anchor : option;
-  const isExpander = (part) => view.sees(part) && hasSize(part, 6) && !hasWords(view.textOf(part)) && styleOf(part).cursor === "pointer";
-  const arrow = isNode && option.ariaExpanded === "false" && subtreeOf(option).find(isExpander);
+  const isExpander = (part) => view.sees(part) && hasSize(part, 6) && !showsWords(part, view) && styleOf(part).cursor === "pointer";
+  // In a tree without roles, a node's arrow is the picture before its text.
+  const hasTextAfter = (part) => view.text.slice(view.boxes.get(part).end, view.boxes.get(option).end).includes(view.textOf(anchor));
+  const isBefore = (part) => hasTextAfter(part) && !subtreeOf(part).some(isToggle);
+  const mayOpen = isNode ? option.ariaExpanded === "false" : !isOption(option.control ?? option) && !option.control;
+  const arrow = mayOpen && subtreeOf(option).find((part) => isExpander(part) && (isNode || isBefore(part)));
   return {
     ref: referenceTo(option),
     surface: referenceTo(arrow && !openList.isLeaf ? arrow : surface),

@@ -169,7 +169,8 @@ Object.assign(QUESTIONS, {
   stars: aboutElement((el) => {
     const view = new View();
     const stars = starsIn(el, view);
-    const surface = (star) => [...labelsFor(star), star, parentOf(star)].find((node) => view.sees(node) && hasSize(node, 4)) ?? star;
+    const isDrawn = (node) => view.sees(node) && hasSize(node, 4);
+    const surface = (star) => labelsFor(star).find(isDrawn) ?? closest(star, isDrawn) ?? star;
     const chosen = stars.findLast(isChecked);
     return {
       stars: stars.map((star) => ({ ref: referenceTo(surface(star)), worth: worthOf(star, stars) })).filter(({ worth }) => worth > 0),

@@ -167,6 +167,7 @@ function rankByWords(readings, { wants, exact, acting, leadIns, inside, controls
     }
   }
   if (needsField) mergeParts(matches);
+  mergeReplacedSelects(matches, view);
   return { matches, notes };
 }
 
@@ -176,5 +177,17 @@ function mergeParts(matches) {
   for (const [whole, parts] of grouped([...matches.keys()], groupOf)) {
     const isOneNamed = parts.length === 1 && matches.get(parts[0])[0] === BY_NAME;
     if (whole && !isOneNamed) parts.forEach((part) => matches.delete(part));
+  }
+}
+
+// A hidden <select> and the drop-down that a script draws for it are one control.
+function mergeReplacedSelects(matches, view) {
+  const isHidden = (el) => el.localName === "select" && !(view.sees(el) && hasSize(el));
+  for (const select of [...matches.keys()].filter(isHidden)) {
+    const twins = [...matches.keys()].filter((el) => el !== select && matches.get(el).join() === matches.get(select).join());
+    const sharesLabel = (el) => isDropDown(el) && labelElementsOf(el).some((label) => labelElementsOf(select).includes(label));
+    const replacement = replacementOf(select, view);
+    if (replacement) twins.filter((el) => holds(replacement, parentOf(el))).forEach((el) => matches.delete(el));
+    else if (twins.some(sharesLabel)) matches.delete(select);
   }
 }

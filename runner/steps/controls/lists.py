@@ -53,14 +53,22 @@ async def choose(control: Handle, opening: Opening, option: str) -> None:
         if item is None:
             break
         search = OptionSearch(control, [name], item, is_leaf=number == len(rest))
-        # The heading of a group and an open node of a tree need no click.
-        if not (item.shows_children if item.has_role else await search.is_listed()):
-            await control.at(item.surface).click()
+        await _open_branch(control, item, search)
         item = await search.find()
     if item is None:
         await _dismiss(control, await outcome_of(control))
     else:
         await _Choice(control, opening, search, item).make()
+
+
+async def _open_branch(control: Handle, branch: Option, children: OptionSearch) -> None:
+    """The heading of a group and an open node need no click, and a click may close a submenu."""
+    if branch.shows_children if branch.has_role else await children.is_listed():
+        return
+    await control.at(branch.surface).hover()
+    await control.let_page_catch_up()
+    if not (await control.at(branch.ref).ask("expansion")).get("open"):
+        await control.at(branch.surface).click()
 
 
 @dataclass(frozen=True)
