@@ -262,7 +262,8 @@ function textsShownBy(el, view) {
   if (!box) return [];
   const labels = [...labelsFor(el), ...elementsNamedBy(el, "aria-describedby")].filter((label) => !holds(label, el));
   const isPopup = (node) => node.matches(OPTION_LISTS) && styleOf(node).position !== "static";
-  const isAside = (node) => labels.includes(node) || node.matches("label, legend") || isPopup(node);
+  const isCaption = (node) => el.localName === "input" && view.textOf(node) === el.ariaLabel;
+  const isAside = (node) => labels.includes(node) || node.matches("label, legend") || isPopup(node) || isCaption(node);
   const chips = new Map();
   for (const piece of view.piecesBetween(box.start, box.end)) {
     const text = view.text.slice(piece.start, piece.end);

@@ -67,7 +67,8 @@ async def _open_branch(control: Handle, branch: Option, children: OptionSearch) 
         return
     await control.at(branch.surface).hover()
     await control.let_page_catch_up()
-    if not (await control.at(branch.ref).ask("expansion")).get("open"):
+    says_open = (await control.at(branch.ref).ask("expansion")).get("open")
+    if not (says_open and await children.is_listed()):
         await control.at(branch.surface).click()
 
 
