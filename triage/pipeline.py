@@ -74,9 +74,9 @@ async def _judge(
     if doubt and not any(test.blocks for test in results):
         raise UserError(runner.redact(f"this change was not tested: {doubt}"))
     await _picture_old_elements(experiments, plan, outcomes)
-    weak = await try_new_tests(experiments, comparison, outcomes, warnings)
+    weak, untried = await try_new_tests(experiments, comparison, outcomes)
     compared = await comparer.compare(outcomes, locks) if comparer else Compared()
-    warnings += compared.warnings
+    warnings += untried + compared.warnings
 
     result = runner.result(results)
     result.weak, result.differences, result.untested = weak, compared.differences, first.untested

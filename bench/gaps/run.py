@@ -15,10 +15,10 @@ import sys
 import tempfile
 import time
 from fnmatch import fnmatch
-from importlib.metadata import version
 from pathlib import Path
 
 from bench.gaps.edits import EDITS, TESTS
+from bench.peer import install_playwright_test
 from bench.selection.subjects import SUBJECTS, use_this_environment
 from runner.app.local import free_port
 from runner.browser.launch import find_browser
@@ -27,7 +27,6 @@ from runner.suite.project import load_project
 
 HERE = Path(__file__).parent
 INTENTLY = Path(sys.executable).with_name("intently")
-PEER = Path.home() / ".cache/intently-bench/playwright-test"
 SAME = 10
 """How often each app's base is compared with itself."""
 TIMED = 4
@@ -68,11 +67,8 @@ class Subject:
         return Result.model_validate_json(written.read_bytes()), time.perf_counter() - started
 
     def set_up_peer(self):
-        if not (PEER / "node_modules").exists():
-            release = version("playwright").rpartition(".")[0]
-            self.run("npm", "install", "--silent", "--prefix", PEER, f"@playwright/test@{release}")
         shutil.copytree(HERE, self.peer)
-        (self.peer / "node_modules").symlink_to(PEER / "node_modules")
+        install_playwright_test(self.peer)
         assert not self.peer_fails("--update-snapshots"), "the peer fails on base"
 
     def peer_fails(self, *flags):

@@ -14,25 +14,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from importlib.metadata import version
 from pathlib import Path
 
 from suite import HERE, INTENTLY, TESTS, app, write_suite
 
+from bench.peer import install_playwright_test
 from runner.browser.launch import find_browser
-
-CACHE = Path.home() / ".cache/intently-bench/playwright-test"
-
-
-def install_playwright_test(root):
-    if not (CACHE / "node_modules").exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        release = version("playwright").rpartition(".")[0]
-        subprocess.run(
-            ["npm", "install", "--silent", "--prefix", CACHE, f"@playwright/test@{release}"],
-            check=True,
-        )
-    (root / "node_modules").symlink_to(CACHE / "node_modules")
 
 
 def commands(workers):

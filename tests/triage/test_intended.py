@@ -56,3 +56,15 @@ def test_a_step_that_is_stale_on_base_does_not_hide_a_fault_of_the_change(kiosk)
     [finding] = result.findings
     assert (finding.cause, finding.fails_on_base, result.fix) == ("product", False, None)
     assert finding.suspects[0].file == "till.py"
+
+
+def test_of_tests_that_fail_alike_one_that_passes_on_base_is_studied(kiosk):
+    kiosk.drop("stock")
+    steps = "steps: [open: /, {use: _buy.yaml}, {expect: Done, text: %s}]"
+    flow = "steps: [click: Buy]"
+    tests = {"_buy": flow, "buy": steps % "Never shown", "pay": steps % "Total 30"}
+    kiosk.write({f"tests/intent/{name}.yaml": text for name, text in tests.items()})
+    kiosk.land()
+    kiosk.edit("pages.py", "<button>Buy</button>", "")
+    [finding] = kiosk.check().findings
+    assert finding.reasons[0].endswith("passes 3/3 on main") and len(finding.tests) == 2

@@ -323,3 +323,10 @@ def test_a_new_field_is_new_although_an_earlier_page_has_its_namesake():
     )
     found.base.steps[0].url, found.base.steps[0].controls = "/login", [code]
     assert [edit.doubt for edit in additions(found, refused=False)][:1] == [None]
+
+
+def test_a_field_that_a_template_drops_by_its_name_is_left_out_with_a_doubt():
+    found = site("{select: Type, option: Loan}", "{{ form.kind }}", "", {"kind": "missing"})
+    field = Fingerprint(role="combobox", name="Type", attributes={"name": "kind"})
+    found.test.locks["t.yaml"] = Lock(steps={found.failed.step.key: LockEntry(element=field)})
+    assert [(e.rewrite.removed, e.doubt) for e in retargetings(found)] == [(True, "meaning")]

@@ -34,6 +34,8 @@ from triage.vcs.comparison import Comparison
 
 LEAST_SHARE = 90
 """Seconds. With many signatures, studying a few well beats starting on them all."""
+MOST_STUDIED = 3
+"""How many tests of one signature are tried, to find one that passes on base."""
 
 
 @dataclass
@@ -69,19 +71,19 @@ class Triage:
         waiting = sorted(failed, key=lambda outcome: outcome.result.quarantine is not None)
         while waiting := [outcome for outcome in waiting if outcome.result.status == "failed"]:
             signatures = {o: signature(decisive(o.result), self.noise) for o in waiting}
-            first, *waiting = waiting
-            same_signature = [other for other in waiting if signatures[other] == signatures[first]]
+            group = [other for other in waiting if signatures[other] == signatures[waiting[0]]]
             left = self.experiments.seconds_left
-            share = max(left / len({signatures[o] for o in (first, *waiting)}), LEAST_SHARE)
+            share = max(left / len(set(signatures.values())), LEAST_SHARE)
             experiments = replace(
                 self.experiments, deadline=self.experiments.deadline - max(left - share, 0)
             )
-            case = await self._study(experiments, first)
+            first, case = await self._study_one_of(experiments, group)
+            waiting.remove(first)
             if first in self.errors.learn(errors_in(case.facts.base), [first, *waiting]):
                 waiting.insert(0, first)
                 continue
             waiting = [outcome for outcome in waiting if outcome.result.status == "failed"]
-            same_signature = [twin for twin in same_signature if twin in waiting]
+            same_signature = [twin for twin in group if twin in waiting]
             others = [outcome for outcome in waiting if outcome not in same_signature]
             if earlier := self._knock_on(case.facts):
                 self._explains(earlier, members := [first, *same_signature])
@@ -120,6 +122,22 @@ class Triage:
         self._explains(finding, members)
         return members
 
+    async def _study_one_of(
+        self, experiments: Experiments, group: list[TestRun]
+    ) -> tuple[TestRun, Investigation]:
+        """Study the first test, or another if the first is broken on base for another reason."""
+        case = await self._study(experiments, group[0])
+        facts = case.facts
+        if facts.steady and facts.base and not facts.base_passes and not facts.base_shares:
+            for twin in group[1:MOST_STUDIED]:
+                other = await self._study(experiments, twin)
+                if other.facts.base_passes:
+                    return twin, other
+        is_explained = facts.base_passes or facts.after or facts.deployed
+        if facts.steady and facts.head[1:] and not is_explained and facts.test_edit != "added":
+            await look_back(case)
+        return group[0], case
+
     async def _study(self, experiments: Experiments, outcome: TestRun) -> Investigation:
         comparison, result = self.comparison, outcome.result
         deployed = bool(experiments.url or comparison.head.project.settings.app.url)
@@ -142,9 +160,6 @@ class Triage:
             case.not_run += [] if facts.errors_always_fail else self.errors.not_run
             self.errors.forbid(outcome.test, {error})
         await case.study()
-        is_explained = facts.base_passes or facts.after or deployed or facts.test_edit == "added"
-        if facts.steady and facts.head[1:] and not is_explained:
-            await look_back(case)
         return case
 
     def _proposal(self, case: Investigation, twins: list[TestRun]) -> Proposal | None:

@@ -15,6 +15,7 @@ from runner.vocabulary import readings
 from triage.diagnose.experiments import CannotRun
 from triage.diagnose.facts import Facts, Origin
 from triage.diagnose.investigation import Investigation
+from triage.fix.candidates import FixCandidate
 from triage.fix.source import Source
 from triage.observed.signals import fails_alike
 from triage.vcs.comparison import Comparison
@@ -33,6 +34,9 @@ async def look_back(case: Investigation) -> None:
         case.not_run.append(str(why))
     if not case.has_searched and not case.facts.origin and case.facts.test_edit != "at fault":
         await case.search_for_fix(case.fix_search())
+    repair = case.facts.repair
+    if not repair.passing and not case.facts.base_passes:  # nothing shows that its edits are right
+        repair.partial, repair.stopped, repair.faults = FixCandidate(), None, []
 
 
 @dataclass

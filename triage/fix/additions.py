@@ -28,6 +28,8 @@ _ANY_VALUE = {
 }
 """A value that a field of each type accepts."""
 NEARBY_LINES = 12
+_FRAME = ("nav", "header", "footer")
+"""The regions round a page. A form's field does not move into their menus."""
 
 
 def additions(site: FailureSite, *, refused: bool) -> Iterator[ProposedEdit]:
@@ -71,7 +73,7 @@ def _clicks(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
             cost = (0 if likely else 1) + (0 if passage else 1)
         elif _is_just_above(site, moves, control):
             cost = 1
-        elif moves and control.opens:
+        elif moves and control.opens and not (step.sets_field and control.region in _FRAME):
             cost = 3
         else:
             continue
@@ -93,14 +95,9 @@ def _hunk_behind(site: FailureSite, control: Control) -> SourceHunk | None:
 
 
 def _moves(site: FailureSite, failed: Located) -> list[SourceHunk]:
-    """The hunks that write the step's target anew. Without one, only a fault can have hidden it.
-
-    A template may place a field by its name in the code, and leave the label to a form's class.
-    """
-    name, locked = site.name_of(failed.step, failed.step.words), site.locked(failed.step)
-    diff, attributes = site.source.diff, locked.attributes if locked else {}
-    codes = [attributes[key] for key in ("id", "name") if key in attributes]
-    moved = [code for code in codes if any(has_whole(p.removed, code) for p in diff)]
+    """The hunks that write the step's target anew. Without one, only a fault can have hidden it."""
+    name, diff = site.name_of(failed.step, failed.step.words), site.source.diff
+    moved = [c for c in site.codes_of(failed.step) if any(has_whole(p.removed, c) for p in diff)]
     return [
         passage
         for passage in diff

@@ -210,11 +210,14 @@ def _other_kind(site: FailureSite, step: Targeted) -> Iterator[ProposedEdit]:
             new = target(site, control, "select", step.within) | {"option": choice}
         elif isinstance(step, Select) and control.role in FIELDS:
             new = target(site, control, "fill", step.within) | {"with": choice}
-        if new and step.verb not in new:
+        # What lists no such choice must at least be the step's control, or one that the diff adds.
+        is_guess = not control.options and control.role in (*LISTS, *FIELDS)
+        passage = site.source.adding(control.name)
+        is_related = passage or words(control.name) == words(site.name_of(step, step.words))
+        if new and step.verb not in new and (is_related or not is_guess):
             because = f'"{choice}" is now chosen with the {called(control)}'
             rewrite = Rewrite(step, after=[new], removed=True)
-            is_guess = not control.options and control.role in (*LISTS, *FIELDS)
-            yield ProposedEdit(rewrite, because, site.source.adding(control.name), 2 * is_guess)
+            yield ProposedEdit(rewrite, because, passage, 2 * is_guess)
 
 
 def _narrowed(site: FailureSite, step: Targeted) -> Iterator[ProposedEdit]:
@@ -234,7 +237,8 @@ def _step_gone(site: FailureSite, failed: Located) -> Iterator[ProposedEdit]:
     """Remove a step whose control is gone, such as a confirmation or a menu."""
     step = failed.step
     name = site.name_of(step, step.words)
-    passage = site.source.removing(name)
+    known_by = [name, *site.codes_of(step)] if step.sets_field else [name]
+    passage = next(filter(None, map(site.source.removing, known_by)), None)
     if passage and isinstance(step, Targeted) and site.base_step:
         # A field that is gone takes something from the user, which a person has to agree to.
         doubt: Doubt | None = None if isinstance(step, Click | Hover) else "meaning"

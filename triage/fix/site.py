@@ -155,6 +155,14 @@ class FailureSite:
         locked = self.locked(step)
         return locked.name if locked and locked.name else readings(written)[-1].name or written
 
+    def codes_of(self, step: Step) -> list[str]:
+        """The id and name of the step's element.
+
+        A template may place a field by those, and leave its label to a form's class.
+        """
+        attributes = locked.attributes if (locked := self.locked(step)) else {}
+        return [attributes[key] for key in ("id", "name") if key in attributes]
+
     @property
     def guessed(self) -> list[Heal]:
         """The first run's guesses for the failing step."""

@@ -20,18 +20,19 @@ RUNS = 5
 
 
 async def try_new_tests(
-    experiments: Experiments, comparison: Comparison, runs: Sequence[TestRun], warnings: list[str]
-) -> list[WeakStep]:
-    """Fail each new test that does not pass every time, and return the others' weak steps.
+    experiments: Experiments, comparison: Comparison, runs: Sequence[TestRun]
+) -> tuple[list[WeakStep], list[str]]:
+    """Fail each new test that does not always pass. Return the others' weak steps, and warnings.
 
     A check that is red already is spared this, since another push will follow.
     """
     if any(run.result.blocks for run in runs):
-        return []
+        return [], []
     passed = [run for run in runs if run.result.status == "passed" and not run.result.quarantine]
     new = _new_or_edited(passed, comparison.paths)
     project, url = comparison.head.project, experiments.url
     audit = Audit(experiments.runner, project, url, experiments.note)
+    warnings = []
     try:
         async with asyncio.timeout(experiments.seconds_left):
             for run in new:
@@ -48,8 +49,7 @@ async def try_new_tests(
         warnings.append("`triage.budget` ran out before each new test was repeated and audited")
     except (AppDidNotStart, UserError) as problem:
         warnings.append(f"The new tests were not all repeated and audited: {problem}")
-    warnings += audit.warnings
-    return audit.weak
+    return audit.weak, warnings + audit.warnings
 
 
 def _new_or_edited(runs: Sequence[TestRun], changed: Collection[str]) -> list[TestRun]:
