@@ -67,3 +67,9 @@ def test_writes_that_hold_a_unique_value_are_compared_like_any_other():
     assert "sends name = Milk${unique} (was Tea${unique})" in saving.faults(adds("Milk"))[0]
     assert Saving([], lambda text: True, ["POST /{value}/add"]).faults(adds()) == []
     assert sent_alike(adds(), adds())
+
+
+def test_a_field_whose_step_was_removed_may_be_left_out_or_take_its_default():
+    base = run("POST /add name=Tea&size=Big", "POST /edit size=Big")
+    saving = Saving([base] * 2, lambda text: True, dropped=["size"])
+    assert saving.faults(run("POST /add name=Tea", "POST /edit size=Small")) == []

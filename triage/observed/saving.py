@@ -29,7 +29,7 @@ class Saving:
     locked: Collection[str] = ()
     """The writes in the test's locks, such as `POST /items/{n}`. They stand in for base's."""
     dropped: Collection[str] = ()
-    """The names and values of the fields whose steps an edit removed. They need not be sent."""
+    """The names and values of the fields whose steps an edit removed. They are not compared."""
 
     def faults(self, head: Attempt, reworded: Collection[str] = ()) -> list[str]:
         """Each write or value that `head` loses, changes or doubles.
@@ -94,7 +94,8 @@ class Saving:
         volatile = volatile_fields(self.base)
         for name, sent in sent_fields(theirs).items():
             value, new = _plain(sent), _plain(now.get(name, ""))
-            if not value or _PROTOCOL.search(name):
+            is_dropped = any(each == name or says(each, value) for each in self.dropped)
+            if not value or is_dropped or _PROTOCOL.search(name):
                 continue
             varies = len(self.base) < 2 or (key(theirs), name) in volatile
             if new and new != value:
@@ -103,8 +104,7 @@ class Saving:
             elif value not in values:
                 # The app may have dropped the field, or kept it from an earlier page of the form.
                 is_wanted = name in now or self.in_source(name.rpartition(".")[2])
-                is_dropped = any(each == name or says(each, value) for each in self.dropped)
-                if is_wanted and not is_dropped and not _is_shown(value, head, ours):
+                if is_wanted and not _is_shown(value, head, ours):
                     yield f"{what} no longer sends {name} (was {sent[:60]})"
             elif _is_shown(value, self.base[0], theirs) and not _is_shown(value, head, ours):
                 yield f"the page no longer shows the {name} that was saved ({sent[:60]})"
