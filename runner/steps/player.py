@@ -18,6 +18,7 @@ from runner.steps import actions, clock, evidence, expectations, mail, model_ste
 from runner.steps.context import StepId
 from runner.steps.effects import close_action
 from runner.steps.session import Session, StepFailed, unmet
+from runner.steps.settle import await_fades
 from runner.steps.users import switch_user
 from runner.suite import steps as verbs
 from runner.suite.loader import beside
@@ -126,6 +127,7 @@ async def _block(session: Session, step: verbs.Block) -> None:
     looks = most + 1 if isinstance(step, verbs.While) else 1
     for done in range(looks):
         async with _recorded(session, step, (step.place.file, step.key)):
+            await await_fades(session)
             holds = await expectations.holds(session, step)
             session.note("yes" if holds else "no")
             if holds and done == most:

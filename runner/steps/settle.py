@@ -3,7 +3,6 @@
 import asyncio
 import re
 import time
-from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from playwright.async_api import Error
@@ -35,9 +34,7 @@ async def settle(session: Session) -> None:
     started, earlier = time.monotonic(), None
     while True:
         passage = await session.look(session.inspector.read())
-        moving = True
-        with suppress(Error):  # between documents
-            moving = await session.look(session.page.evaluate(_MOVING))
+        moving = await _is_moving(session)
         shown = bool(passage.text) and not passage.loading
         longest = RESTLESS_SECONDS if shown else min(BLANK_SECONDS, session.timeout)
         if (shown and not moving and passage.text == earlier) or (
@@ -46,3 +43,17 @@ async def settle(session: Session) -> None:
             return
         earlier = passage.text
         await asyncio.sleep(PAUSE)
+
+
+async def await_fades(session: Session) -> None:
+    """Wait for short animations to end, so that what is fading out no longer counts."""
+    deadline = time.monotonic() + RESTLESS_SECONDS
+    while await _is_moving(session) and time.monotonic() < deadline:
+        await asyncio.sleep(PAUSE)
+
+
+async def _is_moving(session: Session) -> bool:
+    try:
+        return bool(await session.look(session.page.evaluate(_MOVING)))
+    except Error:  # between documents
+        return True

@@ -256,3 +256,10 @@ def test_the_next_step_waits_for_a_debounce(play):
     steps = "fill: Name, with: Ann", "click: Greet", "expect: a, text: Hi Ann"
     failure = run(play, html, *steps, "fill: Search, with: x", NO_ERROR, timeout=1.5).failure
     assert (failure.step, failure.key) == (6, "no_text")
+
+
+def test_a_loop_does_not_go_round_for_what_is_fading_out(play):
+    html = """<button style="transition: opacity .3s" onclick="style.opacity = 0"
+    ontransitionend="this.remove(); say('Gone')">Close</button>"""
+    loop = "while: It shows, element: Close, max: 1, steps: [click: Close]"
+    play.passes(html, loop, "expect: a, text: Gone")
