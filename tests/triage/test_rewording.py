@@ -330,3 +330,18 @@ def test_a_field_that_a_template_drops_by_its_name_is_left_out_with_a_doubt():
     field = Fingerprint(role="combobox", name="Type", attributes={"name": "kind"})
     found.test.locks["t.yaml"] = Lock(steps={found.failed.step.key: LockEntry(element=field)})
     assert [(e.rewrite.removed, e.doubt) for e in retargetings(found)] == [(True, "meaning")]
+
+
+def test_a_word_that_is_swapped_in_many_texts_is_judged_by_the_hunk_of_this_one():
+    found = site(
+        "expect: Gone\n  text: User Ada has left",
+        "_('User %(name)s has left')",
+        "_('Member %(name)s has left')",
+        {"key": "text"},
+        was="User Ada has left",
+        page="Member Ada has left",
+        source="title = 'Member'",
+    )
+    other = SourceHunk("app.js", Hunk(1, 1, ("'User name'",), ("'Member name'",)))
+    found.source.comparison.passages.insert(0, other)
+    assert [(e.passage.hunk.new_start, e.doubt) for e in rewordings(found)] == [(2, None)]

@@ -73,7 +73,7 @@ def normalize(text: str) -> str:
 
 
 def route(request: Request) -> str:
-    return f"{request.method} {request.url.partition('?')[0]}"
+    return f"{request.method} {without_uniques(request.url.partition('?')[0])}"
 
 
 def failing_step(attempt: Attempt) -> StepRecord | None:

@@ -47,7 +47,14 @@ def find_swap(old: str, new: str, diff: Sequence[SourceHunk]) -> SourceHunk | No
     """
     if _fixed_parts(old) != _fixed_parts(new) or not words(new) or old == new:
         return None
-    return next(_swaps(old, new, diff), None) or _swap_in_parts(old, new, diff)
+    wanted = set(words(old))
+
+    def words_shared(passage: SourceHunk) -> int:
+        return len(wanted.intersection(words(passage.removed)))
+
+    # One word may be swapped in many texts. The hunk of this one has its other words too.
+    closest = max(_swaps(old, new, diff), key=words_shared, default=None)
+    return closest or _swap_in_parts(old, new, diff)
 
 
 def _swap_in_parts(old: str, new: str, diff: Sequence[SourceHunk]) -> SourceHunk | None:
