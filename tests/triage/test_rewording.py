@@ -9,6 +9,7 @@ from runner.suite.files import TestFile, parse_script
 from runner.suite.loader import Test
 from runner.suite.lock import Fingerprint, Lock, LockEntry
 from triage.fix.additions import additions
+from triage.fix.candidates import FixCandidate, edited
 from triage.fix.retargeting import retargetings
 from triage.fix.rewording import moved_routes, rewordings
 from triage.fix.site import FailureSite
@@ -222,7 +223,12 @@ def test_an_icon_follows_a_label_right_after_the_home_page_opens():
     change = "<b>Remove</b>", '<b class="bin">'
     found = site("click: Remove", *change, {"kind": "missing"}, action="open: /", new=icon)
     successors = (edit for edit in retargetings(found) if not edit.rewrite.removed)
-    assert first(successors) == "selector: button.bin"
+    edit = next(successors)
+    assert edit.record().new == "selector: button.bin"
+    old = LockEntry(element=Fingerprint(role="button", name="Remove"))
+    found.test.locks["t.yaml"] = Lock(steps={"click: Remove": old})
+    fixed = edited(found.test, FixCandidate().plus(edit, found.test).documents)
+    assert fixed.locks["t.yaml"].steps == {}
 
 
 def test_a_neighbour_is_no_successor():

@@ -198,12 +198,21 @@ def edited(test: Test, documents: Mapping[str, Document]) -> Test:
 
 
 def _unlocked(lock: Lock, old: StepFile, new: StepFile) -> Lock:
-    """The lock without the steps that an added one follows, since their writes may move to it."""
-    known = {step.key for step in old.all_steps()}
+    """The lock without the entries that the edits outdate.
+
+    A step with a new selector means another element. The writes of a step that an added one
+    follows may move to that one.
+    """
+    known = {step.key: step.written().get("selector") for step in old.all_steps()}
     actions = [step for step in new.all_steps() if step.acts]
     has_grown = len(list(new.all_steps())) > len(known)
     before_new = {a.key for a, b in pairwise(actions) if has_grown and b.key not in known}
-    kept = {k: e for k, e in lock.steps.items() if k not in before_new or not e.effect.writes}
+    retargeted = {s.key for s in actions if s.written().get("selector") != known.get(s.key)}
+    kept = {
+        key: entry
+        for key, entry in lock.steps.items()
+        if key not in retargeted and not (key in before_new and entry.effect.writes)
+    }
     return lock if len(kept) == len(lock.steps) else Lock(steps=kept)
 
 
