@@ -1,6 +1,6 @@
 """Scores triage on pull requests against one app, beside a baseline that only reads the logs.
 
-python bench/triage/run.py [shop|notes|chores] [--only GLOB] [--explain] [--model]
+python bench/triage/run.py [shop|notes|chores] [--only GLOB] [--independent] [--explain] [--model]
 """
 
 import argparse
@@ -170,6 +170,7 @@ def main() -> None:
     parser.add_argument(
         "--only", default="*", metavar="GLOB", help="the ids of the cases, with commas between"
     )
+    parser.add_argument("--independent", action="store_true", help="run copies side by side")
     parser.add_argument("--explain", action="store_true", help="print each finding's reasons")
     parser.add_argument("--model", action="store_true", help="use ANTHROPIC_API_KEY")
     args = parser.parse_args()
@@ -182,6 +183,10 @@ def main() -> None:
             SUBJECTS[args.app].lay_out(app)
         else:
             shutil.copytree(HERE / args.app, app)
+        if args.independent:
+            settings = app / "intently.yaml"
+            side_by_side = "workers: 4\napp:\n  independent: true\n"
+            settings.write_text(settings.read_text().replace("app:\n", side_by_side, 1))
         assert asyncio.run(intently.run(config=app)).conclusion == "success"
         for index, case in enumerate(spec["cases"]):
             if any(fnmatch(case["id"], glob) for glob in args.only.split(",")):

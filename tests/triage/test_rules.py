@@ -332,3 +332,12 @@ def test_a_line_that_changed_while_its_code_moved_is_found(last, line):
     left = RevertUnit(FileChange("app.py", "app.py", hunks=(old,)), old)
     came = RevertUnit(FileChange(None, "prices.py", hunks=(Hunk(0, 1, (), (*body, last)),)))
     assert edit_in_moved_code([left, came], [left]) == (line and (came, line))
+
+
+def test_a_borrowed_login_does_not_make_base_fail_in_another_way():
+    session = Request(step=1, method="POST", url="/session", kind="fetch", status=200)
+    alone, borrowing = run(session, post(status=504)), run(post(status=504))
+    alone.steps[0].file = borrowing.steps[0].file = "_login.yaml"
+    borrowing.steps[0].status = "skipped"
+    found = verdict([borrowing, alone], [alone])
+    assert (found.cause, found.fails_on_base) == ("infra", True)

@@ -196,7 +196,7 @@ class Facts:
         if passing:
             return differences(self.failing, passing)
         spoilt = self.base and not self.base_shares and fails_alike(self.base[0], self.first)
-        return differences(self.head, self.base) if spoilt else []
+        return differences(self.failing, self.base) if spoilt else []
 
     @property
     def counts(self) -> str:

@@ -79,7 +79,8 @@ def differences(head: Sequence[Attempt], base: Sequence[Attempt]) -> list[Differ
 
 def sent_alike(one: Attempt, other: Attempt) -> bool:
     """Whether two runs made the same writes before they failed, and got the same answers."""
-    shared = {step.file for step in one.steps} & {step.file for step in other.steps}
+    ran = ({s.file for s in attempt.steps if s.status != "skipped"} for attempt in (one, other))
+    shared = set.intersection(*ran)
 
     def made(attempt: Attempt) -> list[Request]:
         """Its writes, without those of a login that only one of the two had to perform."""
