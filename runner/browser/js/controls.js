@@ -309,6 +309,8 @@ function choiceShownBy(el, view) {
   if (boxes.length) return boxes.map((box) => box.value).join("");
   const stars = starsIn(el, view);
   const chosen = els.findLast((part) => roleOf(part) === "radio" && isChecked(part));
-  if (!chosen) return roleOf(el) === "radiogroup" ? "" : els.some((part) => part.matches("input, [tabindex]")) ? textsShownBy(el, view).join(", ") : null;
-  return stars.length ? String(worthOf(chosen, stars)) : namesOf(chosen, view).called;
+  if (chosen) return stars.length ? String(worthOf(chosen, stars)) : namesOf(chosen, view).called;
+  if (roleOf(el) === "radiogroup") return "";
+  const isPlainDropDown = els.some((part) => part.matches("input, [tabindex]"));
+  return isPlainDropDown ? textsShownBy(el, view).join(", ") : null;
 }
