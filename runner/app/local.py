@@ -33,7 +33,12 @@ class LocalHost:
             data.mkdir()
             environ = self.variables if self.environ is None else self.environ
             env = without_repository(environ) | {"PORT": str(port), "INTENTLY_DATA": str(data)}
-            yield LocalBox(checkout, port, env, folder)
+            try:
+                yield LocalBox(checkout, port, env, folder)
+            except asyncio.CancelledError:
+                # That may have cut a start or a stop short. Without the folder, no sweep finds it.
+                end_processes(str(folder), ())
+                raise
 
 
 @dataclass(frozen=True)

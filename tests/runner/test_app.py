@@ -146,6 +146,21 @@ def test_nothing_outlasts_a_killed_run(tmp_path, watchdog_too):
     assert (tmp_path / "stopped").exists() and not list(temporary.iterdir())
 
 
+def test_a_command_that_a_cancelled_run_had_no_time_to_stop_is_ended(tmp_path):
+    started = []
+
+    async def go():
+        async with asyncio.timeout(None) as limit, LocalHost().box(tmp_path) as box:
+            command = await box.spawn("exec sleep 60", tmp_path / "log", {})
+            started.append(psutil.Process(command.process.pid))
+            limit.reschedule(0)
+            await command.wait()
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(go())
+    assert not psutil.wait_procs(started, timeout=5)[1]
+
+
 def test_a_sweep_spares_what_is_in_use_or_not_ours(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     (notes := tmp_path / "intently-notes").mkdir()
