@@ -210,11 +210,13 @@ def _other_kind(site: FailureSite, step: Targeted) -> Iterator[ProposedEdit]:
             new = target(site, control, "select", step.within) | {"option": choice}
         elif isinstance(step, Select) and control.role in FIELDS:
             new = target(site, control, "fill", step.within) | {"with": choice}
+        if not new or step.verb in new:
+            continue
         # What lists no such choice must at least be the step's control, or one that the diff adds.
         is_guess = not control.options and control.role in (*LISTS, *FIELDS)
         passage = site.source.adding(control.name)
         is_related = passage or words(control.name) == words(site.name_of(step, step.words))
-        if new and step.verb not in new and (is_related or not is_guess):
+        if is_related or not is_guess:
             because = f'"{choice}" is now chosen with the {called(control)}'
             rewrite = Rewrite(step, after=[new], removed=True)
             yield ProposedEdit(rewrite, because, passage, 2 * is_guess)

@@ -154,18 +154,17 @@ class FixSearch:
         entries = (entry for lock in self.test.locks.values() for entry in lock.steps.values())
         locked = {write.request for entry in entries for write in entry.effect.accepted}
         passed = [run for run in self.base if run.passed]
-        saving = Saving(passed, self.source.has, sorted(locked), list(self._dropped(candidate)))
+        dropped = list(self._dropped(candidate, attempt))
+        saving = Saving(passed, self.source.has, sorted(locked), dropped)
         return [*saving.faults(attempt, options), *errors]
 
-    def _dropped(self, candidate: FixCandidate) -> Iterator[str]:
+    def _dropped(self, candidate: FixCandidate, attempt: Attempt) -> Iterator[str]:
         """The name and value of each field that an edit leaves out. Such an edit is never a fix."""
         for edit in candidate.edits:
             step = edit.rewrite.step
             if edit.doubt and edit.rewrite.growth < 0 and step.sets_field:
-                lock = self.test.locks.get(step.place.file)
-                entry = lock.steps.get(step.key) if lock else None
-                if entry and entry.element:
-                    yield entry.element.attributes.get("name", "")
+                if element := self.site(FixCandidate(), attempt).locked(step):
+                    yield element.attributes.get("name", "")
                 yield str(step.written().get("option", step.written().get("with", "")))
 
     def is_better(self, attempt: Attempt, repair: Repair) -> bool:

@@ -13,7 +13,6 @@ from triage.observed.signals import normalize, route
 from triage.policy.wording import says
 
 _SEGMENT = re.compile(r"[^/]+")
-
 _PROTOCOL = re.compile(r"csrf|xsrf|token|nonce|^query$|^extensions\.", re.IGNORECASE)
 """Fields that carry nothing that the user gave."""
 
