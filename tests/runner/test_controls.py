@@ -235,6 +235,16 @@ def test_keys_are_sent_where_the_page_listens_and_one_input_elsewhere(play):
     )
 
 
+def test_a_dialog_that_focuses_its_first_field_late_does_not_get_the_text(play):
+    html = """<label>Name <input id=first></label>
+    <label>Payload <input onkeyup="value.length == 2 && first.focus()"></label>"""
+    play.passes(
+        html,
+        *("fill: Payload, with: order 42", "expect: a, field: Payload, value: order 42"),
+        'expect: b, field: Name, value: ""',
+    )
+
+
 def test_a_secret_is_not_sent_to_the_page_a_key_at_a_time(play):
     html = """<label>Password
     <input type=password onkeyup="send('POST', '/api/rate', value)"></label>"""

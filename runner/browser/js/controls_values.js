@@ -11,7 +11,10 @@ function pageTextAround(el) {
   return (document.body?.innerText ?? "") + (root === document ? "" : root.textContent);
 }
 
-const beginEntry = (el) => (lastEntry = { text: pageTextAround(el), began: Infinity, key: null, debounceEnds: 0 });
+function beginEntry(el) {
+  lastEntry.typing?.abort();
+  return (lastEntry = { text: pageTextAround(el), began: Infinity, key: null, debounceEnds: 0 });
+}
 
 // Returns false if the page prevents the key's default.
 function announceKey(el, type, key) {
@@ -22,6 +25,19 @@ function announceKey(el, type, key) {
 function announceChange(el) {
   el.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   el.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+// A dialog that has just opened may still focus its first field, which would get the rest of the text.
+// Only a move backwards is undone, since a field that is full hands the focus on to a later one.
+function keepFocus(el, value) {
+  const typing = (lastEntry.typing = new AbortController());
+  let typed = "";
+  el.addEventListener("beforeinput", ({ data }) => (typed += data ?? "").length >= value.length && typing.abort(), { signal: typing.signal });
+  el.addEventListener("focusout", ({ relatedTarget: other }) => {
+    typing.abort();
+    const isEarlier = other?.getRootNode() === el.getRootNode() && el.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_PRECEDING;
+    if (isEarlier) queueMicrotask(() => el.focus());
+  }, { signal: typing.signal });
 }
 
 // Focuses a text field so that typing replaces what it holds, and says how the text should be sent.
@@ -39,6 +55,7 @@ function beginTyping(el, value, secret) {
   const settles = watchedAt().timers.some(({ set, delay }) => set >= focused && delay <= 50);
   const key = [...value.trim()].at(-1);
   if (!key) return "text";
+  keepFocus(el, value);
   // A page might send each beginning of a secret to its server, and only the whole can be masked.
   if (!secret && listensForKeys(el)) return settles ? "slow keys" : "keys";
   // A listener further up is told of a key as a phone's keyboard tells it. One that then takes the
@@ -121,6 +138,7 @@ Object.assign(QUESTIONS, {
   }),
 
   held: aboutElement((el, { expected }) => {
+    lastEntry.typing?.abort();
     if (lastEntry.key) announceKey(el, "keyup", lastEntry.key);
     lastEntry.key = null;
     const { now, timers } = watchedAt();
