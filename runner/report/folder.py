@@ -99,8 +99,9 @@ def read_result(folder: Path, if_missing: str) -> Result:
     except OSError as error:
         raise UserError(f"{file}: it cannot be read: {error.strerror}") from None
     except ValidationError as invalid:
-        where = ".".join(map(str, invalid.errors()[0]["loc"]))
-        if where == "version":
+        first = invalid.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        if where == "version" and isinstance(first["input"], int):
             raise UserError(f"{file}: a later release wrote it. Upgrade intently") from None
         problem = f"it is damaged at `{where}`" if where else "it is not a result"
     except (ValueError, RecursionError):
