@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import TypeVar
 from zipfile import is_zipfile
@@ -52,6 +53,8 @@ class Source:
     """A recorded flow, of either kind."""
 
     title: str
+    identity: str
+    """The same for two runs of one test, such as a retry or a run in another browser."""
     first_page: str
     viewport: tuple[int, int] | None
     replay: Callable[[Transcript], Awaitable[str | None]]
@@ -67,7 +70,7 @@ def sources_in(path: Path) -> list[Path]:
     raise UserError(f"there is no trace below {path}. {HOW_TO_RECORD}")
 
 
-def _read_source(path: Path) -> Source:
+def read_source(path: Path) -> Source:
     source = _of_trace(path) if is_zipfile(path) or path.suffix == ".zip" else _of_recording(path)
     if not re.match("https?://", source.first_page):
         raise UserError("it opens no web page. Record it again", Place(str(path)))
@@ -85,7 +88,8 @@ def _of_recording(path: Path) -> Source:
         stuck, _ = await _carry_all(RecorderReplay(transcript, steps).carry, steps, transcript)
         return stuck
 
-    return Source(" ".join(recording.title.split()) or path.stem, next(pages, ""), viewport, replay)
+    title = " ".join(recording.title.split()) or path.stem
+    return Source(title, str(path), next(pages, ""), viewport, replay)
 
 
 def _of_trace(path: Path) -> Source:
@@ -102,14 +106,28 @@ def _of_trace(path: Path) -> Source:
         return stuck or (f"The import lost {lost[0]}" if lost else None)
 
     first_page = next((page for page in pages if re.match("https?://", page)), "")
-    return Source(trace.title, first_page, size and (size["width"], size["height"]), replay)
+    viewport = size and (size["width"], size["height"])
+    return Source(trace.title, trace.test, first_page, viewport, replay)
+
+
+@dataclass
+class Names:
+    """Gives each test of one import a file's name of its own, though their titles may be alike."""
+
+    taken: dict[str, str] = field(default_factory=dict)
+    """By each source's identity."""
+
+    def of(self, source: Source) -> str:
+        stem = slug(source.title)
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        free = next(name for name in names if name not in self.taken.values())
+        return self.taken.setdefault(source.identity, free)
 
 
 async def import_recording(
-    project: Project, path: Path, name: str | None, login: str | None, url: str | None
+    project: Project, source: Source, name: str, login: str | None, url: str | None
 ) -> Imported:
-    source = _read_source(path)
-    draft = Draft(file_for(project, name or slug(source.title)), {"name": source.title})
+    draft = Draft(file_for(project, name), {"name": source.title})
     if login:
         draft.heading["login"] = login
     # A narrow window may have shown another menu.

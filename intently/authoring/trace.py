@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from runner.errors import Place, UserError
 MAX_BYTES = 200_000_000
 """Of a trace's events once they are unpacked. Its pictures are never read."""
 MAX_CALLS = 2_000
+LONGEST_ANSWER = 2_000
+"""The most bytes of an API's answer that are worth writing into a test."""
 HOW_TO_RECORD = "Record one with `playwright test --trace on` or `pytest --tracing on`"
 ASSERTION = "assert"
 """The method that we give to an `expect` on a plain value, which never reaches the browser."""
@@ -34,6 +37,9 @@ class Call:
     title: str = ""
     number: int = 0
     result: Any = None
+    """What it returned. For a request to an API, the answer if that is short JSON."""
+    status: int | None = None
+    """Of a request to an API."""
     failed: bool = False
     dialog: dict[str, str] = field(default_factory=dict)
     """How the test answered the dialog that the call raised, as a step's keys."""
@@ -51,6 +57,8 @@ class Call:
 @dataclass
 class Trace:
     title: str
+    test: str
+    """What tells its test from others of the same title, and is the same for each run of it."""
     calls: list[Call]
     options: dict[str, Any]
     """Those of its browser context, such as `baseURL` and `viewport`."""
@@ -72,7 +80,9 @@ def read_trace(path: Path) -> Trace:
                 part.filename: [json.loads(line) for line in archive.read(part).splitlines()]
                 for part in parts
             }
-        trace = _trace_of(events, path)
+            trace = _trace_of(events, path)
+            for call in (call for call in trace.calls if call.status):
+                call.result = _answer(archive, call)
     except OSError as error:
         raise UserError(f"{path}: it cannot be read: {error.strerror}") from None
     except (BadZipFile, ZlibError, ValueError, KeyError, TypeError, AttributeError):
@@ -95,10 +105,27 @@ def _trace_of(events: dict[str, list[dict[str, Any]]], path: Path) -> Trace:
     first = next((call.browser for call in calls if call.owner == "Frame"), None)
     heading = next((e for e in events.get(first or "", []) if e["type"] == "context-options"), {})
     # Playwright Test's title is "file:line › group › name". Pytest's is a slug.
-    title = str(heading.get("title") or "").rpartition(" › ")[2]
-    title = re.sub(r"^.*-py-(?:test-)?|-(?:chromium|firefox|webkit)\b", "", title)
+    test = re.sub(r"-(?:chromium|firefox|webkit)\b", "", str(heading.get("title") or ""))
+    title = " ".join(re.sub(r"^.*-py-(?:test-)?", "", test.rpartition(" › ")[2]).split())
     folder = path.resolve().parent.name if path.stem == "trace" else path.stem
-    return Trace(" ".join(title.split()) or folder, calls, dict(heading.get("options") or {}))
+    return Trace(title or folder, test or str(path), calls, dict(heading.get("options") or {}))
+
+
+def _answer(archive: ZipFile, request: Call) -> Any:
+    """The JSON that a request got, or None if it is long, of another type or not in the trace."""
+    with suppress(KeyError, ValueError, StopIteration):
+        lines = archive.open(request.browser.removesuffix(".trace") + ".network")
+        exchanges = (json.loads(line)["snapshot"] for line in lines)
+        content = next(
+            exchange["response"]["content"]
+            for exchange in exchanges
+            if exchange["_monotonicTime"] >= request.started
+            and exchange.keys() & {"_apiRequest", "_apiRequestRef"}
+        )
+        file = archive.getinfo(content.get("_file") or f"resources/{content['_sha1']}")
+        if file.file_size <= LONGEST_ANSWER:
+            return json.loads(archive.read(file))
+    return None
 
 
 def _ids(event: dict[str, Any]) -> tuple[str, ...]:
@@ -120,7 +147,10 @@ def _calls(part: str, events: list[dict[str, Any]]) -> Iterator[Call]:
             Call(method, params, event["startTime"], owner, part, title),
             ends.get(event["callId"], {}),
         )
-        call.result, call.failed = (end.get("result") or {}).get("value"), "error" in end
+        result = end.get("result") or {}
+        call.result, call.failed = result.get("value"), "error" in end
+        if method == "fetch":
+            call.status = result.get("response", {}).get("status")
         yield call
 
 

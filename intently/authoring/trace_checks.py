@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,12 +12,13 @@ from playwright.async_api import Error, Locator
 
 from intently.authoring.naming import literal
 from intently.authoring.trace import Call, Trace, unpack
+from intently.authoring.trace_selectors import by_role_alone, elements_js, wordings_of
 from intently.authoring.transcript import LeftOut, Stuck, Transcript, describe
 from intently.authoring.walk import Written
 from runner.browser.inspector import Candidate, Wants
 from runner.steps.session import Session
 from runner.steps.settle import route_of, settle
-from runner.vocabulary import ROLE_NAMES, SECRET_FIELD
+from runner.vocabulary import SECRET_FIELD
 
 READINGS = {
     "textContent": "to.have.text",
@@ -44,9 +44,6 @@ STATES = {
     "focused": ("focused", None),
 }
 """For each of Playwright's states, ours, and ours for its negation."""
-_PARTS = re.compile(r'((?:"(?:\\.|[^"\\])*"|[^"])+?) >> ')
-_QUOTED = re.compile(r'"(?:\\.|[^"\\])*"')
-_NOT_CSS = re.compile(r"^[\w:-]+=|^[(/.][/.]|:(?:has-text|text|text-is|visible|nth-match)\b")
 _WHOLE_TEXT = "(el) => el.textContent.replace(/\\s+/g, ' ').trim()"
 _IS_VISIBLE = "(el) => el.checkVisibility({visibilityProperty: true})"
 
@@ -171,12 +168,12 @@ class TraceChecks:
         """
         locator = self._locator(assertion)
         texts = await locator.evaluate_all(f"(all) => all.map({_WHOLE_TEXT})")
-        if elements := _elements_js(assertion.selector):
+        if elements := elements_js(assertion.selector):
             js = f"{elements}.map({_WHOLE_TEXT})"
         else:
             tags = await locator.evaluate_all("(all) => all.map((el) => el.localName)")
             wanted = json.dumps(texts, ensure_ascii=False)
-            js = f"{_elements_js(', '.join(dict.fromkeys(tags)))}.map({_WHOLE_TEXT})"
+            js = f"{elements_js(', '.join(dict.fromkeys(tags)))}.map({_WHOLE_TEXT})"
             js += f".filter((text) => {wanted}.includes(text))"
         return await self._script("That is the whole text", js, texts)
 
@@ -211,7 +208,13 @@ class TraceChecks:
         if state in STATES:
             return await self._state(assertion, STATES[state][assertion.negated])
         if matcher == "to.have.count" and not assertion.negated:
-            return _by_selector(assertion.selector, {"count": str(int(assertion.number or 0))})
+            if not assertion.number:
+                return await self._absence(assertion, {"count": "0"})
+            return wordings_of(assertion.selector, {"count": str(int(assertion.number))})
+        if matcher == "to.have.count" and not assertion.number:  # there is at least one
+            return await self._state(assertion, "visible")
+        if matcher == "to.have.accessible.name" and not assertion.negated:
+            return await self._name(assertion)
         if matcher == "to.be.empty" and not assertion.negated:
             return [await self._named("field", assertion) | {"value": ""}]
         if not assertion.texts:
@@ -226,7 +229,7 @@ class TraceChecks:
 
     async def _by_script(self, assertion: Assertion) -> list[Written]:
         """For what no key can say: a script that reads the values which the page has now."""
-        reader, elements = assertion.reader, _elements_js(assertion.selector)
+        reader, elements = assertion.reader, elements_js(assertion.selector)
         if not reader or not elements:
             return []
         await self._read(assertion)
@@ -235,22 +238,32 @@ class TraceChecks:
         words = f"The {what} of {assertion.selector or 'the page'} is right"
         return [await self._script(words, f"{elements}.map({reader})", meant)]
 
-    async def _hidden_by_script(self, assertion: Assertion) -> list[Written]:
-        """For a selector with a position in it, such as the checkbox of the second row."""
-        elements, session = _elements_js(assertion.selector), self._transcript.session
+    async def _absence(self, assertion: Assertion, keys: Written) -> list[Written]:
+        """Words, then CSS, and then a script for a position, such as the second row's checkbox."""
+        session, wider = self._transcript.session, by_role_alone(assertion.selector)
+        wordings = wordings_of(assertion.selector, keys)
+        wordings += wordings_of(wider, keys) if wider else []
+        selector = wider or assertion.selector
         await settle(session)
-        count = await self._locator(assertion).count()
-        if not elements or await session.page.evaluate(f"{elements}.length") != count:
+        count, elements = await session.page.locator(selector).count(), elements_js(selector)
+        if elements and await session.page.evaluate(f"{elements}.length") == count:
+            words, js = f"{selector} is hidden", f"{elements}.some({_IS_VISIBLE})"
+            wordings.append({"script": literal(words), "js": literal(js), "json": False})
+        return wordings
+
+    async def _name(self, assertion: Assertion) -> list[Written]:
+        """A step checks an element's name by finding it by that name."""
+        name = (await self._element(assertion)).name
+        if assertion.texts[0].found_in(name) is None:
             return []
-        words, js = f"{assertion.selector} is hidden", f"{elements}.some({_IS_VISIBLE})"
-        return [{"script": literal(words), "js": literal(js), "json": False}]
+        named = await self._named("element", assertion)
+        return [named] if literal(name) in named["element"] and "selector" not in named else []
 
     async def _state(self, assertion: Assertion, state: str | None) -> list[Written]:
         if state is None:
             return []
         if state == "hidden":
-            worded = _by_selector(assertion.selector, {"state": state})
-            return worded or await self._hidden_by_script(assertion)
+            return await self._absence(assertion, {"state": state})
         named = await self._named("element", assertion)
         return [named if state == "visible" else named | {"state": state}]
 
@@ -330,60 +343,6 @@ class TraceChecks:
     async def _named(self, key: str, assertion: Assertion) -> Written:
         wants: Wants = "field" if key == "field" else "any"
         return await self._transcript.worded(key, await self._element(assertion), wants)
-
-
-def _by_selector(selector: str, keys: Written) -> list[Written]:
-    """Words for elements that need not be on the page, taken from their Playwright selector."""
-    *outer, last = _parts(selector)
-    scopes = [{}, *({"in": name} for name in map(_name_in, reversed(outer)) if name)][:2]
-    engine, name = last.partition("=")[0], _name_in(last)
-    absent = keys in ({"state": "hidden"}, {"count": "0"})
-    if css := _css([*outer, last]):
-        return [
-            {"element": " ".join(re.findall(r"\w+", css)) or "it", "selector": literal(css), **keys}
-        ]
-    if engine in ("internal:text", "internal:has-text", "text") and name and absent:
-        return [scope | {"no_text": name} for scope in scopes]
-    if engine == "internal:role":
-        role = ROLE_NAMES.get(last.partition("=")[2].partition("[")[0])
-        if "[" in last and not name:
-            return []
-        name = " ".join(filter(None, ["the", name, role])) if role else name
-    return [scope | {"element": name, **keys} for scope in scopes] if name else []
-
-
-def _parts(selector: str) -> list[str]:
-    """The links of a selector's chain. ` >> ` between quotes is only text."""
-    return _PARTS.findall(f"{selector or 'html'} >> ")
-
-
-def _name_in(part: str) -> str | None:
-    """The words by which one part of a selector finds its element."""
-    if part.startswith("text=") and part[5:6] not in '"/':
-        return literal(part[5:])
-    quoted = _QUOTED.search(part)
-    worded = part.startswith(("internal:", "text=")) and not part.startswith("internal:testid")
-    return literal(json.loads(quoted[0])) if quoted and worded else None
-
-
-def _css(parts: Sequence[str]) -> str | None:
-    plain = [re.sub(r'^internal:testid=(.*")s\]$', r"\1]", p).removeprefix("css=") for p in parts]
-    return None if any(map(_NOT_CSS.search, plain)) else " ".join(plain)
-
-
-def _elements_js(selector: str) -> str | None:
-    """JavaScript for the list of a selector's elements, if it has only CSS and positions."""
-    js = ""
-    for is_position, group in groupby(_parts(selector), lambda part: part.startswith("nth=")):
-        if is_position and js:
-            for index in (int(part.removeprefix("nth=")) for part in group):
-                js += f".slice({index}, {index + 1})" if index != -1 else ".slice(-1)"
-        elif css := _css(list(group)):
-            query = f"querySelectorAll({css!r})"
-            js = f"{js}.flatMap((el) => [...el.{query}])" if js else f"[...document.{query}]"
-        else:
-            return None
-    return js
 
 
 def _as_step(keys: Written) -> Written:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from playwright.async_api import Error
 
@@ -47,7 +46,9 @@ class TraceReplay:
         """Raises `LeftOut` or `Stuck`."""
         is_checked, self._value_is_checked = self._value_is_checked, False
         if call.method == ASSERTION:
-            if not is_checked:
+            if "toBeOK" in call.title:  # its `call` step checks the status
+                self._value_is_checked = is_checked
+            elif not is_checked:
                 raise LeftOut("it checks a value of the test's own. Add an `expect` in its place")
             return
         if call.failed:
@@ -60,7 +61,7 @@ class TraceReplay:
             raise Stuck(reason_of(error)) from None
 
     async def _carry(self, call: Call) -> None:
-        method, params = call.method, call.params
+        method = call.method
         if method == "expect" or method in READINGS or method.startswith(("waitFor", "__wait")):
             if method not in WITHOUT_EFFECT:
                 await self._checks.carry(call)
@@ -70,7 +71,7 @@ class TraceReplay:
         elif method in ("setNetworkInterceptionPatterns", "addInitScript", "addCookies"):
             raise Stuck("it prepares the browser. Go on from here with a `mock` step or a login")
         elif method == "fetch":
-            await self._fetch(params)
+            await self._fetch(call)
         elif method not in WITHOUT_EFFECT:
             *first, last = await self._actions(call)
             for step in (*first, last | {key: literal(v) for key, v in call.dialog.items()}):
@@ -104,12 +105,15 @@ class TraceReplay:
         raise LeftOut("no step of a test does this")
 
     async def _point(self, call: Call) -> Written:
-        params, target = call.params, await self._find(call.selector)
-        verb = POINTING[call.method]
+        params, verb = call.params, POINTING[call.method]
+        # Any part of a link does for a click, but a tooltip may belong to one part alone.
+        target = await self._find(call.selector, control=verb != "hover")
         if params.get("modifiers") or params.get("button") == "middle":
             raise Stuck("a test cannot click with a key held down, or with the middle button")
         if call.method == "focus" and not target.takes_text:
             raise LeftOut("only a field can be focused without being pressed")
+        if "position" in params:
+            self._transcript.remarks.append(f"{call}: its position is not kept")
         if params.get("button") == "right":
             verb = "right_click"
         elif params.get("clickCount") == 2:
@@ -153,7 +157,8 @@ class TraceReplay:
         )
         self._value_is_checked = value is not None
 
-    async def _fetch(self, params: dict[str, Any]) -> None:
+    async def _fetch(self, call: Call) -> None:
+        params = call.params
         if params.keys() & {"formData", "multipartData", "postData", "params", "encodedParams"}:
             raise Stuck("a `call` step sends only JSON")
         if any(header["name"].lower() != "content-type" for header in params.get("headers", ())):
@@ -162,10 +167,20 @@ class TraceReplay:
         step: Written = {"call": f"{params.get('method', 'GET').upper()} {address}"}
         if "jsonData" in params:
             step["body"] = self._transcript.data(json.loads(params["jsonData"]))
-        await self._transcript.act(step)
+        if call.status and not 200 <= call.status < 300:
+            step["status"] = call.status
+        following = self._trace.calls[call.number : call.number + 1]
+        if call.result is None or [each.method for each in following] != [ASSERTION]:
+            return await self._transcript.act(step)
+        # The trace does not say what the test asserted of the answer, so all of it is checked.
+        whole = step | {"json": self._transcript.data(call.result)}
+        self._value_is_checked = not await self._transcript.try_step(whole)
+        if not self._value_is_checked:  # it has an id or a time, say. It must not be sent again
+            self._transcript.walk.draft.steps.append(step)
+        return None
 
-    async def _find(self, selector: str) -> Candidate:
-        self._focused = await locate(self._transcript.session, selector, control=True)
+    async def _find(self, selector: str, *, control: bool = True) -> Candidate:
+        self._focused = await locate(self._transcript.session, selector, control=control)
         if self._focused is None:
             raise Stuck("its element is not on the page")
         return self._focused

@@ -79,11 +79,12 @@ class Transcript:
 
     async def check(self, wordings: Iterable[Written]) -> None:
         """Keep the first of `wordings` that holds."""
-        problem: str | None = "no key of a test can say it"
+        why = "no key of a test can say it"
         for written in wordings:
             if not (problem := await self.try_step(written)):
                 return
-        raise LeftOut(problem)
+            why = f"the nearest check that a test can make fails here. {problem}"
+        raise LeftOut(why)
 
     async def worded(self, key: str, target: Candidate, wants: Wants | None = None) -> Written:
         """The keys that find `target`, with its words under `key`."""

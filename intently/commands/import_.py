@@ -34,7 +34,13 @@ def command(
     config: Config = None,
 ) -> None:
     """Turn a recording into a test, by replaying it against the app."""
-    from intently.authoring.importer import NotImported, import_recording, sources_in
+    from intently.authoring.importer import (
+        Names,
+        NotImported,
+        import_recording,
+        read_source,
+        sources_in,
+    )
     from runner.errors import UserError
     from runner.report.plain_text import printable
     from runner.suite.project import load_project
@@ -42,16 +48,19 @@ def command(
     project, sources = load_project(config), sources_in(recording)
     if name and len(sources) > 1:
         raise UserError(f"{recording} holds {len(sources)} traces, which cannot share a NAME")
-    passing = 0
-    for source in sources:
+    passing, names = 0, Names()
+    for path in sources:
         try:
-            done = run_async(import_recording(project, source, name, login, url))
+            source = read_source(path)
+            done = run_async(
+                import_recording(project, source, name or names.of(source), login, url)
+            )
         except (NotImported, UserError) as why:
-            if isinstance(why, UserError) and source == recording:
+            if isinstance(why, UserError) and path == recording:
                 raise
-            typer.echo(printable(f"{why}\nNothing was written for {source}."), err=True)
+            typer.echo(printable(f"{why}\nNothing was written for {path}."), err=True)
         else:
-            _tell(done, source)
+            _tell(done, path)
             passing += not done.unfinished
     if len(sources) > 1:
         typer.echo(f"{passing} of {len(sources)} traces became tests that pass.")
@@ -59,7 +68,7 @@ def command(
 
 
 def _tell(done: "Imported", recording: Path) -> None:
-    from runner.report.plain_text import printable
+    from runner.report.plain_text import counted, printable
 
     for remark in done.remarks:
         typer.secho(f"Recorded {remark}.", fg="yellow")
@@ -67,7 +76,7 @@ def _tell(done: "Imported", recording: Path) -> None:
     if done.unfinished:
         typer.secho(printable(f"Wrote {file}, marked `skip`. {done.unfinished}"), fg="red")
     else:
-        typer.secho(f"Wrote {file} and its lock: {len(steps)} steps pass.", fg="green")
+        typer.secho(f"Wrote {file} and its lock: {counted(len(steps), 'step')} passed.", fg="green")
     if done.secrets:
         typer.echo(f"To run it, set {', '.join(done.secrets)} to what was typed.")
         typer.echo(f"{recording} still holds that in plain text: do not commit it.")

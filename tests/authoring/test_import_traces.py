@@ -50,13 +50,9 @@ def looks(page):
 def test_a_folder_of_traces_becomes_tests_and_none_is_weaker(project, site):
     site.pages |= {"/join": FORM, "/team": TEAM}
     project.settings(app={"url": site.url})
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_browser())
-        for flow in (joins, looks):
-            context = browser.new_context(base_url=site.url)
-            context.tracing.start(title=f"tests-test-team-py-test-{flow.__name__}-chromium")
-            flow(context.new_page())
-            context.tracing.stop(path=project.root / f"results/{flow.__name__}/trace.zip")
+    for flow in (joins, looks):
+        title = f"tests-test-team-py-test-{flow.__name__}-chromium"
+        record(site, {project.root / f"results/{flow.__name__}/trace.zip": (title, flow)})
     # Only Playwright Test adds the calls of `page.request` to a trace, in a part of their own.
     body = json.dumps({"user": "ada", "password": "Plum-tree-7"})
     params = json.dumps({"url": "/team", "method": "POST", "jsonData": body})
@@ -101,6 +97,80 @@ def test_a_folder_of_traces_becomes_tests_and_none_is_weaker(project, site):
     site.pages["/team"] = TEAM.replace("The team", "The team is gone")
     done = project.intently("run", "tests/intent/joins.yaml", env={"PASSWORD": "Fig-tree-42"})
     assert done.code == 1 and "That is the whole text" in done.output
+
+
+SORTING = """<button role=combobox>Newest</button><ul hidden><li role=option>Newest</ul>
+<a href=/film style="display: block">A film
+<img alt="Four stars" width=20 height=20 onmouseenter="votes.hidden = false"></a>
+<p id=votes hidden>From 120 votes"""
+
+
+def sorts(page):
+    page.goto("/sorting")
+    expect(page.get_by_role("listitem")).to_have_count(0)
+    expect(page.get_by_role("link")).not_to_have_count(0)
+    expect(page.get_by_role("button", name="Clear")).to_be_hidden()
+    expect(page.get_by_role("img")).to_have_accessible_name("Four stars")
+    page.get_by_role("img").hover()
+    expect(page.locator("#votes")).to_be_visible()
+
+
+def record(site, flows):
+    """`flows` has a title and a function for each trace's path."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_browser())
+        for path, (title, flow) in flows.items():
+            context = browser.new_context(base_url=site.url)
+            context.tracing.start(title=title)
+            flow(context.new_page())
+            context.tracing.stop(path=path)
+
+
+def test_roles_names_and_a_hover_on_part_of_a_link_are_carried_over(project, site):
+    site.pages["/sorting"] = SORTING
+    project.settings(app={"url": site.url})
+    record(site, {project.root / "trace.zip": ("Sorts", sorts)})
+    assert project.intently("import", "trace.zip").code == 0
+
+    additions = ("<ol><li>Oldest</ol>", "<button>Clear all</button>")
+    for broken in (*(more + SORTING for more in additions), SORTING.replace("Four", "Five")):
+        site.pages["/sorting"] = broken
+        project.settings(app={"url": site.url}, timeout=0.5)
+        assert project.intently("run").code == 1
+
+
+def test_tests_of_one_title_get_a_file_each_and_a_retry_gets_none(project, site):
+    site.pages["/"] = TEAM
+    project.settings(app={"url": site.url})
+    titles = ["a.ts:3 › Wide › Opens", "a.ts:3 › Wide › Opens", "a.ts:9 › Narrow › Opens"]
+    flows = [(title, lambda page: page.goto("/")) for title in titles]
+    record(site, {project.root / f"results/{n}.zip": flow for n, flow in enumerate(flows)})
+    assert "2 of 3 traces" in project.intently("import", "results").output
+    assert {file.stem for file in project.tests.glob("*.yaml")} == {"opens", "opens-2"}
+
+
+@pytest.mark.parametrize(("answer", "passes"), [({"left": 3}, True), ({"left": 4}, False)])
+def test_an_assertion_on_an_answer_needs_the_whole_answer_again(project, site, answer, passes):
+    site.pages |= {"/": TEAM, "/stock": json.dumps(answer)}
+    project.settings(app={"url": site.url})
+    request = {"url": f"{site.url}/stock", "method": "POST"}
+    end = {"type": "after", "callId": "b", "result": {"response": {"status": 200}}}
+    sent = {"_monotonicTime": 2.5, "_apiRequest": True, "response": {"content": {"_sha1": "x"}}}
+    page = [
+        call("a", "Frame", "goto", 1, f', "params": {{"url": "{site.url}/"}}'),
+        call("b", "APIRequestContext", "fetch", 2, f', "params": {json.dumps(request)}'),
+        json.dumps(end),
+    ]
+    runner = [call("c", "Test", "expect", 3, ', "title": "toBeOK"'), call("d", "Test", "expect", 4)]
+    with zipfile.ZipFile(write_trace(project.root / "t.zip", page=page, test=runner), "a") as trace:
+        trace.writestr("page.network", json.dumps({"snapshot": sent}))
+        trace.writestr("resources/x", '{"left": 3}')
+
+    assert (project.intently("import", "t.zip").code == 0) == passes
+    test = yaml.safe_load((project.tests / "t.yaml").read_text())
+    assert ("skip" not in test) == passes
+    assert test["steps"][1] == {"call": "POST /stock"} | ({"json": {"left": 3}} if passes else {})
+    assert passes or [visit.path for visit in site.visits].count("/stock") == 1
 
 
 def write_trace(path, **parts):
