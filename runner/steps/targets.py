@@ -309,6 +309,9 @@ async def _last_resort(search: Search, action: ActionRecord, act: Act) -> None:
     late = await search.after_the_deadline(may_guess=session.run_context.options.guess)
     with suppress(_Redrawn):
         if isinstance(late, Found):
+            # The search went by the guess's entry, so what it finds is still that guess.
+            if (pin := session.plan.pins.get(action.step)) and pin.heal:
+                return await _try(session, action, pin, late.candidate, act)
             return await _take(search, action, late, act)
         if late:
             heal = await _heal(session, action, late)

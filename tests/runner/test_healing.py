@@ -250,6 +250,14 @@ def test_a_locked_step_says_that_its_selector_matches_nothing(replay):
     assert "`.a` matches nothing" in test.heals[0].evidence[0]
 
 
+def test_a_guess_is_verified_though_the_selector_matches_nothing(replay):
+    old = button("Save", posts("save"), "class=a")
+    new = button("Keep", posts("save"), "class=b")
+    test = replay(old, new, "click: Save, selector: .a", "expect: x, text: Done")
+    assert test.status == "healed"
+    assert (test.heals[0].found_by, test.heals[0].verified) == ("fingerprint", True)
+
+
 def test_another_record_never_stands_in(replay, play):
     def listing(name, number):
         return f"<table><tr><td><a href=/groups/{number}>{name}</a></table>"
