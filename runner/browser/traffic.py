@@ -167,10 +167,6 @@ class Traffic:
     def since(self, moment: float) -> list[Exchange]:
         return [exchange for exchange in self.exchanges if exchange.started >= moment]
 
-    def sent_since(self, moment: float) -> list[SocketMessage]:
-        """The messages that the page has sent on its WebSockets since `moment`."""
-        return [message for message in self.messages if message.sent and message.at >= moment]
-
     def mark_mocked(self, request: Request) -> None:
         if exchange := self._open.get(request):
             exchange.mocked = True
