@@ -19,6 +19,7 @@ from intently.mcp.sessions import SessionManager
 from intently.mcp.walk_tools import refuse_unfit
 from runner.app.lifecycle import AppDidNotStart
 from runner.errors import UserError
+from runner.report.plain_text import counted
 from runner.report.view import View
 from runner.result import Result
 from runner.runner import Runner
@@ -98,7 +99,10 @@ class Saving:
             )
         sessions.saved.add(target)
         count = len(draft.steps) + len(draft.teardown)
-        lines = [f"Saved {target} and its lock: {count} steps passed twice from a clean start."]
+        passed = f"{counted(count, 'step')} passed twice from a clean start"
+        if rows := draft.heading.get("data"):
+            passed += f", with each of {counted(len(rows), 'row')}"
+        lines = [f"Saved {target} and its lock: {passed}."]
         lines += answers.warning_lines(w for attempt in result.attempts for w in attempt.warnings)
         lines += [
             w for w in lint(project, [project.root / target]).warnings if w.startswith(target)
@@ -107,6 +111,8 @@ class Saving:
             lines.append(_how_to_use(project, draft))
         elif project.settings.app.may_be_damaged(sessions.url):
             lines += await _audit(runner, project, target, sessions.url)
+        else:
+            lines.append("It was not searched for weak steps, since the data is not disposable.")
         return "\n".join(lines)
 
     def _swapped(

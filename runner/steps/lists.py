@@ -97,7 +97,10 @@ async def _lists(
         return StepFailed("missing", message, key="column", expected=column)
     message = f"Found no list, table or grid{where}"
     if not items:
-        message += ". If the page removes an empty one, check the `text` that it shows instead"
+        message += (
+            ". If the page removes an empty one, check the `text` that it shows instead, "
+            "or `count: 0` for something that each row has"
+        )
     return StepFailed("missing", message, key="items", expected="\n".join(items))
 
 

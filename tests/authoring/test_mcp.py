@@ -186,7 +186,7 @@ async def test_every_data_row_must_pass_before_a_walk_is_saved(project, site, co
         await agent.step({"expect": "It is spelt", "text": "${word}", "timeout": 0.5})
         assert 'NOT SAVED: "Numbers [2: 2]" failed' in await agent("save", name="Numbers")
         site.pages["/2"] = "Second"
-        assert "Saved" in await agent("save", name="Numbers", tags=["smoke"])
+        assert "each of 2 rows" in await agent("save", name="Numbers", tags=["smoke"])
     saved = yaml.safe_load((project.tests / "numbers.yaml").read_text())
     assert (saved["data"], saved["tags"]) == (rows, ["smoke"])
 
