@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 from playwright.async_api import Error, Locator
 
@@ -296,12 +295,18 @@ class TraceChecks:
     async def _url(self, expected: Expected) -> str:
         if "string" in expected.spec:
             return self._transcript.address(self._trace.address(expected.spec["string"]))
+
+        def any_id(part: re.Match[str]) -> str:
+            """An id may differ in each run, unless the expectation spells it."""
+            return (
+                part[0] if part[0] in expected.spec["regexSource"] else route_of(f"/{part[0]}")[1:]
+            )
+
         session = self._transcript.session
         async for _ in session.polling():
             path = session.traffic.relative(session.page.url)
             if expected.found_in(self._transcript.origin + path) is not None:
-                query = urlsplit(path).query
-                return literal(path if query else route_of(path))
+                return literal(re.sub(r"[\w-]+", any_id, path))
         raise LeftOut("the page's address does not match")
 
     async def _text(self, assertion: Assertion) -> list[Written]:

@@ -24,7 +24,7 @@ POINTING = {
 MOVES = {"reload": "reload", "goBack": "back", "goForward": "forward"}
 WITHOUT_EFFECT = {
     *("newPage", "newContext", "close", "dispose", "screenshot", "bringToFront", "waitForTimeout"),
-    *("updateSubscription", "scrollIntoViewIfNeeded", "setViewportSize", "highlight"),
+    *("updateSubscription", "scrollIntoViewIfNeeded", "highlight"),
     *("tracingGroup", "tracingGroupEnd", "setDefaultTimeoutNoReply", "fetchResponseBody"),
 }
 _LABEL = """(el, wanted) => [...el.options].find((option, index) =>
@@ -70,6 +70,10 @@ class TraceReplay:
             await self._evaluate(call)
         elif method in ("setNetworkInterceptionPatterns", "addInitScript", "addCookies"):
             raise Stuck("it prepares the browser. Go on from here with a `mock` step or a login")
+        elif method == "setViewportSize":  # the first one sets the size for the whole test
+            earlier = self._trace.calls[: call.number - 1]
+            if any(each.method in (method, "expect") for each in earlier):
+                raise LeftOut("a test has one viewport. Give it `devices`, or split it")
         elif method == "fetch":
             await self._fetch(call)
         elif method not in WITHOUT_EFFECT:

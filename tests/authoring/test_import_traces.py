@@ -1,6 +1,7 @@
 """`intently import` of traces that the real Playwright wrote."""
 
 import json
+import re
 import zipfile
 
 import pytest
@@ -137,6 +138,23 @@ def test_roles_names_and_a_hover_on_part_of_a_link_are_carried_over(project, sit
         site.pages["/sorting"] = broken
         project.settings(app={"url": site.url}, timeout=0.5)
         assert project.intently("run").code == 1
+
+
+def resizes(page):
+    page.set_viewport_size({"width": 900, "height": 700})
+    page.goto("/teams/42/7?visit=0123456789abcdef")
+    expect(page).to_have_url(re.compile("teams/42/"))
+    page.set_viewport_size({"width": 400, "height": 700})
+
+
+def test_an_id_that_was_asserted_is_kept_and_a_second_size_is_not_lost_silently(project, site):
+    site.pages["/teams/42/7"] = TEAM
+    project.settings(app={"url": site.url})
+    record(site, {project.root / "trace.zip": ("Resizes", resizes)})
+    assert project.intently("import", "trace.zip").code == 1
+    test = yaml.safe_load((project.tests / "resizes.yaml").read_text())
+    assert test["steps"][1]["url"] == "/teams/42/*?visit=*"
+    assert test["browser"] == {"viewport": "900x700"} and "one viewport" in test["skip"]
 
 
 def test_tests_of_one_title_get_a_file_each_and_a_retry_gets_none(project, site):
