@@ -120,6 +120,54 @@ def test_a_test_whose_answer_an_unmeasured_server_works_out_is_never_ruled_out(a
     assert app.selected_by("money.js", "Twelve", "Eight") == {"local", "remote"}
 
 
+GENERATING_SERVER = """\
+import http.server, os
+
+def price():
+    return "Twelve"
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if self.path not in ("/price", "/words.js"):
+            return super().do_GET()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write((price() if self.path == "/price" else "var hello = 'Hello'").encode())
+
+http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+"""
+MEASURED = """\
+app:
+  start: exec python server.py
+coverage:
+  env: {COVERAGE_PROCESS_START: .coveragerc}
+  lcov: coverage combine -q && coverage lcov -q -o $INTENTLY_COVERAGE/lcov.info
+"""
+
+
+def test_a_generated_script_may_hold_any_script_but_none_of_the_servers_python(app):
+    page = """<script src="words.js"></script><script src="show.js"></script><p id="out"></p>
+        <button onclick="out.textContent = hello">Greet</button>
+        <button onclick="fetch('price').then(r => r.text()).then(show)">Remote</button>"""
+    app.write(
+        {
+            "intently.yaml": MEASURED,
+            ".coveragerc": "[run]\ninclude = ./*\nparallel = true\nsigterm = true\n"
+            "data_file = ${INTENTLY_COVERAGE}/.coverage\n",
+            "server.py": GENERATING_SERVER,
+            "index.html": page,
+            "show.js": "function show(text) {\n  out.textContent = text;\n}\n",
+            "tests/intent/remote.yaml": clicks("Remote", "Twelve"),
+            "tests/intent/greet.yaml": clicks("Greet", "Hello"),
+        }
+    )
+
+    assert "Any change to a script will select 2 of the tests" in app.learn()
+
+    assert app.selected_by("server.py", "Twelve", "Eight") == {"remote"}
+    assert app.selected_by("show.js", "= text", "= ''") == {"greet", "remote"}
+
+
 def test_tests_that_fail_alone_are_never_ruled_out(app):
     app.write(
         {

@@ -216,10 +216,12 @@ class MapBuilder:
         for index, (rows, mapped) in enumerate(zip(by_file, self._tests, strict=True)):
             mapped.unseen = self._unseen.reason(2 << index) or self._unseen_command(rows[0])
         if unseen := [test for test in self._tests if test.trusted and test.unseen]:
+            what, advice = "code", "Set `coverage.lcov`, or build with source maps"
+            if self._project.settings.coverage.lcov:
+                what, advice = "a script", "If it is a bundle, build it with a source map"
             self.warnings.append(
-                f"Any change to code will select {len(unseen)} of the tests, such as "
-                f"{unseen[0].file}: {unseen[0].unseen}. Set `coverage.lcov`, or build with "
-                "source maps."
+                f"Any change to {what} will select {len(unseen)} of the tests, such as "
+                f"{unseen[0].file}: {unseen[0].unseen}. {advice}."
             )
 
     def _unseen_command(self, test: Test) -> str | None:

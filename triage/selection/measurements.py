@@ -14,6 +14,8 @@ from triage.selection.map import START_UP, Function, MappedFile
 
 _HIDDEN = re.compile(r"(^|/)\.[^./]")
 """Such files set up the tools around the app, such as git and CI, which read them elsewhere."""
+_NEVER_BUNDLED = (".py", ".rb", ".php")
+"""Where the server is measured, only a page's script can be unseen, and it holds no such code."""
 
 
 @dataclass
@@ -71,11 +73,12 @@ class Measurements:
         is_read_on_demand = bool(readers) and not readers & START_UP
         if is_read_on_demand:
             usage.load_unobserved(readers & ~usage.loaded)
+        is_server_only = file in self.server_files and file.endswith(_NEVER_BUNDLED)
         found = bodies(file, self.sources.text(file) or "", usage)
         return MappedFile(
             loaded=usage.loaded,
             functions=[Function(body.first, body.last, body.indent, body.who) for body in found],
-            complete=is_read_on_demand and not usage.lines,
+            complete=is_server_only or (is_read_on_demand and not usage.lines),
         )
 
     def _is_sent_as_written(self, file: str, styled_classes: Set[str]) -> bool:
