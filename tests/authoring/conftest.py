@@ -33,6 +33,12 @@ class Agent:
         return text
 
 
+@pytest.fixture(autouse=True)
+def no_password(monkeypatch):
+    """An import names a secret `PASSWORD` only if the developer's shell has none of that name."""
+    monkeypatch.delenv("PASSWORD", raising=False)
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
