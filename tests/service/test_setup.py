@@ -32,6 +32,8 @@ def test_an_app_is_created_from_the_link_in_the_log_and_set_up_then_closes(githu
         page.get_by_label("Public").check()
         page.keyboard.press("Enter")
         page.get_by_role("button", name="Create it in acme").click()
+        # The set-up server takes a moment to make way, and a script is quicker than a person.
+        served.logged("listening")
         page.get_by_role("link", name="Install").click()
         assert "require intently in the branch's rules" in page.inner_text("main")
 
