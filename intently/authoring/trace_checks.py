@@ -252,11 +252,12 @@ class TraceChecks:
 
     async def _name(self, assertion: Assertion) -> list[Written]:
         """A step checks an element's name by finding it by that name."""
-        name = (await self._element(assertion)).name
-        if assertion.texts[0].found_in(name) is None:
+        element = await self._element(assertion)
+        if assertion.texts[0].found_in(element.name) is None:
             return []
-        named = await self._named("element", assertion)
-        return [named] if literal(name) in named["element"] and "selector" not in named else []
+        named = await self._transcript.worded("element", element, "any")
+        is_by_name = literal(element.name) in named["element"] and "selector" not in named
+        return [named] if is_by_name else []
 
     async def _state(self, assertion: Assertion, state: str | None) -> list[Written]:
         if state is None:
