@@ -47,8 +47,12 @@ router = APIRouter()
 @router.get("/setup/done")
 def installed(request: Request, service: Site) -> Response:
     """Show the next steps to whoever has installed the App. It needs no sign-in."""
-    check = check_name(posixpath.dirname(service.config.config))
-    return page(request, "installed", config=service.config.config, check=check)
+    return _next_steps(request, service.config)
+
+
+def _next_steps(request: Request, config: Config) -> Response:
+    check = check_name(posixpath.dirname(config.config))
+    return page(request, "installed", config=config.config, check=check)
 
 
 def manifest(url: str, public: bool) -> dict[str, Any]:
@@ -109,6 +113,13 @@ def setup_app(config: Config, token: str, done: Callable[[], None]) -> FastAPI:
         _save(config, url, made)
         done()
         return RedirectResponse(f"{made['html_url']}/installations/new", 303)
+
+    @app.get("/setup/done")
+    def installed_early(request: Request) -> Response:
+        """Answer a browser that is back before this server has made way for the service."""
+        if not config.credentials_file.exists():
+            raise HTTPException(404, "There is no App yet.")
+        return _next_steps(request, config)
 
     return app
 

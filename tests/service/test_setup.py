@@ -6,12 +6,14 @@ import stat
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import sync_playwright
 
 from ghapp import server
 from ghapp.config import load_config, reveal
 from ghapp.doctor import examine
 from ghapp.store.variables import read_variables
+from ghapp.web.setup import setup_app
 from runner.browser.launch import find_browser
 from runner.errors import UserError
 from tests.service.harness import Process, free_port, get
@@ -50,6 +52,15 @@ def test_an_app_is_created_from_the_link_in_the_log_and_set_up_then_closes(githu
         page.goto(f"{served.url}/login")
         assert "ada" in page.inner_text("header")
         assert stat.S_IMODE((served.home / "app.json").stat().st_mode) == 0o600
+
+
+def test_the_set_up_server_shows_the_next_steps_to_a_browser_that_is_back_early(configure):
+    config = configure(**NO_APP)
+    client = TestClient(setup_app(config, "token", lambda: None))
+    assert client.get("/setup/done").status_code == 404
+    config.credentials_file.parent.mkdir(exist_ok=True)
+    config.credentials_file.touch()
+    assert "The App is installed" in client.get("/setup/done").text
 
 
 def test_the_key_may_be_text_one_line_or_a_path(configure, github, tmp_path):
