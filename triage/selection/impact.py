@@ -5,10 +5,11 @@ pull request's base is. A test that passed there, and uses nothing that differs,
 An old map therefore costs time, and never safety.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 
 from runner.coverage.styles import rules_of
@@ -45,7 +46,7 @@ class Impact:
     ) -> None:
         known = learned.map
         self._map, self._tree, self._since = known, learned.tree, since
-        self._bits = known.bits()
+        self._own, self._bits = own, known.bits()
         self._unseen = {test.file: test.unseen for test in known.tests if test.unseen}
         runnable = {test.file for test in tests if not test.script.skip} & self._bits.keys()
         by_speed = sorted(known.tests, key=lambda test: test.seconds)
@@ -85,17 +86,27 @@ class Impact:
             return f"the map could not see all that it runs: {self._unseen[test.file]}"
         return self._drifted.get(test.file)
 
-    def unused(self, test: Test, paths: Collection[str]) -> frozenset[str]:
-        """Return those of `paths` that the map knows and that the test did not use."""
+    def unused(self, test: Test) -> frozenset[str]:
+        """Return the pull request's files that the map knows and that the test did not use."""
         if self.doubt(test):
             return frozenset()
         who, is_seen = START_UP | self._bits[test.file], test.file not in self._unseen
-        return frozenset(
-            path
-            for path in self.bounded.intersection(paths)
-            if (file := self._map.files.get(path))
-            if not file.loaded & who and (is_seen or file.complete)
+        return frozenset().union(
+            *(
+                paths
+                for (loaded, complete), paths in self._own_by_users.items()
+                if not loaded & who and (is_seen or complete)
+            )
         )
+
+    @cached_property
+    def _own_by_users(self) -> dict[tuple[int, bool], set[str]]:
+        """Group the files by who loads them, since a large change has far fewer groups."""
+        groups = defaultdict(set)
+        for path in self.bounded.intersection(self._own, self._map.files):
+            file = self._map.files[path]
+            groups[file.loaded, file.complete].add(path)
+        return groups
 
     def _follow_all(self, paths: list[str], note: str) -> None:
         for path in paths:

@@ -33,7 +33,7 @@ def select(
         choices = _with_dependent(choices, learned.map.dependent)
     if not rules.impact:
         return Choice(choices)
-    return Choice(choices, unused={t.file: rules.impact.unused(t, rules.paths) for t in tests})
+    return Choice(choices, unused={t.file: rules.impact.unused(t) for t in tests})
 
 
 class _Rules:
