@@ -186,7 +186,9 @@ class Search:
         if self.entry and (old := self.entry.element):
             message += f' It was a {old.role} "{old.name}"' if old.name else f" It was a {old.role}"
             message += f' in "{old.section}".' if old.section else "."
-        if survey.hidden:
+        if isinstance(worded := by_words(found), Found) and self.among(found) is None:
+            message += f" The {worded.candidate} has these words, but may be another element."
+        elif survey.hidden:
             message += " The page has it, but hidden: is it in a menu or tab that is not open?"
         if names:
             message += f" Nearest: {', '.join(names)}"

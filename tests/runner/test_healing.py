@@ -407,3 +407,11 @@ def test_a_shared_flow_is_proven_once_for_all_its_tests(play):
     assert [test.status for test in tests] == ["healed"] * 3
     assert [a.purpose for test in tests for a in test.attempts].count("control") == 1
     assert "Keep" in json.dumps(play.project.lock("_save"))
+
+
+def test_a_control_that_took_the_words_of_the_locked_one_is_named_as_another(replay):
+    def pair(first, second):
+        return button(first, posts("save"), "id=save") + button(second, posts("drop"), "id=drop")
+
+    failure = replay(pair("Save", "Discard"), pair("Discard", "Save")).failure
+    assert 'The button "Save" has these words, but may be another element.' in failure.message
