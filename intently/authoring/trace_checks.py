@@ -82,6 +82,7 @@ class Assertion:
     texts: Sequence[Expected] = ()
     number: int | None = None
     attribute: str | None = None
+    snapshot: str | None = None
 
     @property
     def reader(self) -> str | None:
@@ -111,6 +112,9 @@ class Assertion:
         negated = bool(params.get("isNot"))
         if params["expression"] == "to.be.checked":
             negated ^= (unpack(params.get("expectedValue")) or {}).get("checked") is False
+        if params["expression"] == "to.match.aria":
+            snapshot = unpack(params.get("expectedValue"))
+            return cls("to.match.aria", call.selector or "body", negated, snapshot=snapshot)
         texts = [Expected(spec) for spec in params.get("expectedText") or ()]
         number, attribute = params.get("expectedNumber"), params.get("expressionArg")
         return cls(params["expression"], call.selector, negated, texts, number, attribute)
@@ -214,6 +218,8 @@ class TraceChecks:
             return await self._state(assertion, "visible")
         if matcher == "to.have.accessible.name" and not assertion.negated:
             return await self._name(assertion)
+        if isinstance(assertion.snapshot, str) and not assertion.negated:
+            return [await self._aria(assertion, assertion.snapshot)]
         if matcher == "to.be.empty" and not assertion.negated:
             return [await self._named("field", assertion) | {"value": ""}]
         if not assertion.texts:
@@ -258,6 +264,16 @@ class TraceChecks:
         named = await self._transcript.worded("element", element, "any")
         is_by_name = literal(element.name) in named["element"] and "selector" not in named
         return [named] if is_by_name else []
+
+    async def _aria(self, assertion: Assertion, snapshot: str) -> Written:
+        """A container's text changes with all that it holds, so its selector's words come first."""
+        if self._transcript.session.run_context.redact(snapshot) != snapshot:
+            raise LeftOut("its snapshot holds a secret")
+        element = await self._element(assertion)
+        given = (way["element"] for way in wordings_of(assertion.selector, {}))
+        words = next(given, f"the {element.tag}")
+        named = await self._transcript.worded("element", element, "any", words)
+        return named | {"aria": literal(f"{snapshot.rstrip()}\n")}
 
     async def _state(self, assertion: Assertion, state: str | None) -> list[Written]:
         if state is None:
@@ -362,6 +378,8 @@ def _as_step(keys: Written) -> Written:
         claim = f"does not show {keys['no_text']}"
     elif "items" in keys or "attribute" in keys:
         claim = f"has these {'items' if 'items' in keys else 'attributes'}"
+    elif "aria" in keys:
+        claim = "has these roles and names"
     elif "value" in keys:
         claim = "holds its value"
     elif shown := keys.get("text") or keys.get("shows"):

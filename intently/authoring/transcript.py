@@ -86,9 +86,11 @@ class Transcript:
             why = f"the nearest check that a test can make fails here. {problem}"
         raise LeftOut(why)
 
-    async def worded(self, key: str, target: Candidate, wants: Wants | None = None) -> Written:
-        """The keys that find `target`, with its words under `key`."""
-        named = await name_target(self.session, target, wants or TARGETED[key][0])
+    async def worded(
+        self, key: str, target: Candidate, wants: Wants | None = None, words: str = ""
+    ) -> Written:
+        """The keys that find `target`, with its words under `key`. `words` are tried first."""
+        named = await name_target(self.session, target, wants or TARGETED[key][0], words)
         if named is None:
             raise Stuck(f"nothing singles out the {target}")
         return {key: named.pop("words"), **named}

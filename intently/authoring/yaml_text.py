@@ -39,8 +39,18 @@ def _lines(mapping: Mapping[str, Any], *, in_step: bool) -> Iterator[str]:
             for item in value:
                 first, *rest = _lines(item, in_step=key != "data")
                 yield from (f"  - {first}", *(f"    {line}" for line in rest))
+        elif isinstance(value, str) and _is_block(value):
+            yield f"{name}: |"
+            yield from (f"  {line}" for line in value.splitlines())
         else:
             yield f"{name}: {_value(value)}"
+
+
+def _is_block(text: str) -> bool:
+    """Whether a text is whole lines, which read the same when they are indented below `|`."""
+    *lines, rest = text.split("\n")
+    is_plain = all(line.isprintable() and line.strip() for line in lines)
+    return bool(lines) and not rest and is_plain and not text.startswith(" ")
 
 
 def _value(value: Any) -> str:

@@ -8,11 +8,12 @@ from intently.export.locators import aria_roles
 from intently.export.replay import Used
 from intently.export.source import NotExportable, Source, identifier, quoted
 from runner.suite import steps as verbs
+from runner.suite.variables import references
 from runner.vocabulary import readings
 
 EXPORTED_KEYS = {
     *("url", "title", "text", "no_text", "field", "value", "element", "state", "count", "shows"),
-    *("attribute", "dialog_text", "download", "requests"),
+    *("attribute", "aria", "dialog_text", "download", "requests"),
 }
 _STATES = {
     "visible": "to_be_visible()",
@@ -101,7 +102,7 @@ class Checks:
             given = (self._all(step, words), str(count), *self._place(step))
             yield f"app.counts({', '.join(given)})"
             return
-        state, is_one = step.state or "visible", step.shows or step.attribute or step.nth
+        state, is_one = step.state or "visible", step.looks_inside or step.nth
         is_unsure = isinstance(step, verbs.Block) or not self.used.locators.get("target")
         if state == "visible" and not is_one and is_unsure:
             yield f"expect({self._all(step, words)}).not_to_have_count(0)"
@@ -118,6 +119,10 @@ class Checks:
         for name, value in (step.attribute or {}).items():
             wanted = f"like({text(value)})" if "*" in value else text(value)
             yield f"{found}.to_have_attribute({text(name)}, {wanted})"
+        if step.aria:
+            if any(references(step.aria)):
+                raise NotExportable("the exported helpers put no variables into an ARIA snapshot")
+            yield f"{found}.to_match_aria_snapshot({text(step.aria)})"
 
     def _all(self, step: verbs.Condition, words: str) -> str:
         """Code for every element that the words may mean, of which there may be none."""

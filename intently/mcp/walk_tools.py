@@ -206,10 +206,10 @@ class Walking:
         `*` in a target matches anything. Any step takes "timeout", in seconds.
         `expect` is a sentence with one or more of: text, no_text, url, title, field + value,
         element + state (visible, hidden, enabled, disabled, checked, unchecked, selected,
-        focused) or count, shows or attribute ({"href": "/x"}), items (a text for each row),
-        column + in + shows, dialog_text, download, clipboard, reloaded, requests ([{"request":
-        "POST /api/x", "status": 200}], since the last action), sent (the same, from the app's
-        server). "for": 2 makes it last 2 s.
+        focused) or count, shows, attribute ({"href": "/x"}) or aria (a Playwright ARIA snapshot),
+        items (a text for each row), column + in + shows, dialog_text, download, clipboard,
+        reloaded, requests ([{"request": "POST /api/x", "status": 200}], since the last action),
+        sent (the same, from the app's server). "for": 2 makes it last 2 s.
         "in" narrows it. `text` finds whole words anywhere in the visible text, in any case.
         Values may hold ${secrets.NAME} (an environment variable, never shown) and ${unique} (new
         on each run). Steps wait by themselves. Also: {"use": "_flow.yaml"},

@@ -18,6 +18,7 @@ from runner.heal.fingerprint import same_words
 from runner.heal.locate import Found, Tie, by_words
 from runner.requests import is_own, is_write
 from runner.steps import lists
+from runner.steps.aria import aria_problem
 from runner.steps.context import StepId
 from runner.steps.matching import (
     LONGEST_VALUE,
@@ -107,7 +108,7 @@ def _element_search(session: Session, step: Condition) -> Search:
 
 
 async def element_problem(session: Session, step: Condition) -> StepFailed | None:
-    """Check `element` with its `state`, `count`, `shows` and `attribute`."""
+    """Check `element` with its `state`, `count`, `shows`, `attribute` and `aria`."""
     search, absence = _element_search(session, step), _is_absence(step)
     query, survey = search.query, await search.survey()
     if survey.loading and (step.count is not None or step.state == "hidden"):
@@ -134,7 +135,7 @@ async def element_problem(session: Session, step: Condition) -> StepFailed | Non
         message = f"There are {count} of {what}, not {step.count}{unmatched}"
         return None if count == step.count else unmet("count", message, step.count, count)
     state = step.state or "visible"
-    if state in ("visible", "hidden") and not (step.shows or step.attribute):
+    if state in ("visible", "hidden") and not step.looks_inside:
         actual = "visible" if survey.candidates else "hidden"
         message = f"{what} is {actual}{unmatched}"
         return None if actual == state else unmet("state", message, state, actual)
@@ -159,7 +160,11 @@ async def _detail_problem(
         element = await _captioned(search, state) or element
     if not _states(element)[state]:
         return unmet("state", f"The {element} is not {state}", state, f"not {state}")
-    return await _shows(session, step, element) or await _attributes(session, step, element)
+    return (
+        await _shows(session, step, element)
+        or await _attributes(session, step, element)
+        or await aria_problem(session, step, element)
+    )
 
 
 async def _captioned(search: Search, state: str) -> Candidate | None:
@@ -323,7 +328,7 @@ def sees_something(step: Condition) -> bool:
 
 def _needs_answers(step: Condition) -> bool:
     """Whether the step could hold only because something has not happened yet."""
-    keys = (step.count, step.requests, step.sent, step.no_text, step.items, step.for_)
+    keys = (step.count, step.requests, step.sent, step.no_text, step.items, step.aria, step.for_)
     return any(key is not None for key in keys) or step.state == "hidden" or step.reloaded is False
 
 

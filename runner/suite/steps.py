@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from runner.errors import Place
+from runner.suite.aria import snapshot_items
 from runner.suite.model import Name, Words, Written
 
 
@@ -33,6 +34,11 @@ def _position(value: Any) -> Any:
     if not re.fullmatch(r"last|[1-9][0-9]{0,8}", str(value)):
         raise ValueError("must be `last`, or a whole number. The first match is 1")
     return value
+
+
+def _snapshot(text: str) -> str:
+    snapshot_items(text)
+    return text
 
 
 Nth = Annotated[Annotated[int, Field(ge=1)] | Literal["last"], BeforeValidator(_position)]
@@ -280,7 +286,7 @@ class ExpectedRequest(Written):
 EXACT_KEYS = (
     *("text", "no_text", "url", "title", "field", "value", "element", "state", "count", "shows"),
     *("attribute", "items", "column", "requests", "dialog_text", "download", "clipboard"),
-    *("reloaded", "sent"),
+    *("reloaded", "sent", "aria"),
 )
 """The keys of a condition that check something. The others say where, or for how long."""
 
@@ -290,6 +296,7 @@ _PARTNERS = {
     "state": ("element",),
     "count": ("element",),
     "attribute": ("element",),
+    "aria": ("element",),
     "shows": ("element", "column"),
     "column": ("shows", "items"),
     "selector": ("element", "field"),
@@ -302,6 +309,7 @@ _RIVALS = (
     ("state", "count"),
     ("shows", "count"),
     ("attribute", "count"),
+    ("aria", "count"),
     ("nth", "count"),
     ("column", "element"),
 )
@@ -329,7 +337,7 @@ class Condition(Step):
     value: str | None = None
     """What `field` holds."""
     element: Words | None = None
-    """Any element, with `state`, `count`, `shows` or `attribute`. Alone, it must be visible."""
+    """Any element, with `state`, `count`, `shows`, `attribute` or `aria`. Alone, it is visible."""
     selector: Words | None = None
     """A CSS selector for `field` or `element`."""
     state: State | None = None
@@ -340,6 +348,8 @@ class Condition(Step):
     """Text that `element` itself shows, or the cell that `column` and `in` name."""
     attribute: Annotated[dict[Words, str], Field(min_length=1)] | None = None
     """Attributes that `element` has; `*` matches anything."""
+    aria: Annotated[str, AfterValidator(_snapshot)] | None = None
+    """The roles and names inside `element`, in order, as one of Playwright's ARIA snapshots."""
     items: list[str] | None = None
     """A text for each row of the list, table or grid in scope, in order. It has no other rows."""
     column: Words | None = None
@@ -363,6 +373,11 @@ class Condition(Step):
     def checks(self) -> dict[str, Any]:
         return self._given(*EXACT_KEYS)
 
+    @property
+    def looks_inside(self) -> bool:
+        """Whether it checks what one particular element has."""
+        return bool(self.shows or self.attribute or self.aria)
+
     @model_validator(mode="after")
     def _keys_come_in_pairs(self) -> Self:
         given = self.written()
@@ -373,7 +388,7 @@ class Condition(Step):
                 raise ValueError(f"has `{key}` without {names}. {mend}")
         if any(one in given and other in given for one, other in _RIVALS):
             raise ValueError("checks two things about elements. Split it into two steps")
-        if self.state == "hidden" and (self.shows or self.attribute):
+        if self.state == "hidden" and self.looks_inside:
             raise ValueError("looks into an element that must be hidden. Remove `state`")
         if self.column and self.shows and not self.within:
             raise ValueError("has `column` and `shows` without `in`. Add it, to name the row")

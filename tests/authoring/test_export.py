@@ -58,6 +58,8 @@ EVERY_VERB = """
         element: the Sum link
         shows: Sum
         attribute: {download: "*.txt"}
+        aria: |
+          - link "Sum"
       - click: Sum
       - expect: It adds up
         download: "*.txt"

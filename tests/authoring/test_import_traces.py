@@ -140,6 +140,26 @@ def test_roles_names_and_a_hover_on_part_of_a_link_are_carried_over(project, sit
         assert project.intently("run").code == 1
 
 
+def test_an_aria_snapshot_is_carried_over_with_its_element(project, site):
+    snapshot = '- heading "The team" [level=1]\n- list:\n  - listitem: /Alice/'
+
+    def lists(page):
+        page.goto("/")
+        expect(page.get_by_role("main")).to_match_aria_snapshot(snapshot)
+
+    site.pages["/"] = f"<main>{TEAM}</main>"
+    project.settings(app={"url": site.url}, timeout=2)
+    record(site, {project.root / "trace.zip": ("Lists", lists)})
+    assert project.intently("import", "trace.zip").code == 0
+    text = (project.tests / "lists.yaml").read_text()
+    step = yaml.safe_load(text)["steps"][1]
+    assert step["aria"].strip() == snapshot and "aria: |\n" in text
+    assert (step["element"], step["selector"]) == ("the main", "main")
+
+    site.pages["/"] = f"<main>Nobody</main>{TEAM}"
+    assert project.intently("run").code == 1
+
+
 def resizes(page):
     page.set_viewport_size({"width": 900, "height": 700})
     page.goto("/teams/42/7?visit=0123456789abcdef")

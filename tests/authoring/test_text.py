@@ -18,6 +18,7 @@ TEXT = st.lists(st.sampled_from(PIECES), max_size=6).map("".join) | st.text(max_
 @given(TEXT, TEXT, st.integers(-9, 9) | st.booleans() | TEXT)
 def test_yaml_reads_back_as_it_was_given(words, value, field):
     step = {"call": words, "with": {"a": value}, "body": {"a": [field], "b": "1"}}
+    step["aria"] = f"{words}\n{value}\n"
     document = {"name": words, "tags": [value, "a"], "steps": [step]}
     assert parse_yaml(yaml_text(document).encode(), "a.yaml").value == document
 

@@ -261,7 +261,8 @@ def test_an_absence_cannot_be_shown_in_a_file_that_is_not_text(play):
 
 
 def test_every_exact_key_has_a_check_or_a_partner_that_has_one():
-    assert set(EXACT_KEYS) - CHECKS.keys() == {"value", "state", "count", "shows", "attribute"}
+    partners = {"value", "state", "count", "shows", "attribute", "aria"}
+    assert set(EXACT_KEYS) - CHECKS.keys() == partners
 
 
 def test_reloaded_tells_a_new_document_from_a_new_address(play):

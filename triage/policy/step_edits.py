@@ -59,6 +59,7 @@ _MORE_TO_CHECK = (
     "json",
     "items",
     "attribute",
+    "aria",
     "reloaded",
     "for",
     "subject",
@@ -253,7 +254,7 @@ def _grade_added_key(edit: KeyChanged) -> Grade | None:
     if key == "download":  # it makes `text` look into the file
         return "loosened" if old.keys() & {"text", "no_text"} else None
     if key == "in" and not _checks_absence(old):  # an absence is easier in a smaller place
-        return "upkeep" if old.keys() & {"field", "state", "shows", "attribute"} else None
+        return "upkeep" if old.keys() & {"field", "state", "shows", "attribute", "aria"} else None
     return "loosened"
 
 
