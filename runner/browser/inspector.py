@@ -48,7 +48,7 @@ class Outline(BaseModel):
     attributes: dict[str, str] = {}
     section: str = ""
     outer: list[str] = []
-    """The titles of the sections around its section."""
+    """The titles of the sections around its section, and the last one of a list before it."""
     region: str = ""
     position: int = 0
 

@@ -415,3 +415,26 @@ def test_a_control_that_took_the_words_of_the_locked_one_is_named_as_another(rep
 
     failure = replay(pair("Save", "Discard"), pair("Discard", "Save")).failure
     assert 'The button "Save" has these words, but may be another element.' in failure.message
+
+
+def films(*titles):
+    rows = "".join(f"<li><h2>{title}</h2><p>A film" for title in titles)
+    return f"<h2>Films</h2><ul>{rows}</ul>{button('Save')}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [((), ("Alien",)), (("Alien", "Heat"), ("Heat", "Alien"))],
+    ids=["empty", "sorted"],
+)
+def test_a_control_after_a_list_does_not_belong_to_its_last_item(replay, old, new):
+    assert replay(films(*old), films(*new)).status == "passed"
+
+
+def test_a_lock_that_puts_such_a_control_under_the_last_item_still_finds_it(play):
+    steps = ("click: Save", "expect: it is done, text: Done")
+    play.passes(films("Alien", "Heat"), *steps)
+    path = play.project.tests / "story.lock.json"
+    assert '"Films"' in path.read_text()
+    path.write_text(path.read_text().replace('"Films"', '"Heat"'))
+    assert play.run(timeout=SHORT, guess=False).failure is None

@@ -43,7 +43,8 @@ class Describer {
     const headed = this.headings.flatMap((el) => {
       const own = this.homeOf(el);
       const homes = own.localName === "header" && this.homeOf(own) !== document.body ? [own, this.homeOf(own)] : [own];
-      return homes.map((home) => ({ el, home, rank: rankOf(el), order: view.boxes.get(el).order }));
+      const list = el.closest("ul, ol, [role=list]");
+      return homes.map((home) => ({ el, home, list, rank: rankOf(el), order: view.boxes.get(el).order }));
     });
     this.headingsByHome = grouped(headed.reverse(), ({ home }) => home);
   }
@@ -75,18 +76,23 @@ class Describer {
     const order = this.view.boxes.get(el)?.order ?? -1;
     const titles = []; // from the inside out
     let section = null;
+    let lastItem = ""; // A list's headings are data, so what follows the list is near one and not under it.
     for (let home = this.homeOf(el); ; home = this.homeOf(home)) {
       titles.push(this.titleOf(home));
       let rank = Infinity;
       for (const heading of this.headingsByHome.get(home) ?? []) {
         if (heading.order >= order || heading.rank >= rank || holds(heading.el, el)) continue;
+        if (heading.list && !holds(heading.list, el)) {
+          lastItem ||= this.view.textOf(heading.el);
+          continue;
+        }
         titles.push(this.view.textOf(heading.el));
         rank = heading.rank;
       }
       section ??= titles.find(Boolean) ?? (home === edge ? "" : null);
       if (home === document.body) break;
     }
-    return { section: section ?? "", outer: titles.filter((title) => title && title !== section), region };
+    return { section: section ?? "", outer: [...titles, lastItem].filter((title) => title && title !== section), region };
   }
 
   // The controls of its kind in the same form or section, without those of other rows.
