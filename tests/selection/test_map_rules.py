@@ -155,7 +155,7 @@ def test_a_dependent_test_brings_the_ones_before_it(app):
     [
         ({"version": 3}, "a later release"),
         ({"commit": "1" * 40}, "its commit 1111111 is not in this clone"),
-        ({"commit": "--output=file"}, "damaged"),
+        ({"commit": "--output=file"}, "damaged at `commit`"),
         ({"config": "other/intently.yaml"}, "other settings"),
         ({"tests": []}, "damaged"),
         ({"files": {"cart.js": {"loaded": "2", "functions": [[2, 2, 0, "4"]]}}}, "damaged"),

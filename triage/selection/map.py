@@ -128,8 +128,13 @@ def read_map(path: Path) -> Map:
         return Map.model_validate_json(path.read_bytes())
     except OSError as error:
         raise UnusableMap(f"{path} cannot be read ({error.strerror})") from None
-    except ValidationError:
-        raise UnusableMap("it is damaged, or a later release of intently wrote it") from None
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        if where == "version" and isinstance(first["input"], int):
+            raise UnusableMap("a later release of intently wrote it") from None
+        place = f" at `{where}`" if where else ""
+        raise UnusableMap(f"it is damaged{place}") from None
 
 
 def kept_map(root: Path) -> Path | None:
