@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from runner.errors import UserError
-from runner.suite.variables import Variables, references, substitute
+from runner.suite.variables import UnsetVariable, Variables, references, substitute
 from runner.suite.yamlfile import parse_yaml
 
 
@@ -26,8 +26,11 @@ def expanded(node: Any, variables: Variables) -> Any:
     plain text has no escapes, so with a variable it becomes a regular expression for all of it.
     """
 
-    def escaped(text: str) -> str:
-        return substitute(text, lambda name: _escape(variables.value(name)))
+    def value_of(name: str) -> str:
+        if value := _escape(variables.value(name)):
+            return value
+        # To Playwright, an empty name matches any element.
+        raise UnsetVariable(f"${{{name}}} is empty, so there is nothing to look for")
 
     def content(value: Any) -> Any:
         if not isinstance(value, str) or re.fullmatch("/.+/", value):
@@ -38,8 +41,8 @@ def expanded(node: Any, variables: Variables) -> Any:
     if isinstance(node, list):
         return [expanded(item, variables) for item in node]
     if isinstance(node, dict):
-        return {escaped(role): content(value) for role, value in node.items()}
-    return escaped(node)
+        return {substitute(role, value_of): content(value) for role, value in node.items()}
+    return substitute(node, value_of)
 
 
 def _escape(text: str) -> str:

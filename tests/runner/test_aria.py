@@ -70,6 +70,12 @@ def test_a_value_stays_text(play, monkeypatch, item):
         assert holding(checked(play, pages, f"- {item}")) == ["itself"], value
 
 
+def test_an_empty_value_does_not_match_every_name(play, monkeypatch):
+    monkeypatch.setenv("V", " ")
+    step = """expect: x, element: Shelf, aria: '- heading "${env.V}"'"""
+    assert play.fails(shelf(HEADING), step).kind == "variable"
+
+
 @pytest.mark.parametrize("snapshot", ["", "[]", "- {}", "heading", "# nothing", "- 'heading"])
 def test_a_snapshot_that_lists_nothing_is_refused(snapshot):
     with pytest.raises(ValueError, match=r"snapshot|list of roles"):
