@@ -13,10 +13,9 @@ from pathlib import Path
 
 from playwright.sync_api import Error, sync_playwright
 
-from runner.browser.launch import ON_PATH, SETTING
+from runner.browser.launch import HEADLESS_SHELLS, ON_PATH, SETTING
 from runner.browser.playwright_errors import reason_of
 
-HEADLESS_SHELLS = ("chrome-headless-shell", "headless_shell")
 RELEASES = ("chromium-headless-shell", "google-chrome-stable", "google-chrome")
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -25,6 +26,8 @@ ON_PATH = (
     "google-chrome",
     "google-chrome-stable",
 )
+HEADLESS_SHELLS = ("chrome-headless-shell", "headless_shell")
+"""The program in Playwright's download of the headless shell, which differs by platform."""
 NO_DIRECT_UDP = [
     f"--{flag}=disable_non_proxied_udp"  # the headless shell reads one, and Chromium the other
     for flag in ("force-webrtc-ip-handling-policy", "webrtc-ip-handling-policy")
@@ -51,14 +54,24 @@ def find_browser(engine: str = "chromium", *, headed: bool = False) -> Path | No
 
 
 async def browser_executable(engine: str) -> Path:
-    """The browser that a run would launch, which may be Playwright's own download."""
+    """The browser that a headless run would launch, which may be Playwright's own download."""
     if found := find_browser(engine):
         return found
     async with async_playwright() as playwright:
-        downloaded = Path(getattr(playwright, engine).executable_path)
+        full = Path(getattr(playwright, engine).executable_path)
+    downloaded = _headless_shell_beside(full) or full
     if not downloaded.exists():
         raise UserError(_missing(engine))
     return downloaded
+
+
+def _headless_shell_beside(full: Path) -> Path | None:
+    """Playwright launches the shell, which may be all that it fetched, but names only Chromium."""
+    for folder in full.parents:
+        if revision := re.fullmatch(r"chromium-(\d+)", folder.name):
+            files = folder.with_name(f"chromium_headless_shell-{revision[1]}").glob("*/*")
+            return next((file for file in files if file.name in HEADLESS_SHELLS), None)
+    return None
 
 
 def _missing(engine: str) -> str:
