@@ -134,7 +134,10 @@ async def import_recording(
     if source.viewport and all(10 <= side < 10_000 for side in source.viewport):
         draft.heading["browser"] = {"viewport": "{}x{}".format(*source.viewport)}
     if os.path.lexists(project.root / draft.file):
-        raise UserError(f"{draft.file} exists. Give the test another name, as the second argument")
+        raise UserError(
+            f"{draft.file} exists. To keep both, import this recording by itself,"
+            " with another name as the second argument"
+        )
     variables = dict(os.environ)
     known = {key: variables[key] for key in declared_secrets(project) if variables.get(key)}
     imported = Imported(draft)
